@@ -1,0 +1,11 @@
+project('tgraph', 'c', version: '0.1.0', license: 'MIT', meson_version: '>=1.0',
+        default_options: ['c_std=gnu11', 'warning_level=2', 'optimization=2', 'debug=true'])
+
+cc = meson.get_compiler('c')
+add_project_arguments('-D_GNU_SOURCE', '-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes',
+                      '-Wvla', '-Wno-missing-field-initializers', language: 'c')
+
+public_includes = include_directories('include')
+
+subdir('src')
+subdir('tests')

@@ -1,0 +1,126 @@
+/* The attributes of operations. Axes are never negative here, unless a field says so. */
+#ifndef TG_IR_ATTRS_H
+#define TG_IR_ATTRS_H
+
+#include "ir/op.h"
+#include "support/blob.h"
+
+typedef struct {
+    const tg_type *type;
+    int index;
+} tg_param_attrs;
+
+/* Small constants are equal if their bytes are, large ones if their blob is the same. */
+typedef struct {
+    const tg_type *type;
+    tg_blob *data;
+} tg_constant_attrs;
+
+/* Each element is its own position along `axis`. */
+typedef struct {
+    const tg_type *type;
+    int axis;
+} tg_iota_attrs;
+
+/* A length as an i64 scalar. */
+typedef struct {
+    tg_dim value;
+} tg_size_attrs;
+
+typedef struct {
+    tg_dtype to;
+} tg_cast_attrs;
+
+/* Axis j of the operand lands on axis axes[j], where it has the same length or stretches from 1. */
+typedef struct {
+    tg_shape shape;
+    tg_axes axes;
+} tg_broadcast_attrs;
+
+typedef struct {
+    tg_shape shape;
+} tg_reshape_attrs;
+
+/* Axis i of the result is axis order[i] of the operand. */
+typedef struct {
+    tg_axes order;
+} tg_transpose_attrs;
+
+/* result[i] = x[start + i * step] on every axis. Steps are plain numbers of either sign. */
+typedef struct {
+    tg_shape shape;
+    tg_ints start, step;
+} tg_slice_attrs;
+
+/* Sliding windows. Each of `axes` comes to count windows, and one axis of taps for each is
+ * appended: result[..., o, ..., t] = x[..., o * stride + t * dilation, ...]. */
+typedef struct {
+    tg_axes axes;
+    tg_ints size, stride, dilation;
+} tg_window_attrs;
+
+/* Surrounds the first operand, on every axis, with the second, a scalar. */
+typedef struct {
+    tg_ints before, after;
+} tg_pad_attrs;
+
+typedef struct {
+    int axis;
+} tg_concat_attrs;
+
+/* Axis j of the first operand follows axis follows[j] of the result, or, where that is -1, is
+ * indexed by the next of the other operands. Those are integers of the result's shape, and a
+ * value outside the axis is a range error. */
+typedef struct {
+    tg_axes follows;
+} tg_gather_attrs;
+
+/* Drops `axes`, combining by ADD, MUL, MAXIMUM or MINIMUM in the operand's dtype. */
+typedef struct {
+    tg_op combine;
+    tg_axes axes;
+} tg_reduce_attrs;
+
+/* The result has the batch axes, then the free axes of lhs, then those of rhs. */
+typedef struct {
+    tg_axes lhs_contract, rhs_contract, lhs_batch, rhs_batch;
+} tg_dot_attrs;
+
+/* [N, C, in...] by [O, C / groups, taps...] gives [N, O, out...]. Lists are by spatial axis. */
+typedef struct {
+    tg_ints stride, dilation, before, after;
+    int groups;
+} tg_conv_attrs;
+
+/* Applies a region to the operands. */
+typedef struct {
+    const struct tg_region *body;
+} tg_call_attrs;
+
+typedef struct {
+    int index;
+} tg_result_attrs;
+
+/* A node keeps only the member that its op uses. */
+typedef union {
+    tg_param_attrs param;
+    tg_constant_attrs constant;
+    tg_iota_attrs iota;
+    tg_size_attrs size;
+    tg_cast_attrs cast;
+    tg_broadcast_attrs broadcast;
+    tg_reshape_attrs reshape;
+    tg_transpose_attrs transpose;
+    tg_slice_attrs slice;
+    tg_window_attrs window;
+    tg_pad_attrs pad;
+    tg_concat_attrs concat;
+    tg_gather_attrs gather;
+    tg_reduce_attrs reduce;
+    tg_dot_attrs dot;
+    tg_conv_attrs conv;
+    tg_call_attrs call;
+    tg_result_attrs result;
+} tg_attrs;
+
+#endif

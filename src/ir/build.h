@@ -1,0 +1,37 @@
+/* Shorthands for tg_ir_node. A view that would change nothing gives back its operand. */
+#ifndef TG_IR_BUILD_H
+#define TG_IR_BUILD_H
+
+#include "ir/graph.h"
+
+const tg_node *tg_ir_param(tg_ir *ir, int index, const tg_type *type);
+const tg_node *tg_ir_constant(tg_ir *ir, const tg_type *type, tg_blob *data); /* retains it */
+const tg_node *tg_ir_scalar(tg_ir *ir, tg_dtype dtype, double value);
+const tg_node *tg_ir_filled(tg_ir *ir, const tg_type *type, double value); /* a broadcast scalar */
+const tg_node *tg_ir_iota(tg_ir *ir, const tg_type *type, int axis);
+const tg_node *tg_ir_size(tg_ir *ir, tg_dim value);
+
+const tg_node *tg_ir_unary(tg_ir *ir, tg_op op, const tg_node *x);
+const tg_node *tg_ir_binary(tg_ir *ir, tg_op op, const tg_node *a, const tg_node *b);
+const tg_node *tg_ir_select(tg_ir *ir, const tg_node *condition, const tg_node *a,
+                            const tg_node *b);
+const tg_node *tg_ir_cast(tg_ir *ir, const tg_node *x, tg_dtype to);
+
+const tg_node *tg_ir_broadcast(tg_ir *ir, const tg_node *x, tg_shape shape, tg_axes axes);
+const tg_node *tg_ir_reshape(tg_ir *ir, const tg_node *x, tg_shape shape);
+const tg_node *tg_ir_transpose(tg_ir *ir, const tg_node *x, tg_axes order);
+const tg_node *tg_ir_slice(tg_ir *ir, const tg_node *x, tg_slice_attrs slice);
+const tg_node *tg_ir_narrow(tg_ir *ir, const tg_node *x, int axis, tg_dim start, tg_dim length);
+const tg_node *tg_ir_window(tg_ir *ir, const tg_node *x, tg_window_attrs window);
+const tg_node *tg_ir_pad(tg_ir *ir, const tg_node *x, const tg_node *value, tg_ints before,
+                         tg_ints after);
+const tg_node *tg_ir_concat(tg_ir *ir, const tg_node *const *parts, int count, int axis);
+
+const tg_node *tg_ir_reduce(tg_ir *ir, tg_op combine, const tg_node *x, tg_axes axes);
+const tg_node *tg_ir_dot(tg_ir *ir, const tg_node *lhs, const tg_node *rhs, tg_dot_attrs dot);
+const tg_node *tg_ir_result(tg_ir *ir, const tg_node *tuple, int index);
+
+/* The scalar constant that leaves any value as it is under `combine`. */
+const tg_node *tg_ir_identity(tg_ir *ir, tg_op combine, tg_dtype dtype);
+
+#endif

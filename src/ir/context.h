@@ -1,0 +1,22 @@
+/* The owner of IR. Expressions, types, nodes and regions are interned here, so equal ones are
+ * identical, and all live until the context is freed. A zeroed context is ready for use. */
+#ifndef TG_IR_CONTEXT_H
+#define TG_IR_CONTEXT_H
+
+#include "support/table.h"
+#include "support/vec.h"
+
+typedef struct {
+    tg_arena arena;
+    TG_VEC(const struct tg_expr *) exprs; /* by the number in a handle */
+    tg_table expr_table, atom_table, type_table, node_table, region_table;
+    int atom_count, node_count;
+} tg_ir;
+
+static inline void tg_ir_free(tg_ir *ir)
+{
+    tg_arena_free(&ir->arena);
+    *ir = (tg_ir){0};
+}
+
+#endif

@@ -1,0 +1,44 @@
+/* The tensor graph: immutable, hash-consed nodes in SSA form. */
+#ifndef TG_IR_GRAPH_H
+#define TG_IR_GRAPH_H
+
+#include "ir/attrs.h"
+
+typedef struct tg_node {
+    tg_op op;
+    int id;              /* above those of its inputs */
+    const tg_type *type; /* NULL for a tuple */
+    const tg_attrs *attrs;
+    int in_count;
+    const struct tg_node *in[];
+} tg_node;
+
+typedef TG_VEC(const tg_node *) tg_nodes;
+
+/* A closed graph: it reads nothing but its parameters, of which the i-th is param{index = i}.
+ * Regions share nodes, so what is known of a node holds within one region only. */
+typedef struct tg_region {
+    tg_nodes params, results;
+} tg_region;
+
+/* The one way to make a node. Checks the operands and attributes, the op's own struct or NULL,
+ * and fails with a message that names the op, the types and the cause. */
+const tg_node *tg_ir_node(tg_ir *ir, tg_op op, const void *attrs, const tg_node *const *in,
+                          int in_count);
+
+/* The same operation on other inputs. */
+const tg_node *tg_ir_with_inputs(tg_ir *ir, const tg_node *node, const tg_node *const *in);
+
+const tg_region *tg_ir_region(tg_ir *ir, tg_nodes params, tg_nodes results);
+
+static inline int tg_node_rank(const tg_node *node)
+{
+    return node->type->shape.count;
+}
+
+static inline tg_dim tg_node_length(const tg_node *node, int64_t axis)
+{
+    return node->type->shape.at[axis];
+}
+
+#endif

@@ -1,0 +1,27 @@
+/* What is known of each operation, expanded from ops.def. */
+#ifndef TG_IR_OP_H
+#define TG_IR_OP_H
+
+#include "ir/type.h"
+
+typedef enum {
+#define TG_OP(id, ...) TG_OP_##id,
+#include "ir/ops.def"
+#undef TG_OP
+    TG_OP_COUNT
+} tg_op;
+
+enum {
+    TG_LEAF = 1,
+    TG_ELEMENTWISE = 2,
+    TG_COMMUTATIVE = 4,
+    TG_COSTLY = 8,  /* dearer to compute again than to load */
+    TG_VIEW = 16,   /* only moves elements, by index arithmetic */
+    TG_MODULE = 32, /* lowered to other ops by the first pass */
+    TG_TUPLE = 64,  /* has no type of its own: `result` nodes give its values */
+};
+
+const char *tg_op_text(tg_op op);
+bool tg_op_is(tg_op op, unsigned traits); /* whether it has any of them */
+
+#endif

@@ -1,0 +1,17 @@
+# Each folder adds its files and the libraries that it needs.
+sources = []
+libraries = [cc.find_library('m')]
+subdir('support')
+subdir('ir')
+subdir('passes')
+
+private_includes = [public_includes, include_directories('.')]
+tgraph = both_libraries('tgraph', sources, include_directories: private_includes,
+                        dependencies: libraries, gnu_symbol_visibility: 'hidden',
+                        version: meson.project_version(), install: true)
+
+tgraph_dep = declare_dependency(link_with: tgraph, include_directories: public_includes)
+
+# Tests reach the internals, which only the static library exposes.
+internals_dep = declare_dependency(link_with: tgraph.get_static_lib(), dependencies: libraries,
+                                   include_directories: private_includes)

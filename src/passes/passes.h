@@ -1,0 +1,32 @@
+/* The passes over the tensor graph. Each returns a region that computes the same results. */
+#ifndef TG_PASSES_PASSES_H
+#define TG_PASSES_PASSES_H
+
+#include "ir/graph.h"
+#include "ir/target.h"
+
+typedef const tg_region *tg_graph_pass(tg_ir *ir, const tg_target *target, const tg_region *body);
+
+/* Leaves only primitives: no module op, kernel or buffer. */
+tg_graph_pass tg_lower_modules;
+
+/* Applies identities, and moves constant scales and shifts into weights. */
+tg_graph_pass tg_simplify;
+
+/* Turns each convolution into a contraction over windows, and gives each contraction operands
+ * that lie in memory as its tiles read them. */
+tg_graph_pass tg_assign_layouts;
+
+/* Evaluates what depends on constants alone, unless that would only spread them out. A buffer of
+ * constants always becomes one. */
+tg_graph_pass tg_fold_constants;
+
+/* Chooses the values that are kept in memory, and the order of their axes there. Everything
+ * else is computed where it is used. */
+tg_graph_pass tg_place_buffers;
+
+/* Gathers buffers that can be computed a tile at a time into kernels. Leaves only parameters,
+ * constants, kernels and their results; each output is a result of its own. */
+tg_graph_pass tg_fuse;
+
+#endif

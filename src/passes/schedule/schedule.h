@@ -1,0 +1,27 @@
+/* From a kernel of the tensor graph to a routine of the loop IR. */
+#ifndef TG_PASSES_SCHEDULE_SCHEDULE_H
+#define TG_PASSES_SCHEDULE_SCHEDULE_H
+
+#include "ir/loop.h"
+#include "ir/module.h"
+#include "ir/target.h"
+
+/* What a kernel leaves in `fault` when its data is bad. It still stays within its buffers. */
+typedef enum { TG_FAULT_NONE, TG_FAULT_INDEX, TG_FAULT_DIVISOR, TG_FAULT_EXPONENT } tg_fault;
+
+/* The routine is
+ *     void kernel(void *const *tensors, const int64_t *symbols, int32_t *fault, void *scratch,
+ *                 int64_t task);
+ * `tensors` holds the operands, then the results, which overlap nothing. `symbols` is in the
+ * module's order. Tasks may run in any order or at once, each thread with its own scratch. */
+typedef struct {
+    const tg_routine *routine;
+    tg_dim task_count;
+    tg_dim scratch_bytes; /* aligned to 64 */
+    tg_dim work;          /* about the cycles that all tasks take together */
+} tg_schedule;
+
+tg_schedule tg_schedule_kernel(tg_ir *ir, const tg_target *target, const tg_module *module,
+                               const tg_region *kernel, const char *name);
+
+#endif

@@ -1,0 +1,32 @@
+/* Memory that is freed all at once. A zeroed tg_arena is empty and ready for use. */
+#ifndef TG_SUPPORT_ARENA_H
+#define TG_SUPPORT_ARENA_H
+
+#include "support/error.h"
+
+typedef struct {
+    struct tg_chunk *chunks;
+    struct tg_cleanup *cleanups;
+    char *next;
+    size_t room;
+    size_t total;
+} tg_arena;
+
+/* Zeroed memory for `count` items, aligned for any type. Fails with TG_ERR_MEMORY. */
+void *tg_alloc(tg_arena *arena, size_t count, size_t item_size) __attribute__((returns_nonnull));
+#define TG_NEW(arena, type, count) ((type *)tg_alloc(arena, (size_t)(count), sizeof(type)))
+
+void *tg_arena_copy(tg_arena *arena, const void *bytes, size_t size);
+char *tg_format(tg_arena *arena, const char *format, ...) TG_PRINTF(2, 3);
+
+/* Hands `resource` to the arena, which releases the latest first. If that fails, releases it now.
+ */
+void tg_arena_defer(tg_arena *arena, void (*release)(void *resource), void *resource);
+
+/* Leaves the arena empty. */
+void tg_arena_free(tg_arena *arena);
+
+/* tg_try with a temporary arena that is freed however `body` ends. */
+tg_status tg_try_in_arena(tg_error *error, void (*body)(tg_arena *arena, void *data), void *data);
+
+#endif

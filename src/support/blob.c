@@ -1,0 +1,72 @@
+#include "support/blob.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+
+enum { HUGE_PAGE = 2 << 20 };
+
+/* Huge pages make both the first touch and every later stream through the bytes cheaper. */
+static tg_blob *new_in_huge_pages(size_t size)
+{
+    void *bytes = NULL;
+    if (posix_memalign(&bytes, HUGE_PAGE, size))
+        return NULL;
+    (void)madvise(bytes, size - size % HUGE_PAGE, MADV_HUGEPAGE);
+    return tg_blob_wrap(bytes, size, free, bytes);
+}
+
+static tg_blob *new_beside_header(size_t size)
+{
+    tg_blob *blob = malloc(sizeof *blob + TG_ALIGNMENT + size);
+    if (!blob)
+        return NULL;
+    char *after = (char *)(blob + 1);
+    *blob = (tg_blob){after + -(uintptr_t)after % TG_ALIGNMENT, size, 1, NULL, NULL};
+    return blob;
+}
+
+tg_blob *tg_blob_new(size_t size)
+{
+    tg_blob *blob = size < HUGE_PAGE ? new_beside_header(size) : new_in_huge_pages(size);
+    if (!blob)
+        tg_fail(TG_ERR_MEMORY, "out of memory for a tensor of %zu bytes", size);
+    return blob;
+}
+
+tg_blob *tg_blob_wrap(void *bytes, size_t size, void (*release)(void *owner), void *owner)
+{
+    tg_blob *blob = malloc(sizeof *blob);
+    if (!blob) {
+        if (release)
+            release(owner);
+        tg_fail(TG_ERR_MEMORY, "out of memory");
+    }
+    *blob = (tg_blob){bytes, size, 1, release, owner};
+    return blob;
+}
+
+tg_blob *tg_blob_retain(tg_blob *blob)
+{
+    atomic_fetch_add_explicit(&blob->references, 1, memory_order_relaxed);
+    return blob;
+}
+
+void tg_blob_release(tg_blob *blob)
+{
+    if (!blob || atomic_fetch_sub_explicit(&blob->references, 1, memory_order_acq_rel) > 1)
+        return;
+    if (blob->release)
+        blob->release(blob->owner);
+    free(blob);
+}
+
+static void release_deferred(void *blob)
+{
+    tg_blob_release(blob);
+}
+
+tg_blob *tg_blob_defer(tg_arena *arena, tg_blob *blob)
+{
+    tg_arena_defer(arena, release_deferred, blob);
+    return blob;
+}

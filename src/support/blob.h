@@ -1,0 +1,31 @@
+/* The bytes of a tensor, shared by counting references. Any thread may retain or release. */
+#ifndef TG_SUPPORT_BLOB_H
+#define TG_SUPPORT_BLOB_H
+
+#include "support/arena.h"
+
+#include <stdatomic.h>
+
+enum { TG_ALIGNMENT = 64 };
+
+typedef struct {
+    void *bytes;
+    size_t size;
+    atomic_int references;
+    void (*release)(void *owner);
+    void *owner;
+} tg_blob;
+
+/* Uninitialized bytes aligned to TG_ALIGNMENT, with one reference. Fails with TG_ERR_MEMORY. */
+tg_blob *tg_blob_new(size_t size);
+
+/* Borrows `bytes`. The last reference calls `release(owner)`, unless `release` is NULL. */
+tg_blob *tg_blob_wrap(void *bytes, size_t size, void (*release)(void *owner), void *owner);
+
+tg_blob *tg_blob_retain(tg_blob *blob);
+void tg_blob_release(tg_blob *blob);
+
+/* Hands the caller's reference to the arena. */
+tg_blob *tg_blob_defer(tg_arena *arena, tg_blob *blob);
+
+#endif

@@ -1,0 +1,19 @@
+/* Inside the library a failure unwinds to the nearest tg_try, so no caller checks results.
+ * Whatever must be released on the way belongs to an arena. */
+#ifndef TG_SUPPORT_ERROR_H
+#define TG_SUPPORT_ERROR_H
+
+#include "tgraph/base.h"
+
+#define TG_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+
+/* Runs `body`. If it fails, fills `error` (which may be NULL) and returns the status. */
+tg_status tg_try(tg_error *error, void (*body)(void *data), void *data);
+
+/* Unwinds to this thread's innermost tg_try. */
+_Noreturn void tg_fail(tg_status status, const char *format, ...) TG_PRINTF(2, 3);
+
+/* Fills `error` (which may be NULL) without unwinding, and returns `status`. */
+tg_status tg_set_error(tg_error *error, tg_status status, const char *format, ...) TG_PRINTF(3, 4);
+
+#endif

@@ -1,0 +1,12 @@
+check = dependency('check')
+harness = static_library('harness', 'harness.c', dependencies: [check, internals_dep])
+
+# One program a file, in the order of the folders that they test.
+test_files = [
+]
+
+foreach name : test_files
+    program = executable(name.underscorify(), name + '.c', link_with: harness,
+                         dependencies: [check, internals_dep])
+    test(name, program, timeout: 600)
+endforeach
