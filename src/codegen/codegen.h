@@ -1,0 +1,41 @@
+/* From the loop IR to machine code. Failures unwind, and any thread may call any of these. */
+#ifndef TG_CODEGEN_CODEGEN_H
+#define TG_CODEGEN_CODEGEN_H
+
+#include "ir/loop.h"
+#include "ir/target.h"
+
+/* This machine. The record lives as long as the process. */
+const tg_target *tg_host_target(void);
+
+/* A NULL `triple` is the host's. A NULL `cpu` is the architecture's baseline, and "native" is the
+ * host's. Fails with TG_ERR_ARG on an unknown triple or CPU. */
+const tg_target *tg_find_target(tg_arena *arena, const char *triple, const char *cpu);
+
+typedef enum { TG_CODE_LLVM_IR, TG_CODE_ASSEMBLY, TG_CODE_OBJECT } tg_code_format;
+
+typedef struct {
+    const char *bytes; /* text is followed by a NUL */
+    size_t size;
+} tg_code;
+
+/* The whole unit as one file, which lives as long as `arena`. The code is position-independent,
+ * and only exported routines are visible outside it. */
+tg_code tg_emit_unit(tg_arena *arena, const tg_target *target, const tg_unit *unit,
+                     tg_code_format format);
+
+/* A unit's code, loaded into this process. */
+typedef struct tg_jit tg_jit;
+
+/* Compiles on up to `threads` threads, for a target that this machine can run. External names are
+ * found among the process's own. Globals are not copied: their bytes must outlive the result, which
+ * needs nothing else of `unit`. */
+tg_jit *tg_jit_compile(const tg_target *target, const tg_unit *unit, int threads);
+
+/* The address of an exported routine. Fails if there is none of that name. */
+void *tg_jit_find(const tg_jit *jit, const char *name);
+
+/* Returns the code's memory. Accepts NULL. */
+void tg_jit_free(tg_jit *jit);
+
+#endif
