@@ -1,0 +1,23 @@
+/* Compile a graph ahead of time, to an object file and a header that need nothing else. */
+#ifndef TGRAPH_AOT_H
+#define TGRAPH_AOT_H
+
+#include "tgraph/program.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/** Writes the named outputs of `g` to `path`, such as "out/net.o", and declares them in
+ *  "out/net.h". The file's name gives the prefix of every symbol: net_run, net_args and so on.
+ *
+ *  Every symbolic dimension needs an upper bound. The code is for one CPU, by default this
+ *  machine's. Each file appears whole or not at all. A failure is also left in tg_graph_error(). */
+TG_API TG_NODISCARD tg_status tg_write_object(tg_graph *g, const char *path,
+                                              const tg_compile_options *options);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,119 @@
+/* Compile a graph once, then run it many times, from many threads, on your own buffers. */
+#ifndef TGRAPH_PROGRAM_H
+#define TGRAPH_PROGRAM_H
+
+#include "tgraph/threads.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct tg_graph tg_graph;
+typedef struct tg_program tg_program;
+
+/** A symbolic dimension and its inclusive bounds. Equal bounds make it a plain number. */
+typedef struct {
+    const char *name;
+    int64_t min, max;
+} tg_dimension;
+
+/** What to compile. Zero means the default in every field, and a NULL pointer in all of them. */
+typedef struct {
+    const tg_dimension *dimensions; /**< Narrower bounds for some of the graph's dimensions. */
+    int dimension_count;
+    const char *const *outputs; /**< Which named outputs to compute; by default all. */
+    int output_count;
+
+    /* For tg_compile. */
+    int threads;            /**< The most that a run uses; by default one for each allowed core. */
+    const tg_threads *pool; /**< In place of the library's pool. It must outlive the program. */
+    bool profile;           /**< Whether tg_program_profile may be called. */
+
+    /* For tg_write_object and tg_dump. */
+    const char *target; /**< An LLVM triple; by default this machine's. */
+    const char *cpu;    /**< An LLVM CPU name or "native"; by default this machine's CPU, or with
+                             a `target` the baseline of its architecture. */
+} tg_compile_options;
+
+/** Compiles the named outputs of `g` as a function of its named inputs.
+ *
+ *  The program shares the graph's constants and needs nothing else of it, so either may be freed
+ *  first. Returns NULL on failure, and leaves the cause in tg_graph_error(). */
+TG_API TG_NODISCARD tg_program *tg_compile(tg_graph *g, const tg_compile_options *options);
+
+/** Frees a program that is not running. Accepts NULL. */
+TG_API void tg_program_free(tg_program *program);
+
+/** An input or output of a program. */
+typedef struct {
+    const char *name;
+    const char *type; /**< Such as "f32[batch,784]". */
+    tg_dtype dtype;
+    tg_shape shape; /**< -1 where a length is symbolic. */
+} tg_port;
+
+typedef struct {
+    const tg_port *inputs, *outputs;
+    const tg_dimension *dimensions; /**< Those still symbolic. No bound shows as TG_DIM_LIMIT. */
+    int input_count, output_count, dimension_count;
+} tg_signature;
+
+/** What a program takes and gives. It lives as long as the program. */
+TG_API const tg_signature *tg_program_signature(const tg_program *program);
+
+/** The caller's memory as a dense, row-major tensor, aligned for its dtype. */
+typedef struct {
+    void *data;
+    tg_dtype dtype;
+    tg_shape shape;
+} tg_buffer;
+
+/** The bytes of a buffer's elements. */
+TG_API size_t tg_buffer_bytes(const tg_buffer *buffer);
+
+/* The calls below take one buffer for each input and output, in the signature's order, and work out
+ * the symbolic dimensions from the shapes of the inputs. Any number of threads may make them at
+ * once. On failure they fill `error`, which may be NULL. */
+
+/** Sets the dtype and shape of each output, and gives the scratch memory that a run would use
+ *  unless `workspace_bytes` is NULL. Neither reads nor changes any `data`. */
+TG_API TG_NODISCARD tg_status tg_program_infer(tg_program *program, const tg_buffer *inputs,
+                                               tg_buffer *outputs, size_t *workspace_bytes,
+                                               tg_error *error);
+
+/** Computes the outputs, which must overlap neither each other nor the inputs.
+ *
+ *  Copies nothing, and allocates only when it needs more workspace than earlier runs left behind.
+ *  A bad index, divisor or exponent in the data gives TG_ERR_RANGE and unspecified outputs. */
+TG_API TG_NODISCARD tg_status tg_program_run(tg_program *program, const tg_buffer *inputs,
+                                             const tg_buffer *outputs, tg_error *error);
+
+/** The same by the slow reference interpreter, on the graph as it was before any pass. */
+TG_API TG_NODISCARD tg_status tg_program_interpret(tg_program *program, const tg_buffer *inputs,
+                                                   const tg_buffer *outputs, tg_error *error);
+
+/** One call of a kernel. The strings live as long as the program. */
+typedef struct {
+    const char *name;       /**< Of its routine in dumps. Equal kernels share one. */
+    const char *operations; /**< Such as "dot_general add maximum". */
+    const char *types;      /**< Such as "f32[8,64], f32[64,16] -> f32[8,16]". */
+    int64_t tasks;          /**< The pieces that threads share. */
+    double seconds;         /**< The median over the runs. */
+    double flops;           /**< Arithmetic operations on elements. */
+    double bytes;           /**< Of its operands and results. */
+} tg_kernel_profile;
+
+/** How many kernel calls a run makes. */
+TG_API int tg_program_kernel_count(const tg_program *program);
+
+/** Runs a program compiled with `profile` `runs` times, timing the kernels where they stand in the
+ *  run, and fills tg_program_kernel_count() entries of `kernels` in that order. */
+TG_API TG_NODISCARD tg_status tg_program_profile(tg_program *program, const tg_buffer *inputs,
+                                                 const tg_buffer *outputs, int runs,
+                                                 tg_kernel_profile *kernels, tg_error *error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,23 @@
+/* A module compiled into this process. Failures unwind. */
+#ifndef TG_API_EXECUTABLE_H
+#define TG_API_EXECUTABLE_H
+
+#include "ir/module.h"
+#include "tgraph/threads.h"
+
+typedef struct tg_executable tg_executable;
+
+/* Runs every pass and loads the code. The result lives until `ir` is freed, and reads it. */
+const tg_executable *tg_executable_new(tg_ir *ir, const tg_module *module);
+
+/* The library's one pool, with a thread for each core that was allowed at the first call. */
+const tg_threads *tg_shared_threads(void);
+
+/* `symbols` has a value for each of the module's symbols, and `tensors` points at its inputs, then
+ * its outputs. `threads` is NULL for this thread alone. `*workspace`, which starts as NULL, is
+ * replaced when it is too small; one may serve many executables, but one run at a time.
+ * Fails on a broken bound or requirement, and with TG_ERR_RANGE on bad data. */
+void tg_executable_run(const tg_executable *executable, const int64_t *symbols,
+                       void *const *tensors, const tg_threads *threads, tg_blob **workspace);
+
+#endif
