@@ -1,0 +1,15 @@
+/* Turning values into a module of another context, which needs nothing of the graph afterwards. */
+#ifndef TG_API_EXTRACT_H
+#define TG_API_EXTRACT_H
+
+#include "api/graph.h"
+
+/* From the named inputs, used or not, to the named outputs. All data becomes constant.
+ * Fails with TG_ERR_ARG if the graph has no output. */
+tg_module tg_extract_program(tg_ir *ir, tg_graph *g);
+
+/* From the data in `history`, in its order, to `roots`. It must be the latest walk.
+ * Fails with TG_ERR_ARG if they depend on a named input or a symbol. */
+tg_module tg_extract_history(tg_ir *ir, tg_graph *g, const tg_history *history, tg_values roots);
+
+#endif

@@ -1,0 +1,59 @@
+/* The inside of a tg_graph, and the boundary at which failures become its error. */
+#ifndef TG_API_GRAPH_H
+#define TG_API_GRAPH_H
+
+#include "api/value.h"
+#include "ir/module.h"
+#include "tgraph/graph.h"
+
+#include <sys/queue.h>
+
+typedef struct tg_scope {
+    LIST_HEAD(, tg_tensor) tensors;
+    struct tg_scope *outer, *inner; /* a closed scope stays linked, to be opened again */
+} tg_scope;
+
+typedef struct {
+    const char *name;
+    tg_tensor *tensor;
+    tg_value *value; /* as it was named, whatever is written to the tensor later */
+} tg_named;
+
+typedef struct {
+    TG_VEC(tg_named) list;
+    tg_map tensors; /* by name */
+} tg_interface;
+
+struct tg_graph {
+    tg_graph_options options;
+    tg_ir ir; /* types, lengths and prototypes; its arena is the graph's */
+    tg_value_pool values;
+    LIST_HEAD(, tg_tensor) spare_tensors;
+    tg_scope root, *scope;
+
+    tg_interface inputs, outputs;
+    tg_map symbols;                      /* a tg_dim, by name */
+    TG_VEC(tg_dim) declared_symbols;     /* those of loaded modules, which may no longer use them */
+    TG_VEC(tg_requirement) requirements; /* likewise */
+
+    tg_map prototypes; /* of calls that were recorded before */
+    tg_map dim_texts;
+    struct tg_realizer *realizer;
+    int64_t compilations;
+
+    /* Reused from call to call, so that none allocates. */
+    tg_nodes operand_nodes, params;
+    tg_values operand_values;
+    tg_arena printed;
+
+    tg_error error;
+};
+
+/* Runs `body`, unless `g` is NULL or holds an error. A failure becomes the error of the graph, with
+ * "call: " in front unless `call` is NULL. Returns the status of the graph. */
+tg_status tg_graph_try(tg_graph *g, const char *call, void (*body)(void *data), void *data);
+
+/* Gives the graph an error, unless it is NULL or holds one. Returns the status of the graph. */
+tg_status tg_graph_fail(tg_graph *g, tg_status status, const char *format, ...) TG_PRINTF(3, 4);
+
+#endif

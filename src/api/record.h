@@ -1,0 +1,50 @@
+/* Recording a call of the API.
+ *
+ * A call is described by a builder, which checks the arguments and spells the operation in IR, on
+ * parameters that have the types of the operands. That region is the call's prototype. It is
+ * interned, so the graph grows with the number of distinct signatures, not of calls.
+ *
+ *     tg_tensor *tg_exp(tg_tensor *x)
+ *     {
+ *         return TG_RECORD("exp", tg_build_op, TG_OPERANDS(x), .op = TG_OP_EXP);
+ *     }
+ */
+#ifndef TG_API_RECORD_H
+#define TG_API_RECORD_H
+
+#include "api/graph.h"
+
+typedef struct tg_call tg_call;
+
+/* in[i] stands for operand i, or is NULL if that is absent; the builder may overwrite the list.
+ * It fails with the cause alone: the name of the call and its operand types are put in front. It
+ * calls nothing of the API, and returns a tensor, so for a tuple one of its results. */
+typedef const tg_node *tg_builder(tg_ir *ir, const tg_node **in, const tg_call *call);
+
+struct tg_call {
+    const char *name; /* as the user knows it, without "tg_" */
+    tg_builder *build;
+    tg_tensor *const *operands;
+    int count;
+    int optional;     /* how many of the last operands may be NULL */
+    tg_op op;         /* for a builder that serves several */
+    const void *args; /* all else that the builder reads; with none, it runs once a signature */
+    tg_graph *graph;  /* for a call without operands; else tg_record finds it */
+    bool is_view;     /* the result shares writes with the only operand */
+};
+
+/* A tensor in the innermost scope, or NULL with the error in the graph. Never unwinds. */
+tg_tensor *tg_record(tg_call *call);
+
+#define TG_RECORD(name, build, ...) tg_record(&(tg_call){name, build, __VA_ARGS__})
+#define TG_OPERANDS(...)                      \
+    .operands = (tg_tensor *[]){__VA_ARGS__}, \
+    .count = (int)(sizeof((tg_tensor *[]){__VA_ARGS__}) / sizeof(tg_tensor *))
+
+/* Applies call->op, with call->args as its attributes, to the operands that are present. */
+tg_builder tg_build_op;
+
+/* tg_scalar_like for an operand of the call `name`. The caller releases it after recording. */
+tg_tensor *tg_scalar_operand(const char *name, tg_tensor *like, double value);
+
+#endif

@@ -1,0 +1,77 @@
+/* Values: what tensors stand for. A value never changes its meaning, only its form, from pending
+ * to data. Values count their references, so history lasts just as long as something needs it. */
+#ifndef TG_API_VALUE_H
+#define TG_API_VALUE_H
+
+#include "ir/graph.h"
+
+#include <stdalign.h>
+
+typedef enum {
+    TG_VALUE_PENDING,  /* a result of a prototype on operands */
+    TG_VALUE_DATA,     /* an argument of the code that realizes a tensor */
+    TG_VALUE_CONSTANT, /* compiled in */
+    TG_VALUE_INPUT,    /* a named input of the graph */
+} tg_value_kind;
+
+enum { TG_INLINE_OPERANDS = 3, TG_LARGEST_ELEMENT = 16 };
+
+typedef struct tg_value {
+    tg_value_kind kind;
+    int references;
+    const tg_type *type;
+
+    const tg_region *prototype; /* its parameters stand for the operands */
+    int result;
+    int in_count;
+    struct tg_value **in;
+
+    void *bytes;
+    tg_blob *blob;    /* owns the bytes; NULL for a scalar that lies in `element` */
+    uint64_t serial;  /* tells a constant from all others, freed ones too */
+    const char *name; /* of an input */
+
+    uint64_t walk; /* the latest walk that came here, and where it listed this value */
+    int position;
+
+    struct tg_value *next; /* while it is spare or being freed */
+    union {
+        struct tg_value *inline_in[TG_INLINE_OPERANDS];
+        alignas(TG_LARGEST_ELEMENT) char element[TG_LARGEST_ELEMENT];
+    };
+} tg_value;
+
+typedef TG_VEC(tg_value *) tg_values;
+
+typedef struct {
+    tg_arena *arena;
+    tg_value *spare;
+    uint64_t serials, walks;
+} tg_value_pool;
+
+/* These give one reference. */
+tg_value *tg_value_new(tg_value_pool *pool, tg_value_kind kind, const tg_type *type);
+tg_value *tg_value_pending(tg_value_pool *pool, const tg_region *prototype, int result,
+                           tg_value *const *operands);
+
+/* Takes the caller's reference to `blob`. A pending value becomes data and drops its operands. */
+void tg_value_fill(tg_value_pool *pool, tg_value *value, tg_blob *blob);
+
+static inline tg_value *tg_value_retain(tg_value *value)
+{
+    value->references++;
+    return value;
+}
+
+void tg_value_release(tg_value_pool *pool, tg_value *value);
+
+/* The values that some roots depend on, each after its operands. One may be used again and again,
+ * and then stops allocating. */
+typedef struct {
+    tg_values order; /* each value knows its `position` here, until the next walk */
+    TG_VEC(struct tg_visit) stack;
+} tg_history;
+
+void tg_history_walk(tg_history *history, tg_arena *arena, tg_value_pool *pool, tg_values roots);
+
+#endif
