@@ -19,11 +19,11 @@ typedef struct tg_call tg_call;
 /* in[i] stands for operand i, or is NULL if that is absent; the builder may overwrite the list.
  * It fails with the cause alone: the name of the call and its operand types are put in front. It
  * calls nothing of the API, and returns a tensor, so for a tuple one of its results. */
-typedef const tg_node *tg_builder(tg_ir *ir, const tg_node **in, const tg_call *call);
+typedef const tg_node *tg_call_builder(tg_ir *ir, const tg_node **in, const tg_call *call);
 
 struct tg_call {
     const char *name; /* as the user knows it, without "tg_" */
-    tg_builder *build;
+    tg_call_builder *build;
     tg_tensor *const *operands;
     int count;
     int optional;     /* how many of the last operands may be NULL */
@@ -42,7 +42,7 @@ tg_tensor *tg_record(tg_call *call);
     .count = (int)(sizeof((tg_tensor *[]){__VA_ARGS__}) / sizeof(tg_tensor *))
 
 /* Applies call->op, with call->args as its attributes, to the operands that are present. */
-tg_builder tg_build_op;
+tg_call_builder tg_build_op;
 
 /* tg_scalar_like for an operand of the call `name`. The caller releases it after recording. */
 tg_tensor *tg_scalar_operand(const char *name, tg_tensor *like, double value);
