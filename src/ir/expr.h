@@ -26,7 +26,6 @@ typedef struct {
     const char *name;
     tg_dim left, right;
     tg_range range;
-    int depth;
     tg_dim alone; /* the expression that is just this atom */
 } tg_atom;
 
@@ -43,7 +42,7 @@ typedef struct tg_expr {
     int count;
     const tg_monomial *at;
     tg_range range;
-    int depth;
+    int depth, size; /* of the expression written out as a tree */
     tg_dim handle;
 } tg_expr;
 

@@ -53,7 +53,7 @@ tg_instr *tg_do_local(tg_builder *b, int64_t bytes);
 tg_instr *tg_begin_loop(tg_builder *b, tg_instr *start, tg_instr *end, int64_t step);
 void tg_begin_if(tg_builder *b, tg_instr *condition);
 void tg_end(tg_builder *b);
-tg_instr *tg_do_carry(tg_builder *b, tg_instr *first); /* before anything else in the loop */
+tg_instr *tg_do_carry(tg_builder *b, tg_instr *first); /* of the innermost open loop */
 void tg_set_next(tg_builder *b, tg_instr *carry, tg_instr *next);
 tg_instr *tg_do_final(tg_builder *b, tg_instr *carry);
 void tg_do_break_if(tg_builder *b, tg_instr *condition);
@@ -64,9 +64,10 @@ tg_instr *tg_do_atomic_add(tg_builder *b, tg_instr *pointer, tg_instr *amount);
 void tg_do_await(tg_builder *b, tg_instr *pointer, tg_instr *at_least);
 void tg_do_return(tg_builder *b, tg_instr *value); /* implied at the end, if there is no result */
 
-/* Gives a symbol or index its value, a scalar or vector of i64, for the rest of the routine. */
+/* Gives a symbol or index its value, a scalar or vector integer, for the rest of the routine. */
 void tg_bind(tg_builder *b, tg_dim variable, tg_instr *value);
 tg_instr *tg_do_expr(tg_builder *b, tg_dim value);
+tg_instr *tg_do_narrow_expr(tg_builder *b, tg_dim value); /* its low 32 bits, as an i32 */
 
 /* pointer + value * bytes_each, summed from the outermost loop inward so that most of it lifts. */
 tg_instr *tg_do_offset_by_expr(tg_builder *b, tg_instr *pointer, tg_dim value, int64_t bytes_each);
