@@ -10,16 +10,34 @@ typedef struct {
     const char *message; /* names the operation that needs it */
 } tg_requirement;
 
+typedef TG_VEC(tg_requirement) tg_requirements;
 typedef TG_VEC(const char *) tg_names;
 
 typedef struct {
     const tg_region *body;
     tg_names input_names, output_names;
     TG_VEC(tg_dim) symbols; /* every symbolic dimension, in the order that runs pass them */
-    TG_VEC(tg_requirement) requirements;
+    tg_requirements requirements;
 } tg_module;
 
 /* Collects the symbols and requirements of `body`, before any pass can drop their source. */
 tg_module tg_module_of(tg_ir *ir, const tg_region *body, tg_names inputs, tg_names outputs);
+
+/* A module that is being put together: `tg_module_builder builder = {ir}` is empty. */
+typedef struct {
+    tg_ir *ir;
+    tg_module module;
+    tg_map symbols_by_name, scanned_dims, conditions, scanned_regions;
+} tg_module_builder;
+
+/* Adds the symbols in `value` that are new. Fails if one name has two ranges. */
+void tg_module_add_symbols(tg_module_builder *builder, tg_dim value);
+
+/* Adds a requirement, unless it is proven or known. Fails with `message` if it cannot hold. */
+void tg_module_require(tg_module_builder *builder, tg_dim at_least_zero, const char *message);
+
+/* tg_module_of, after what the builder already holds. */
+tg_module tg_module_finish(tg_module_builder *builder, const tg_region *body, tg_names inputs,
+                           tg_names outputs);
 
 #endif

@@ -23,5 +23,8 @@ enum {
 
 const char *tg_op_text(tg_op op);
 bool tg_op_is(tg_op op, unsigned traits); /* whether it has any of them */
+int tg_op_input_count(tg_op op);          /* -1 if that varies */
+unsigned tg_op_dtypes(tg_op op);          /* the families that its first operand may have */
+const struct tg_fields *tg_op_fields(tg_op op);
 
 #endif

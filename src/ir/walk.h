@@ -14,7 +14,11 @@ typedef struct {
 
 tg_order tg_order_of(tg_ir *ir, tg_nodes roots);
 
-/* The same, but lists the nodes for which `is_boundary` holds without going into their inputs. */
+/* With the parameters, then the results, as roots. */
+tg_order tg_order_of_region(tg_ir *ir, const tg_region *region);
+
+/* Like tg_order_of, but lists the nodes for which `is_boundary` holds without going into their
+ * inputs. */
 typedef bool tg_node_test(void *data, const tg_node *node);
 tg_order tg_order_within(tg_ir *ir, tg_nodes roots, tg_node_test *is_boundary, void *data);
 

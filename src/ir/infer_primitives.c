@@ -1,0 +1,251 @@
+/* The type rules of leaves, elementwise ops, reductions, contractions and kernels. */
+#include "ir/infer.h"
+
+#include <limits.h>
+
+static const tg_type *with_dtype(const tg_typing *t, tg_dtype dtype)
+{
+    return tg_ir_type(t->ir, dtype, &t->in[0]->type->shape);
+}
+
+static const tg_type *with_shape(const tg_typing *t, const tg_shape *shape)
+{
+    return tg_ir_type(t->ir, t->in[0]->type->dtype, shape);
+}
+
+const tg_type *tg_infer_param(const tg_typing *t)
+{
+    if (t->attrs->param.index < 0)
+        tg_reject(t, TG_ERR_ARG, "the index %d is negative", t->attrs->param.index);
+    return t->attrs->param.type;
+}
+
+const tg_type *tg_infer_constant(const tg_typing *t)
+{
+    const tg_constant_attrs *constant = &t->attrs->constant;
+    TG_EACH (length, constant->type->shape)
+        if (!tg_is_number(*length))
+            tg_reject(t, TG_ERR_SHAPE, "%s has a symbolic length",
+                      tg_type_text(t->ir, constant->type));
+    size_t size = (size_t)tg_type_bytes(t->ir, constant->type);
+    if (constant->data->size != size)
+        tg_reject(t, TG_ERR_ARG, "%s takes %zu bytes but the data has %zu",
+                  tg_type_text(t->ir, constant->type), size, constant->data->size);
+    return constant->type;
+}
+
+const tg_type *tg_infer_iota(const tg_typing *t)
+{
+    tg_check_axis(t, "axis", t->attrs->iota.axis, t->attrs->iota.type->shape.count);
+    return t->attrs->iota.type;
+}
+
+const tg_type *tg_infer_size(const tg_typing *t)
+{
+    return tg_ir_type(t->ir, TG_I64, &TG_SCALAR_SHAPE);
+}
+
+static void check_same_shapes(const tg_typing *t, int first)
+{
+    const tg_shape *shape = &t->in[first]->type->shape;
+    for (int i = first + 1; i < t->in_count; i++)
+        if (!tg_ints_equal(shape, &t->in[i]->type->shape))
+            tg_reject(t, TG_ERR_SHAPE, "the shapes %s and %s differ", tg_ints_text(t->ir, shape),
+                      tg_ints_text(t->ir, &t->in[i]->type->shape));
+}
+
+const tg_type *tg_infer_same(const tg_typing *t)
+{
+    tg_check_same_dtypes(t);
+    check_same_shapes(t, 0);
+    return t->in[0]->type;
+}
+
+const tg_type *tg_infer_compare(const tg_typing *t)
+{
+    tg_infer_same(t);
+    return with_dtype(t, TG_BOOL);
+}
+
+const tg_type *tg_infer_select(const tg_typing *t)
+{
+    if (t->in[0]->type->dtype != TG_BOOL)
+        tg_reject(t, TG_ERR_DTYPE, "the condition must be bool");
+    if (t->in[1]->type->dtype != t->in[2]->type->dtype)
+        tg_reject(t, TG_ERR_DTYPE, "the dtypes of the two choices differ");
+    check_same_shapes(t, 0);
+    return t->in[1]->type;
+}
+
+const tg_type *tg_infer_cast(const tg_typing *t)
+{
+    return with_dtype(t, t->attrs->cast.to);
+}
+
+const tg_type *tg_infer_bitcast(const tg_typing *t)
+{
+    tg_dtype to = t->attrs->cast.to;
+    if (!tg_dtype_is(to, TG_REAL) || tg_dtype_size(to) != tg_dtype_size(t->in[0]->type->dtype))
+        tg_reject(t, TG_ERR_DTYPE, "%s is not an integer or float of the same size",
+                  tg_dtype_name(to));
+    return with_dtype(t, to);
+}
+
+const tg_type *tg_infer_gather(const tg_typing *t)
+{
+    tg_check_input_count(t, 2, INT_MAX);
+    for (int i = 1; i < t->in_count; i++)
+        if (!tg_dtype_is(t->in[i]->type->dtype, TG_INTEGER))
+            tg_reject(t, TG_ERR_DTYPE, "indices must be integers");
+    check_same_shapes(t, 1);
+
+    const tg_axes *follows = &t->attrs->gather.follows;
+    const tg_shape *source = &t->in[0]->type->shape, *shape = &t->in[1]->type->shape;
+    tg_check_count(t, "follows", follows, source->count);
+    int indexed = 0;
+    for (int axis = 0; axis < source->count; axis++) {
+        int64_t followed = follows->at[axis];
+        if (followed == -1) {
+            indexed++;
+            continue;
+        }
+        tg_check_axis(t, "follows", followed, shape->count);
+        TG_REQUIRE_AT_MOST(t, shape->at[followed], source->at[axis],
+                           "axis %d of the indices must not be longer than axis %d of the source",
+                           (int)followed, axis);
+    }
+    if (indexed != t->in_count - 1)
+        tg_reject(t, TG_ERR_ARG, "follows %s must have one -1 for each operand of indices",
+                  tg_ints_text(t->ir, follows));
+    return with_shape(t, shape);
+}
+
+const tg_type *tg_infer_reduce(const tg_typing *t)
+{
+    const tg_reduce_attrs *reduce = &t->attrs->reduce;
+    const tg_type *source = t->in[0]->type;
+    tg_op combine = reduce->combine;
+    if (combine != TG_OP_ADD && combine != TG_OP_MUL && combine != TG_OP_MAXIMUM &&
+        combine != TG_OP_MINIMUM)
+        tg_reject(t, TG_ERR_ARG, "combine is %s but must be add, mul, maximum or minimum",
+                  tg_op_text(combine));
+    if (!tg_dtype_is(source->dtype, tg_op_dtypes(combine)))
+        tg_reject(t, TG_ERR_DTYPE, "%s is not defined on %s", tg_op_text(combine),
+                  tg_dtype_name(source->dtype));
+    tg_check_axes(t, "axes", &reduce->axes, source->shape.count);
+
+    tg_axes kept = tg_axes_other(&reduce->axes, source->shape.count);
+    tg_shape shape = tg_ints_pick(&source->shape, &kept);
+    return with_shape(t, &shape);
+}
+
+/* The lengths of the axes of one operand that are neither batched nor contracted. */
+static tg_shape free_lengths(const tg_typing *t, int operand, const tg_axes *batch,
+                             const tg_axes *contract)
+{
+    const tg_shape *shape = &t->in[operand]->type->shape;
+    tg_check_axes(t, operand ? "rhs_batch" : "lhs_batch", batch, shape->count);
+    tg_check_axes(t, operand ? "rhs_contract" : "lhs_contract", contract, shape->count);
+    TG_EACH (axis, *batch)
+        if (tg_ints_find(contract, *axis) >= 0)
+            tg_reject(t, TG_ERR_ARG, "%s axis %d is both batched and contracted",
+                      operand ? "rhs" : "lhs", (int)*axis);
+    tg_axes paired = tg_ints_join(batch, contract);
+    tg_axes free_axes = tg_axes_other(&paired, shape->count);
+    return tg_ints_pick(shape, &free_axes);
+}
+
+static void check_pairs(const tg_typing *t, const char *role, const tg_axes *lhs,
+                        const tg_axes *rhs)
+{
+    if (lhs->count != rhs->count)
+        tg_reject(t, TG_ERR_ARG, "the %s axes %s and %s differ in number", role,
+                  tg_ints_text(t->ir, lhs), tg_ints_text(t->ir, rhs));
+    for (int i = 0; i < lhs->count; i++) {
+        tg_dim left = tg_node_length(t->in[0], lhs->at[i]);
+        tg_dim right = tg_node_length(t->in[1], rhs->at[i]);
+        if (left != right)
+            tg_reject(t, TG_ERR_SHAPE, "%s lhs axis %d is %s but rhs axis %d is %s", role,
+                      (int)lhs->at[i], tg_expr_text(t->ir, left), (int)rhs->at[i],
+                      tg_expr_text(t->ir, right));
+    }
+}
+
+const tg_type *tg_infer_dot(const tg_typing *t)
+{
+    const tg_dot_attrs *dot = &t->attrs->dot;
+    tg_check_same_dtypes(t);
+    tg_shape rows = free_lengths(t, 0, &dot->lhs_batch, &dot->lhs_contract);
+    tg_shape columns = free_lengths(t, 1, &dot->rhs_batch, &dot->rhs_contract);
+    check_pairs(t, "batch", &dot->lhs_batch, &dot->rhs_batch);
+    check_pairs(t, "contracted", &dot->lhs_contract, &dot->rhs_contract);
+
+    tg_shape shape = tg_ints_pick(&t->in[0]->type->shape, &dot->lhs_batch);
+    shape = tg_ints_join(&shape, &rows);
+    shape = tg_ints_join(&shape, &columns);
+    return with_shape(t, &shape);
+}
+
+static void check_conv_channels(const tg_typing *t)
+{
+    tg_ir *ir = t->ir;
+    int groups = t->attrs->conv.groups;
+    if (groups < 1)
+        tg_reject(t, TG_ERR_ARG, "groups is %d but must be at least 1", groups);
+    tg_dim channels = tg_node_length(t->in[0], 1), filters = tg_node_length(t->in[1], 0);
+    tg_dim expected = tg_expr_mul(ir, tg_node_length(t->in[1], 1), groups);
+    if (channels != expected)
+        tg_reject(t, TG_ERR_SHAPE, "the input has %s channels but the weights take %s",
+                  tg_expr_text(ir, channels), tg_expr_text(ir, expected));
+    if (tg_expr_mod(ir, filters, groups) != 0)
+        tg_reject(t, TG_ERR_SHAPE, "%s output channels do not divide into %d groups",
+                  tg_expr_text(ir, filters), groups);
+}
+
+const tg_type *tg_infer_conv(const tg_typing *t)
+{
+    const tg_conv_attrs *conv = &t->attrs->conv;
+    const tg_shape *input = &t->in[0]->type->shape, *weights = &t->in[1]->type->shape;
+    tg_check_same_dtypes(t);
+    if (input->count < 3 || weights->count != input->count)
+        tg_reject(t, TG_ERR_SHAPE, "the input and the weights must have one rank, of 3 or more");
+    int spatial = input->count - 2;
+    tg_check_list(t, "stride", &conv->stride, spatial, 1);
+    tg_check_list(t, "dilation", &conv->dilation, spatial, 1);
+    tg_check_list(t, "before", &conv->before, spatial, 0);
+    tg_check_list(t, "after", &conv->after, spatial, 0);
+    check_conv_channels(t);
+
+    tg_shape shape = TG_SHAPE(input->at[0], weights->at[0]);
+    for (int i = 0; i < spatial; i++) {
+        tg_dim padding = tg_expr_add(t->ir, conv->before.at[i], conv->after.at[i]);
+        tg_dim padded = tg_expr_add(t->ir, input->at[2 + i], padding);
+        tg_ints_push(&shape, tg_window_count(t, 2 + i, padded, weights->at[2 + i],
+                                             conv->stride.at[i], conv->dilation.at[i]));
+    }
+    return with_shape(t, &shape);
+}
+
+const tg_type *tg_infer_call(const tg_typing *t)
+{
+    const tg_region *body = t->attrs->call.body;
+    tg_check_input_count(t, body->params.count, body->params.count);
+    for (int i = 0; i < t->in_count; i++)
+        if (t->in[i]->type != body->params.at[i]->type)
+            tg_reject(t, TG_ERR_SHAPE, "operand %d is %s but the body takes %s", i,
+                      tg_type_text(t->ir, t->in[i]->type),
+                      tg_type_text(t->ir, body->params.at[i]->type));
+    return t->result < body->results.count ? body->results.at[t->result]->type : NULL;
+}
+
+const tg_type *tg_infer_result(const tg_typing *t)
+{
+    if (t->in[0]->type)
+        tg_reject(t, TG_ERR_ARG, "the operand is not a tuple");
+    tg_typing tuple = tg_typing_of(t->ir, t->in[0]);
+    tuple.result = t->attrs->result.index;
+    const tg_type *type = tuple.result >= 0 ? tg_infer(&tuple) : NULL;
+    if (!type)
+        tg_reject(t, TG_ERR_ARG, "%s has no result %d", tg_op_text(tuple.op), tuple.result);
+    return type;
+}

@@ -1,0 +1,108 @@
+#include "ir/module.h"
+
+#include "ir/fields.h"
+#include "ir/infer.h"
+#include "ir/walk.h"
+
+#include <assert.h>
+#include <string.h>
+
+static bool is_first_sight(tg_ir *ir, tg_map *seen, tg_dim value)
+{
+    if (tg_map_find(seen, &value, sizeof value))
+        return false;
+    tg_map_set(&ir->arena, seen, &value, sizeof value, seen);
+    return true;
+}
+
+static tg_dim add_symbol(void *data, const tg_atom *symbol)
+{
+    tg_module_builder *builder = data;
+    tg_arena *arena = &builder->ir->arena;
+    assert(symbol->kind == TG_ATOM_SYMBOL);
+    size_t length = strlen(symbol->name);
+    const tg_atom *known = tg_map_find(&builder->symbols_by_name, symbol->name, length);
+    if (known && known != symbol)
+        tg_fail(TG_ERR_ARG, "the dimension %s is declared with two different ranges", symbol->name);
+    if (!known) {
+        tg_map_set(arena, &builder->symbols_by_name, symbol->name, length, symbol);
+        TG_PUSH(arena, builder->module.symbols, symbol->alone);
+    }
+    return symbol->alone;
+}
+
+void tg_module_add_symbols(tg_module_builder *builder, tg_dim value)
+{
+    if (!tg_is_number(value) && is_first_sight(builder->ir, &builder->scanned_dims, value))
+        tg_expr_map(builder->ir, builder->ir, value, add_symbol, builder);
+}
+
+void tg_module_require(tg_module_builder *builder, tg_dim at_least_zero, const char *message)
+{
+    tg_ir *ir = builder->ir;
+    if (!is_first_sight(ir, &builder->conditions, at_least_zero) ||
+        tg_expr_at_most(ir, 0, at_least_zero))
+        return;
+    if (tg_expr_at_most(ir, at_least_zero, -1))
+        tg_fail(TG_ERR_SHAPE, "%s", message);
+    tg_module_add_symbols(builder, at_least_zero);
+    TG_PUSH(&ir->arena, builder->module.requirements,
+            (tg_requirement){at_least_zero, tg_format(&ir->arena, "%s", message)});
+}
+
+static void scan_dims(tg_module_builder *builder, const tg_ints *dims)
+{
+    TG_EACH (dim, *dims)
+        tg_module_add_symbols(builder, *dim);
+}
+
+static void scan_region(tg_module_builder *builder, const tg_region *region);
+
+static void scan_attributes(tg_module_builder *builder, const tg_node *node)
+{
+    TG_EACH (field, *tg_op_fields(node->op)) {
+        if (field->kind == TG_FIELD_DIM)
+            tg_module_add_symbols(builder, TG_FIELD(const tg_dim, node->attrs, field));
+        else if (field->kind == TG_FIELD_DIMS)
+            scan_dims(builder, &TG_FIELD(const tg_ints, node->attrs, field));
+        else if (field->kind == TG_FIELD_TYPE)
+            scan_dims(builder, &TG_FIELD(const tg_type *const, node->attrs, field)->shape);
+        else if (field->kind == TG_FIELD_REGION)
+            scan_region(builder, TG_FIELD(const tg_region *const, node->attrs, field));
+    }
+}
+
+static void scan_region(tg_module_builder *builder, const tg_region *region)
+{
+    tg_ir *ir = builder->ir;
+    if (tg_map_get(&builder->scanned_regions, region))
+        return;
+    tg_map_put(&ir->arena, &builder->scanned_regions, region, region);
+
+    tg_order order = tg_order_of_region(ir, region);
+    TG_EACH (node, order) {
+        scan_attributes(builder, *node);
+        tg_requirements stated = {0};
+        tg_typing typing = tg_typing_of(ir, *node);
+        typing.requirements = &stated;
+        tg_infer(&typing);
+        TG_EACH (requirement, stated)
+            tg_module_require(builder, requirement->at_least_zero, requirement->message);
+    }
+}
+
+tg_module tg_module_finish(tg_module_builder *builder, const tg_region *body, tg_names inputs,
+                           tg_names outputs)
+{
+    assert(inputs.count == body->params.count && outputs.count == body->results.count);
+    builder->module.body = body;
+    builder->module.input_names = inputs;
+    builder->module.output_names = outputs;
+    scan_region(builder, body);
+    return builder->module;
+}
+
+tg_module tg_module_of(tg_ir *ir, const tg_region *body, tg_names inputs, tg_names outputs)
+{
+    return tg_module_finish(&(tg_module_builder){ir}, body, inputs, outputs);
+}

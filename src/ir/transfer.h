@@ -1,0 +1,32 @@
+/* Rebuilding the IR of one context in another, with symbols replaced. Where numbers replace
+ * them, this is specialization. */
+#ifndef TG_IR_TRANSFER_H
+#define TG_IR_TRANSFER_H
+
+#include "ir/module.h"
+
+/* `from` is only read, so threads may share it. It may be the same context as `to`. */
+typedef struct {
+    tg_ir *to;
+    const tg_ir *from;
+    tg_replace_variable *replace; /* gives a length of `to`; NULL keeps every symbol */
+    void *data;
+} tg_transfer;
+
+/* The symbol of the same name and range, for a `replace` that keeps some. */
+tg_dim tg_transfer_symbol(tg_ir *to, const tg_atom *symbol);
+
+/* All fail if a type rule does not hold for the new lengths. */
+tg_dim tg_transfer_dim(const tg_transfer *transfer, tg_dim value);
+const tg_type *tg_transfer_type(const tg_transfer *transfer, const tg_type *type);
+
+/* Ready for tg_ir_node. Blobs are shared, not copied. */
+tg_attrs tg_transfer_attrs(const tg_transfer *transfer, tg_op op, const void *attrs);
+
+const tg_region *tg_transfer_region(const tg_transfer *transfer, const tg_region *region);
+
+/* Also fails if a replacement is outside its symbol's range, or breaks a requirement. The symbols
+ * that remain keep their order. */
+tg_module tg_transfer_module(const tg_transfer *transfer, const tg_module *module);
+
+#endif

@@ -1,0 +1,84 @@
+#include "passes/pipeline.h"
+
+#include "ir/verify.h"
+#include "support/text.h"
+
+#include <string.h>
+#include <time.h>
+
+typedef struct {
+    const char *name;
+    tg_graph_pass *run;
+    tg_form leaves;
+} pass;
+
+static const pass pipeline[] = {
+    {"simplify", tg_simplify, TG_FORM_PRIMITIVES},
+};
+
+#ifdef __OPTIMIZE__
+static const bool always_verify = false;
+#else
+static const bool always_verify = true;
+#endif
+
+const char *tg_pass_name(int position)
+{
+    return position < TG_COUNT_OF(pipeline) ? pipeline[position].name : NULL;
+}
+
+static int passes_to_run(tg_ir *ir, const char *stop_after)
+{
+    if (!stop_after)
+        return TG_COUNT_OF(pipeline);
+    tg_text names = {&ir->arena};
+    for (int i = 0; i < TG_COUNT_OF(pipeline); i++) {
+        if (!strcmp(pipeline[i].name, stop_after))
+            return i + 1;
+        tg_text_add(&names, "%s%s", i ? ", " : "", pipeline[i].name);
+    }
+    tg_fail(TG_ERR_ARG, "there is no pass \"%s\"; the passes are %s", stop_after,
+            tg_text_string(&names));
+}
+
+typedef struct {
+    tg_ir *ir;
+    const tg_region *body;
+    tg_form form;
+} verification;
+
+static void run_verifier(void *data)
+{
+    const verification *job = data;
+    tg_verify(job->ir, job->body, job->form);
+}
+
+static void verify_after(tg_ir *ir, const pass *done, const tg_region *body)
+{
+    tg_error error;
+    if (tg_try(&error, run_verifier, &(verification){ir, body, done->leaves}))
+        tg_fail(error.status, "after the pass %s: %s", done->name, error.message);
+}
+
+static double now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
+}
+
+const tg_region *tg_run_pipeline(tg_ir *ir, const tg_target *target, const tg_region *body,
+                                 tg_pipeline_options options)
+{
+    int count = passes_to_run(ir, options.stop_after);
+    for (int i = 0; i < count; i++) {
+        double start = now();
+        body = pipeline[i].run(ir, target, body);
+        double seconds = now() - start;
+        if (options.verify || always_verify)
+            verify_after(ir, &pipeline[i], body);
+        if (options.report)
+            options.report(options.data, pipeline[i].name, seconds, body);
+    }
+    return body;
+}
