@@ -7,5 +7,6 @@ add_project_arguments('-D_GNU_SOURCE', '-Wshadow', '-Wstrict-prototypes', '-Wmis
 
 public_includes = include_directories('include')
 
+subdir('runtime')
 subdir('src')
 subdir('tests')

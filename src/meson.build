@@ -1,6 +1,6 @@
 # Each folder adds its files and the libraries that it needs.
-sources = []
-libraries = [cc.find_library('m')]
+sources = runtime_sources
+libraries = [cc.find_library('m')] + runtime_libraries
 subdir('support')
 subdir('ir')
 subdir('passes')

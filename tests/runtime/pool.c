@@ -1,0 +1,140 @@
+#include "harness.h"
+#include "tgraph/threads.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { MOST_TASKS = 23 };
+
+static void count_call(void *data, int index)
+{
+    ((int *)data)[index]++;
+}
+
+static bool runs_each_task_once(const tg_threads *threads, int tasks)
+{
+    int calls[MOST_TASKS + 1] = {0};
+    threads->parallel_for(threads->pool, tasks, count_call, calls);
+    for (int i = 0; i <= MOST_TASKS; i++)
+        if (calls[i] != (i < tasks))
+            return false;
+    return true;
+}
+
+static void *call_many_times(void *threads)
+{
+    for (int round = 0; round < 2000; round++)
+        if (!runs_each_task_once(threads, round % (MOST_TASKS + 1)))
+            return NULL;
+    return threads;
+}
+
+/* Returns only once every task has begun, which takes a thread for each. */
+static void meet(void *absent, int index)
+{
+    (void)index;
+    atomic_fetch_sub((atomic_int *)absent, 1);
+    while (atomic_load((atomic_int *)absent))
+        sched_yield();
+}
+
+static int absent_after_meeting(const tg_threads *threads)
+{
+    atomic_int absent = threads->count;
+    threads->parallel_for(threads->pool, threads->count, meet, &absent);
+    return absent;
+}
+
+START_TEST(every_task_runs_once)
+{
+    tg_threads *threads = tg_pool_new(_i);
+    ck_assert_int_eq(threads->count, _i ? _i : tg_core_count());
+    ck_assert_ptr_nonnull(call_many_times(threads));
+    tg_pool_free(threads);
+}
+END_TEST
+
+START_TEST(callers_may_share_a_pool)
+{
+    tg_threads *threads = tg_pool_new(3);
+    pthread_t callers[4];
+    for (int i = 0; i < 4; i++)
+        ck_assert_int_eq(pthread_create(&callers[i], NULL, call_many_times, threads), 0);
+    for (int i = 0; i < 4; i++) {
+        void *succeeded;
+        pthread_join(callers[i], &succeeded);
+        ck_assert_ptr_nonnull(succeeded);
+    }
+    tg_pool_free(threads);
+}
+END_TEST
+
+static void call_pool_again(void *threads, int index)
+{
+    ck_assert(runs_each_task_once(threads, 5 + index));
+}
+
+START_TEST(a_task_may_call_its_own_pool)
+{
+    tg_threads *threads = tg_pool_new(2);
+    threads->parallel_for(threads->pool, 4, call_pool_again, threads);
+    tg_pool_free(threads);
+}
+END_TEST
+
+START_TEST(sleeping_threads_wake)
+{
+    tg_threads *threads = tg_pool_new(4);
+    for (int round = 0; round < 3; round++) {
+        ck_assert_int_eq(absent_after_meeting(threads), 0);
+        usleep(20000);
+    }
+    tg_pool_free(threads);
+}
+END_TEST
+
+START_TEST(a_forked_child_gets_threads_of_its_own)
+{
+    tg_threads *threads = tg_pool_new(3);
+    ck_assert_int_eq(absent_after_meeting(threads), 0);
+    pid_t child = fork();
+    int absent = absent_after_meeting(threads);
+    tg_pool_free(threads);
+    if (!child)
+        _exit(absent);
+
+    int status;
+    ck_assert_int_eq(waitpid(child, &status, 0), child);
+    ck_assert_int_eq(status, 0);
+}
+END_TEST
+
+START_TEST(the_core_count_follows_the_affinity_mask)
+{
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET(sched_getcpu(), &one);
+    ck_assert_int_eq(sched_setaffinity(0, sizeof one, &one), 0);
+    ck_assert_int_eq(tg_core_count(), 1);
+}
+END_TEST
+
+START_TEST(a_negative_count_is_refused)
+{
+    ck_assert_ptr_null(tg_pool_new(-1));
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_loop_test(tests, every_task_runs_once, 0, 6);
+    tcase_add_test(tests, callers_may_share_a_pool);
+    tcase_add_test(tests, a_task_may_call_its_own_pool);
+    tcase_add_test(tests, sleeping_threads_wake);
+    tcase_add_test(tests, a_forked_child_gets_threads_of_its_own);
+    tcase_add_test(tests, the_core_count_follows_the_affinity_mask);
+    tcase_add_test(tests, a_negative_count_is_refused);
+}
