@@ -3,6 +3,8 @@ harness = static_library('harness', 'harness.c', dependencies: [check, internals
 
 # One program a file, in the order of the folders that they test.
 test_files = [
+    'passes/plan_memory',
+    'runtime/pool',
 ]
 
 foreach name : test_files

@@ -1,2 +1,6 @@
 sources += files(
+    'plan_memory.c',
+    'driver/conditions.c',
+    'driver/exports.c',
+    'driver/worker.c',
 )

@@ -1,0 +1,39 @@
+#include "passes/driver/conditions.h"
+
+#include <inttypes.h>
+
+static tg_requirement bound(tg_ir *ir, const tg_atom *symbol, tg_dim at_least_zero,
+                            const char *relation, int64_t limit)
+{
+    return (tg_requirement){at_least_zero, tg_format(&ir->arena, "dimension %s must be %s %" PRId64,
+                                                     symbol->name, relation, limit)};
+}
+
+tg_conditions tg_conditions_of(tg_ir *ir, const tg_module *module)
+{
+    tg_conditions conditions = {0};
+    TG_EACH (value, module->symbols) {
+        const tg_atom *symbol = tg_expr_atom(ir, *value);
+        int64_t min = symbol->range.min, max = symbol->range.max;
+        if (tg_is_number(min))
+            TG_PUSH(&ir->arena, conditions,
+                    bound(ir, symbol, tg_expr_sub(ir, *value, min), "at least", min));
+        if (tg_is_number(max))
+            TG_PUSH(&ir->arena, conditions,
+                    bound(ir, symbol, tg_expr_sub(ir, max, *value), "at most", max));
+    }
+    TG_EACH (requirement, module->requirements)
+        TG_PUSH(&ir->arena, conditions, *requirement);
+    return conditions;
+}
+
+const char *tg_fault_message(tg_fault fault)
+{
+    static const char *const messages[TG_FAULT_COUNT] = {
+        [TG_FAULT_NONE] = "success",
+        [TG_FAULT_INDEX] = "an index in the data is outside its axis",
+        [TG_FAULT_DIVISOR] = "an integer is divided by zero",
+        [TG_FAULT_EXPONENT] = "an integer is raised to a negative power",
+    };
+    return messages[fault];
+}
