@@ -2,10 +2,16 @@
 #ifndef TG_API_EXECUTABLE_H
 #define TG_API_EXECUTABLE_H
 
-#include "ir/module.h"
-#include "tgraph/threads.h"
+#include "passes/driver/conditions.h"
+#include "passes/driver/driver.h"
 
-typedef struct tg_executable tg_executable;
+typedef struct tg_executable {
+    const tg_ir *ir;
+    tg_module module; /* as it was before the passes */
+    tg_conditions conditions;
+    tg_driver driver;
+    tg_driver_entry *entry;
+} tg_executable;
 
 /* Runs every pass and loads the code. The result lives until `ir` is freed, and reads it. */
 const tg_executable *tg_executable_new(tg_ir *ir, const tg_module *module);
@@ -19,5 +25,19 @@ const tg_threads *tg_shared_threads(void);
  * Fails on a broken bound or requirement, and with TG_ERR_RANGE on bad data. */
 void tg_executable_run(const tg_executable *executable, const int64_t *symbols,
                        void *const *tensors, const tg_threads *threads, tg_blob **workspace);
+
+/* The same two for code that reports each step, and so needs an observer. */
+const tg_executable *tg_executable_new_observed(tg_ir *ir, const tg_module *module);
+void tg_executable_run_observed(const tg_executable *executable, const int64_t *symbols,
+                                void *const *tensors, const tg_threads *threads,
+                                tg_blob **workspace, tg_observer *observer);
+
+/* Fails with TG_ERR_SHAPE if `symbols` break a bound or requirement. */
+void tg_executable_check(const tg_executable *executable, const int64_t *symbols);
+
+int64_t tg_executable_evaluate(const tg_executable *executable, const int64_t *symbols,
+                               tg_dim value);
+size_t tg_executable_workspace_bytes(const tg_executable *executable, const int64_t *symbols,
+                                     const tg_threads *threads);
 
 #endif

@@ -18,4 +18,5 @@ sources += files(
     'polynomial.c',
     'loop_build.c',
     'loop_expr.c',
+    'draw.c',
 )

@@ -1,0 +1,165 @@
+#include "tgraph/dump.h"
+
+#include "api/graph.h"
+#include "api/kernel_summary.h"
+#include "api/options.h"
+#include "codegen/codegen.h"
+#include "ir/draw.h"
+#include "ir/loop_print.h"
+#include "ir/print.h"
+#include "passes/driver/driver.h"
+#include "passes/pipeline.h"
+#include "support/clock.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static const char first_stage[] = "input", last_stage[] = "schedule";
+
+const char *tg_stage_name(int index)
+{
+    if (index <= 0)
+        return index ? NULL : first_stage;
+    const char *pass = tg_pass_name(index - 1);
+    return pass || !tg_pass_name(index - 2) ? pass : last_stage;
+}
+
+typedef struct {
+    tg_graph *g;
+    tg_dump_format format;
+    const char *after;
+    const tg_compile_options *options;
+    tg_ir ir;
+    tg_text text, timings;
+    char *result;
+} dump;
+
+static bool stops_at(const dump *d, const char *stage)
+{
+    return d->after && !strcmp(d->after, stage);
+}
+
+static bool shows_tensor_graph(const dump *d)
+{
+    return d->format == TG_DUMP_DOT || (d->format == TG_DUMP_IR && !stops_at(d, last_stage));
+}
+
+static void check_request(dump *d)
+{
+    if (d->format < TG_DUMP_IR || d->format > TG_DUMP_STATS)
+        tg_fail(TG_ERR_ARG, "there is no dump format %d", (int)d->format);
+    if (!d->after)
+        return;
+    tg_text names = {&d->ir.arena};
+    bool known = false;
+    for (int i = 0; tg_stage_name(i); i++) {
+        known = known || stops_at(d, tg_stage_name(i));
+        tg_text_add(&names, "%s%s", i ? ", " : "", tg_stage_name(i));
+    }
+    if (!known)
+        tg_fail(TG_ERR_ARG, "there is no stage \"%s\"; the stages are %s", d->after, names.bytes);
+    if (shows_tensor_graph(d) && stops_at(d, last_stage))
+        tg_fail(TG_ERR_ARG, "only the tensor graph can be drawn, and \"%s\" ends it", last_stage);
+    if (!shows_tensor_graph(d) && !stops_at(d, last_stage))
+        tg_fail(TG_ERR_ARG, "LLVM IR, assembly and statistics exist only after \"%s\", not \"%s\"",
+                last_stage, d->after);
+}
+
+static void note_time(dump *d, const char *stage, double seconds)
+{
+    tg_text_add(&d->timings, "  %-16s %9.2f ms\n", stage, seconds * 1e3);
+}
+
+static void note_pass(void *d, const char *pass, double seconds, const tg_region *body)
+{
+    (void)body;
+    note_time(d, pass, seconds);
+}
+
+/* A symbolic amount shows as its bound if it has one, since the expression can be long. */
+static void add_amount(dump *d, const char *label, tg_dim amount)
+{
+    int64_t most = tg_expr_range(&d->ir, amount).max;
+    bool shows_bound = !tg_is_number(amount) && tg_is_number(most);
+    tg_text_add(&d->text, "%-28s %s%s\n", label, shows_bound ? "at most " : "",
+                tg_expr_text(&d->ir, shows_bound ? most : amount));
+}
+
+static void add_statistics(dump *d, const tg_target *target, const tg_driver *driver)
+{
+    tg_ir *ir = &d->ir;
+    tg_dim flops = 0, weight_bytes = 0;
+    TG_EACH (step, driver->plan.steps)
+        flops = tg_expr_add(ir, flops, tg_summarize_kernel(ir, step->kernel).flops);
+    TG_EACH (blob, driver->plan.constants)
+        weight_bytes += (int64_t)(*blob)->size;
+
+    /* Without the weights, which would only measure copying. */
+    tg_unit code = {driver->unit.routines};
+    TG_EACH (global, driver->unit.globals)
+        TG_PUSH(&ir->arena, code.globals, (tg_global){global->name, "", 1});
+    double start = tg_seconds();
+    tg_emit_unit(&ir->arena, target, &code, TG_CODE_OBJECT);
+    note_time(d, "llvm, one thread", tg_seconds() - start);
+
+    tg_text_add(&d->text, "%-28s %s, %s\n", "target", target->triple, target->cpu);
+    add_amount(d, "kernels", driver->plan.steps.count);
+    add_amount(d, "distinct kernels", driver->kernel_count);
+    add_amount(d, "flops", flops);
+    add_amount(d, "weight bytes", weight_bytes);
+    add_amount(d, "workspace bytes", driver->shared_bytes);
+    add_amount(d, "workspace bytes per thread", driver->bytes_per_thread);
+    tg_text_add(&d->text, "time\n%s", d->timings.bytes);
+}
+
+static void add_program(dump *d, const tg_target *target, const tg_module *fused)
+{
+    double start = tg_seconds();
+    tg_driver driver =
+        tg_build_driver(&d->ir, target, fused, (tg_driver_options){.exported = true});
+    note_time(d, last_stage, tg_seconds() - start);
+
+    if (d->format == TG_DUMP_IR) {
+        tg_print_unit(&d->text, &driver.unit);
+    } else if (d->format == TG_DUMP_STATS) {
+        add_statistics(d, target, &driver);
+    } else {
+        tg_code_format format = d->format == TG_DUMP_LLVM ? TG_CODE_LLVM_IR : TG_CODE_ASSEMBLY;
+        tg_text_add(&d->text, "%s", tg_emit_unit(&d->ir.arena, target, &driver.unit, format).bytes);
+    }
+}
+
+static void make_dump(void *data)
+{
+    dump *d = data;
+    tg_ir *ir = &d->ir;
+    d->text = d->timings = (tg_text){&ir->arena};
+    check_request(d);
+    const tg_target *target = tg_chosen_target(&ir->arena, d->options);
+    tg_module module = tg_chosen_module(ir, d->g, d->options);
+
+    tg_pipeline_options passes = {
+        .stop_after = stops_at(d, last_stage) ? NULL : d->after, .report = note_pass, .data = d};
+    if (!stops_at(d, first_stage))
+        module.body = tg_run_pipeline(ir, target, module.body, passes);
+
+    if (!shows_tensor_graph(d))
+        add_program(d, target, &module);
+    else if (d->format == TG_DUMP_DOT)
+        tg_draw_module(&d->text, ir, &module);
+    else
+        tg_print_module(&d->text, ir, &module, (tg_print_options){.elide_constants = true});
+
+    d->result = strdup(tg_text_string(&d->text));
+    if (!d->result)
+        tg_fail(TG_ERR_MEMORY, "out of memory for a dump of %zu bytes", d->text.length);
+}
+
+char *tg_dump(tg_graph *g, tg_dump_format format, const char *after,
+              const tg_compile_options *options)
+{
+    dump d = {g, format, after, tg_options_or_defaults(options)};
+    tg_graph_try(g, NULL, make_dump, &d);
+    tg_ir_free(&d.ir);
+    return d.result;
+}

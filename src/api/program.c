@@ -1,0 +1,242 @@
+#include "api/program.h"
+
+#include "api/graph.h"
+#include "api/options.h"
+#include "codegen/codegen.h"
+#include "ir/interpret.h"
+#include "ir/transfer.h"
+#include "passes/passes.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static tg_threads choose_threads(const tg_compile_options *options)
+{
+    if (options->threads < 0)
+        tg_fail(TG_ERR_ARG, "the thread count %d is negative", options->threads);
+    tg_threads threads = options->pool ? *options->pool : *tg_shared_threads();
+    if (!threads.parallel_for || threads.count < 1)
+        tg_fail(TG_ERR_ARG, "a pool needs a parallel_for and a positive count");
+    if (options->threads && options->threads < threads.count)
+        threads.count = options->threads;
+    return threads;
+}
+
+static const tg_kernel_summary *summarize_steps(tg_ir *ir, const tg_plan *plan)
+{
+    tg_kernel_summary *summaries = TG_NEW(&ir->arena, tg_kernel_summary, plan->steps.count);
+    for (int i = 0; i < plan->steps.count; i++)
+        summaries[i] = tg_summarize_kernel(ir, plan->steps.at[i].kernel);
+    return summaries;
+}
+
+typedef struct {
+    tg_graph *g;
+    const tg_compile_options *options;
+    tg_program *program;
+} compilation;
+
+static void compile(void *data)
+{
+    compilation *job = data;
+    const tg_compile_options *options = job->options;
+    if (options->target || options->cpu)
+        tg_fail(TG_ERR_ARG, "a program runs on this machine, so it takes no target or cpu");
+
+    tg_program *program = job->program = malloc(sizeof *program);
+    if (!program)
+        tg_fail(TG_ERR_MEMORY, "out of memory");
+    *program = (tg_program){.lock = PTHREAD_MUTEX_INITIALIZER};
+    program->threads = choose_threads(options);
+
+    tg_ir *ir = &program->ir;
+    tg_module module = tg_chosen_module(ir, job->g, options);
+    program->contract = tg_contract_of(ir, &module);
+    if (options->profile) {
+        program->executable = tg_executable_new_observed(ir, &module);
+        program->summaries = summarize_steps(ir, &program->executable->driver.plan);
+    } else {
+        program->executable = tg_executable_new(ir, &module);
+    }
+}
+
+tg_program *tg_compile(tg_graph *g, const tg_compile_options *options)
+{
+    compilation job = {g, tg_options_or_defaults(options)};
+    if (tg_graph_try(g, NULL, compile, &job)) {
+        tg_program_free(job.program);
+        return NULL;
+    }
+    return job.program;
+}
+
+void tg_program_free(tg_program *program)
+{
+    if (!program)
+        return;
+    while (program->idle_frames) {
+        tg_frame *frame = program->idle_frames;
+        program->idle_frames = frame->next_idle;
+        tg_blob_release(frame->workspace);
+        free(frame);
+    }
+    pthread_mutex_destroy(&program->lock);
+    tg_ir_free(&program->ir);
+    free(program);
+}
+
+const tg_signature *tg_program_signature(const tg_program *program)
+{
+    return program ? &program->contract.signature : NULL;
+}
+
+int tg_program_kernel_count(const tg_program *program)
+{
+    return program ? program->executable->driver.plan.steps.count : 0;
+}
+
+static tg_frame *take_frame(tg_program *program)
+{
+    pthread_mutex_lock(&program->lock);
+    tg_frame *frame = program->idle_frames;
+    if (frame)
+        program->idle_frames = frame->next_idle;
+    pthread_mutex_unlock(&program->lock);
+    if (frame)
+        return frame;
+
+    const tg_signature *signature = &program->contract.signature;
+    size_t tensor_count = (size_t)signature->input_count + (size_t)signature->output_count;
+    frame = calloc(1, sizeof *frame + (size_t)signature->dimension_count * sizeof(int64_t) +
+                          tensor_count * sizeof(void *));
+    if (frame)
+        frame->tensors = (void **)&frame->symbols[signature->dimension_count];
+    return frame;
+}
+
+static void return_frame(tg_program *program, tg_frame *frame)
+{
+    pthread_mutex_lock(&program->lock);
+    frame->next_idle = program->idle_frames;
+    program->idle_frames = frame;
+    pthread_mutex_unlock(&program->lock);
+}
+
+typedef struct {
+    const tg_program_call *call;
+    tg_program_body *body;
+} attempt;
+
+static void accept_and_call(tg_arena *arena, void *data)
+{
+    const attempt *job = data;
+    const tg_program_call *call = job->call;
+    tg_accept_inputs(&call->program->contract, call->program->executable, call->inputs,
+                     call->frame->symbols);
+    job->body(arena, call);
+}
+
+tg_status tg_program_try(tg_program_call call, tg_program_body *body, tg_error *error)
+{
+    if (!call.program || !call.outputs)
+        return tg_set_error(error, TG_ERR_ARG, "the %s is NULL",
+                            call.program ? "list of outputs" : "program");
+    call.frame = take_frame(call.program);
+    if (!call.frame)
+        return tg_set_error(error, TG_ERR_MEMORY, "out of memory");
+    tg_status status = tg_try_in_arena(error, accept_and_call, &(attempt){&call, body});
+    return_frame(call.program, call.frame);
+    return status;
+}
+
+void tg_program_accept_data(const tg_program_call *call)
+{
+    tg_accept_data(&call->program->contract, call->program->executable, call->frame->symbols,
+                   call->inputs, call->outputs, call->frame->tensors);
+}
+
+typedef struct {
+    tg_buffer *outputs;
+    size_t *workspace_bytes;
+} inference;
+
+static void infer(tg_arena *arena, const tg_program_call *call)
+{
+    (void)arena;
+    const inference *wanted = call->data;
+    const tg_program *program = call->program;
+    const int64_t *symbols = call->frame->symbols;
+    for (int i = 0; i < program->contract.signature.output_count; i++) {
+        tg_buffer expected = tg_expected_output(program->executable, symbols, i);
+        expected.data = wanted->outputs[i].data;
+        wanted->outputs[i] = expected;
+    }
+    if (wanted->workspace_bytes)
+        *wanted->workspace_bytes =
+            tg_executable_workspace_bytes(program->executable, symbols, &program->threads);
+}
+
+tg_status tg_program_infer(tg_program *program, const tg_buffer *inputs, tg_buffer *outputs,
+                           size_t *workspace_bytes, tg_error *error)
+{
+    inference wanted = {outputs, workspace_bytes};
+    return tg_program_try((tg_program_call){program, inputs, outputs, &wanted}, infer, error);
+}
+
+static void ignore_step(tg_observer *self, int64_t step)
+{
+    (void)self;
+    (void)step;
+}
+
+static void run(tg_arena *arena, const tg_program_call *call)
+{
+    (void)arena;
+    tg_program_accept_data(call);
+    tg_frame *frame = call->frame;
+    tg_executable_run_observed(call->program->executable, frame->symbols, frame->tensors,
+                               &call->program->threads, &frame->workspace,
+                               &(tg_observer){ignore_step});
+}
+
+tg_status tg_program_run(tg_program *program, const tg_buffer *inputs, const tg_buffer *outputs,
+                         tg_error *error)
+{
+    return tg_program_try((tg_program_call){program, inputs, outputs}, run, error);
+}
+
+static void free_ir(void *ir)
+{
+    tg_ir_free(ir);
+}
+
+static void interpret(tg_arena *arena, const tg_program_call *call)
+{
+    tg_program_accept_data(call);
+    /* In a context of its own, since other threads may be reading the program's. */
+    tg_ir *ir = TG_NEW(arena, tg_ir, 1);
+    tg_arena_defer(arena, free_ir, ir);
+    const tg_program *program = call->program;
+    tg_module module =
+        tg_transfer_module(&(tg_transfer){ir, &program->ir}, &program->executable->module);
+    module.body = tg_lower_modules(ir, tg_host_target(), module.body);
+
+    tg_blob **inputs = TG_NEW(arena, tg_blob *, module.input_names.count);
+    for (int i = 0; i < module.input_names.count; i++) {
+        const tg_buffer *input = &call->inputs[i];
+        inputs[i] =
+            tg_blob_defer(arena, tg_blob_wrap(input->data, tg_buffer_bytes(input), NULL, NULL));
+    }
+    tg_blob **results = tg_interpret(ir, arena, &module, inputs, call->frame->symbols);
+    for (int i = 0; i < module.output_names.count; i++) {
+        size_t bytes = tg_buffer_bytes(&call->outputs[i]);
+        if (bytes)
+            memcpy(call->outputs[i].data, results[i]->bytes, bytes);
+    }
+}
+
+tg_status tg_program_interpret(tg_program *program, const tg_buffer *inputs,
+                               const tg_buffer *outputs, tg_error *error)
+{
+    return tg_program_try((tg_program_call){program, inputs, outputs}, interpret, error);
+}

@@ -1,0 +1,45 @@
+/* The inside of a tg_program, and the boundary that all calls on one share. */
+#ifndef TG_API_PROGRAM_H
+#define TG_API_PROGRAM_H
+
+#include "api/kernel_summary.h"
+#include "api/signature.h"
+
+#include <pthread.h>
+
+/* What one call needs for itself. The program keeps these between calls, so none allocates. */
+typedef struct tg_frame {
+    struct tg_frame *next_idle;
+    tg_blob *workspace;
+    void **tensors;
+    int64_t symbols[];
+} tg_frame;
+
+struct tg_program {
+    tg_ir ir;
+    const tg_executable *executable;
+    tg_contract contract;
+    tg_threads threads;
+    const tg_kernel_summary *summaries; /* by step, if it was compiled for profiling */
+
+    pthread_mutex_t lock; /* over the list below */
+    tg_frame *idle_frames;
+};
+
+/* A call on a program. `frame` is set while its body runs, with the symbols of the inputs. */
+typedef struct {
+    tg_program *program;
+    const tg_buffer *inputs, *outputs;
+    void *data;
+    tg_frame *frame;
+} tg_program_call;
+
+typedef void tg_program_body(tg_arena *arena, const tg_program_call *call);
+
+/* Checks the inputs and runs `body` with a temporary arena. */
+tg_status tg_program_try(tg_program_call call, tg_program_body *body, tg_error *error);
+
+/* Checks the outputs and all data, and fills the tensors of the frame. */
+void tg_program_accept_data(const tg_program_call *call);
+
+#endif
