@@ -6,6 +6,7 @@
 #include "support/text.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static bool is_variable(const tg_atom *atom)
 {
@@ -93,6 +94,16 @@ static const char *operand_text(tg_ir *ir, tg_dim value)
     return bare ? tg_expr_text(ir, value) : tg_format(&ir->arena, "(%s)", tg_expr_text(ir, value));
 }
 
+/* Operands, factors and terms are ordered by their text, so that the text does not depend on
+ * the order in which a context met them. */
+static const char *extremum_text(tg_ir *ir, const char *function, tg_dim a, tg_dim b)
+{
+    const char *left = tg_expr_text(ir, a), *right = tg_expr_text(ir, b);
+    bool in_order = tg_is_number(b) || (!tg_is_number(a) && strcmp(left, right) < 0);
+    return tg_format(&ir->arena, "%s(%s,%s)", function, in_order ? left : right,
+                     in_order ? right : left);
+}
+
 static const char *atom_text(tg_ir *ir, const tg_atom *atom)
 {
     switch (atom->kind) {
@@ -104,29 +115,41 @@ static const char *atom_text(tg_ir *ir, const tg_atom *atom)
         return tg_format(&ir->arena, "%s/%s", operand_text(ir, atom->left),
                          operand_text(ir, atom->right));
     default:
-        return tg_format(&ir->arena, "min(%s,%s)", tg_expr_text(ir, atom->left),
-                         tg_expr_text(ir, atom->right));
+        return extremum_text(ir, "min", atom->left, atom->right);
     }
 }
 
-static void add_monomial_text(tg_ir *ir, tg_text *text, const tg_monomial *monomial)
-{
-    long long size = llabs(monomial->coefficient);
-    const tg_atom *first = monomial->factors[0];
-    bool negative = monomial->coefficient < 0;
-    bool is_maximum = negative && monomial->degree == 1 && first->kind == TG_ATOM_MINIMUM;
+typedef struct {
+    const char *text;
+    int64_t coefficient;
+} spelled_term;
 
-    tg_text_add(text, "%s", negative && !is_maximum ? "-" : text->length ? "+" : "");
-    if (size != 1)
-        tg_text_add(text, "%lld*", size);
-    if (is_maximum)
-        tg_text_add(text, "max(%s,%s)", tg_expr_text(ir, tg_expr_sub(ir, 0, first->left)),
-                    tg_expr_text(ir, tg_expr_sub(ir, 0, first->right)));
-    else if (monomial->coefficient == 1 && monomial->degree == 1)
-        tg_text_add(text, "%s", atom_text(ir, first));
-    else
-        for (int i = 0; i < monomial->degree; i++)
-            tg_text_add(text, "%s%s", i ? "*" : "", operand_text(ir, monomial->factors[i]->alone));
+static int compare_terms(const void *a, const void *b)
+{
+    const spelled_term *left = a, *right = b;
+    int by_sign = (left->coefficient < 0) - (right->coefficient < 0);
+    return by_sign ? by_sign : strcmp(left->text, right->text);
+}
+
+static spelled_term spell_monomial(tg_ir *ir, const tg_monomial *monomial)
+{
+    const tg_atom *first = monomial->factors[0];
+    int64_t coefficient = monomial->coefficient;
+    if (monomial->degree == 1 && coefficient < 0 && first->kind == TG_ATOM_MINIMUM)
+        return (spelled_term){extremum_text(ir, "max", tg_expr_sub(ir, 0, first->left),
+                                            tg_expr_sub(ir, 0, first->right)),
+                              -coefficient};
+    if (monomial->degree == 1 && coefficient == 1)
+        return (spelled_term){atom_text(ir, first), 1};
+
+    spelled_term factors[TG_MAX_DEGREE] = {0};
+    for (int i = 0; i < monomial->degree; i++)
+        factors[i].text = operand_text(ir, monomial->factors[i]->alone);
+    qsort(factors, (size_t)monomial->degree, sizeof *factors, compare_terms);
+    tg_text text = {&ir->arena};
+    for (int i = 0; i < monomial->degree; i++)
+        tg_text_add(&text, "%s%s", i ? "*" : "", factors[i].text);
+    return (spelled_term){tg_text_string(&text), coefficient};
 }
 
 const char *tg_expr_text(tg_ir *ir, tg_dim value)
@@ -134,9 +157,20 @@ const char *tg_expr_text(tg_ir *ir, tg_dim value)
     if (tg_is_number(value) || !tg_expr_is_valid(ir, value))
         return tg_format(&ir->arena, "%lld", (long long)value);
     tg_expr expr = tg_expr_of(ir, value);
+    spelled_term *terms = TG_NEW(&ir->arena, spelled_term, expr.count);
+    for (int i = 0; i < expr.count; i++)
+        terms[i] = spell_monomial(ir, &expr.at[i]);
+    qsort(terms, (size_t)expr.count, sizeof *terms, compare_terms);
+
     tg_text text = {&ir->arena};
-    TG_EACH (monomial, expr)
-        add_monomial_text(ir, &text, monomial);
+    for (int i = 0; i < expr.count; i++) {
+        long long size = llabs(terms[i].coefficient);
+        if (i || terms[i].coefficient < 0)
+            tg_text_add(&text, "%c", terms[i].coefficient < 0 ? '-' : '+');
+        if (size != 1)
+            tg_text_add(&text, "%lld*", size);
+        tg_text_add(&text, "%s", terms[i].text);
+    }
     if (expr.constant)
         tg_text_add(&text, "%+lld", (long long)expr.constant);
     return tg_text_string(&text);
