@@ -4,6 +4,7 @@ libraries = [cc.find_library('m')] + runtime_libraries
 subdir('support')
 subdir('ir')
 subdir('passes')
+subdir('codegen')
 
 private_includes = [public_includes, include_directories('.')]
 tgraph = both_libraries('tgraph', sources, include_directories: private_includes,

@@ -1,5 +1,7 @@
 check = dependency('check')
-harness = static_library('harness', 'harness.c', dependencies: [check, internals_dep])
+codegen_helpers = files('codegen/accuracy.c', 'codegen/map.c')
+harness = static_library('harness', 'harness.c', codegen_helpers,
+                         dependencies: [check, internals_dep])
 
 # One program a file, in the order of the folders that they test.
 test_files = [

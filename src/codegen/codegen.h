@@ -20,7 +20,8 @@ typedef struct {
 } tg_code;
 
 /* The whole unit as one file, which lives as long as `arena`. The code is position-independent,
- * and only exported routines are visible outside it. */
+ * and only exported routines are visible outside it. Text is for reading, so it refers to globals
+ * without holding their bytes. */
 tg_code tg_emit_unit(tg_arena *arena, const tg_target *target, const tg_unit *unit,
                      tg_code_format format);
 

@@ -23,5 +23,8 @@ sources += files(
     'polynomial.c',
     'loop_build.c',
     'loop_expr.c',
+    'loop_print.c',
+    'loop_verify.c',
+    'loop_walk.c',
     'draw.c',
 )

@@ -1,0 +1,39 @@
+/* The parts that turn the loop IR into LLVM IR, from the largest to the smallest. */
+#ifndef TG_CODEGEN_EMIT_H
+#define TG_CODEGEN_EMIT_H
+
+#include "codegen/codegen.h"
+#include "codegen/values.h"
+
+/* tg_emit_unit for a part of a unit, whose other parts may refer to any of its routines. */
+tg_code tg_emit_part(tg_arena *arena, const tg_target *target, const tg_unit *part);
+
+tg_value tg_declare_routine(tg_emitter *e, const tg_routine *routine);
+void tg_define_routine(tg_emitter *e, const tg_routine *routine);
+
+/* `dtype` is that of the last operand. Casts have their own function. */
+tg_value tg_emit_elementwise(tg_emitter *e, tg_op op, tg_dtype dtype, const tg_value *in,
+                             int count);
+tg_value tg_emit_mul_add(tg_emitter *e, tg_dtype dtype, const tg_value *in);
+tg_value tg_emit_cast(tg_emitter *e, tg_value x, tg_dtype from, tg_dtype to);
+
+static inline bool is_half(tg_dtype dtype)
+{
+    return dtype == TG_F16 || dtype == TG_BF16;
+}
+
+/* A place in memory: `type.lanes` elements in a row, or with `elements` those that it numbers. */
+typedef struct {
+    tg_value_type type;
+    tg_value pointer;
+    tg_value elements; /* may be NULL */
+    tg_value mask;     /* may be NULL */
+} tg_access;
+
+tg_value tg_emit_read(tg_emitter *e, tg_access access);
+void tg_emit_write(tg_emitter *e, tg_access access, tg_value x);
+void tg_emit_prefetch(tg_emitter *e, tg_value pointer);
+tg_value tg_emit_local(tg_emitter *e, int64_t bytes);
+void tg_emit_await(tg_emitter *e, tg_value pointer, tg_value least, bool is_signed);
+
+#endif

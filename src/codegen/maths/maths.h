@@ -1,0 +1,27 @@
+/* The functions of C's <math.h> as inline code on f32 or f64, in any number of lanes. They are
+ * within 4 ulp everywhere; docs/numerics.md has the measured errors. */
+#ifndef TG_CODEGEN_MATHS_MATHS_H
+#define TG_CODEGEN_MATHS_MATHS_H
+
+#include "codegen/values.h"
+
+/* exp(x + low), where `low` is NULL or far below 1. */
+tg_value tg_emit_exp(tg_emitter *e, tg_value x, tg_value low);
+tg_value tg_emit_expm1(tg_emitter *e, tg_value x);
+tg_value tg_emit_tanh(tg_emitter *e, tg_value x);
+tg_value tg_emit_erf(tg_emitter *e, tg_value x);
+
+tg_value tg_emit_log(tg_emitter *e, tg_value x);
+tg_value tg_emit_log1p(tg_emitter *e, tg_value x);
+tg_value tg_emit_pow(tg_emitter *e, tg_value x, tg_value y);
+
+tg_value tg_emit_sin(tg_emitter *e, tg_value x);
+tg_value tg_emit_cos(tg_emitter *e, tg_value x);
+
+/* These are exact. Ties round to even. */
+tg_value tg_emit_round(tg_emitter *e, tg_value x);
+tg_value tg_emit_floor(tg_emitter *e, tg_value x);
+tg_value tg_emit_ceil(tg_emitter *e, tg_value x);
+tg_value tg_emit_fmod(tg_emitter *e, tg_value x, tg_value y);
+
+#endif

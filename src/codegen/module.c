@@ -1,0 +1,115 @@
+/* A unit as an LLVM module, and that module as a file. */
+#include "codegen/emit.h"
+#include "ir/loop_verify.h"
+
+#include <llvm-c/Analysis.h>
+#include <string.h>
+
+static void dispose_context(void *context)
+{
+    LLVMContextDispose(context);
+}
+
+static void dispose_builder(void *builder)
+{
+    LLVMDisposeBuilder(builder);
+}
+
+static void dispose_buffer(void *buffer)
+{
+    LLVMDisposeMemoryBuffer(buffer);
+}
+
+typedef struct {
+    tg_arena *arena; /* for the result */
+    const tg_target *target;
+    const tg_unit *unit;
+    tg_code_format format;
+    bool shows_all_routines;
+    tg_code code;
+} emission;
+
+static tg_emitter begin_module(tg_arena *arena, const tg_target *target,
+                               LLVMTargetMachineRef machine)
+{
+    tg_emitter e = {.arena = arena, .has = tg_features_of(target), .context = LLVMContextCreate()};
+    tg_arena_defer(arena, dispose_context, e.context);
+    e.module = LLVMModuleCreateWithNameInContext("tgraph", e.context); /* goes with its context */
+    e.builder = LLVMCreateBuilderInContext(e.context);
+    tg_arena_defer(arena, dispose_builder, e.builder);
+
+    LLVMSetTarget(e.module, target->triple);
+    LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(machine);
+    LLVMSetModuleDataLayout(e.module, layout);
+    LLVMDisposeTargetData(layout);
+    return e;
+}
+
+static void fill_module(tg_emitter *e, const emission *job)
+{
+    /* As one string, the bytes reach the object file in a single copy. */
+    if (job->format == TG_CODE_OBJECT)
+        TG_EACH (global, job->unit->globals)
+            tg_llvm_table(e, global->name,
+                          LLVMConstStringInContext2(e->context, global->bytes, global->size, true));
+
+    TG_EACH (routine, job->unit->routines) {
+        tg_verify_routine(e->arena, *routine);
+        tg_value function = tg_declare_routine(e, *routine);
+        if (!(*routine)->exported && !job->shows_all_routines)
+            LLVMSetLinkage(function, LLVMInternalLinkage);
+    }
+    TG_EACH (routine, job->unit->routines)
+        tg_define_routine(e, *routine);
+
+    /* The back end would crash on what this reports. */
+    char *message;
+    bool is_broken = LLVMVerifyModule(e->module, LLVMReturnStatusAction, &message);
+    tg_keep_message(e->arena, message);
+    if (is_broken)
+        tg_fail(TG_ERR_INTERNAL, "invalid LLVM IR: %s", message);
+}
+
+static tg_code write_module(tg_emitter *e, LLVMTargetMachineRef machine, const emission *job)
+{
+    if (job->format == TG_CODE_LLVM_IR) {
+        const char *text = tg_keep_message(job->arena, LLVMPrintModuleToString(e->module));
+        return (tg_code){text, strlen(text)};
+    }
+
+    LLVMCodeGenFileType type = job->format == TG_CODE_OBJECT ? LLVMObjectFile : LLVMAssemblyFile;
+    LLVMMemoryBufferRef buffer; /* a copy, which LLVM ends with a NUL */
+    char *message;
+    if (LLVMTargetMachineEmitToMemoryBuffer(machine, e->module, type, &message, &buffer))
+        tg_fail(TG_ERR_INTERNAL, "LLVM: %s", tg_keep_message(e->arena, message));
+    tg_arena_defer(job->arena, dispose_buffer, buffer);
+    return (tg_code){LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer)};
+}
+
+static void emit_in(tg_arena *scratch, void *data)
+{
+    emission *job = data;
+    LLVMTargetMachineRef machine = tg_create_machine(scratch, job->target);
+    tg_emitter e = begin_module(scratch, job->target, machine);
+    fill_module(&e, job);
+    job->code = write_module(&e, machine, job);
+}
+
+static tg_code emit(emission job)
+{
+    tg_error error;
+    if (tg_try_in_arena(&error, emit_in, &job))
+        tg_fail(error.status, "%s", error.message);
+    return job.code;
+}
+
+tg_code tg_emit_unit(tg_arena *arena, const tg_target *target, const tg_unit *unit,
+                     tg_code_format format)
+{
+    return emit((emission){arena, target, unit, format});
+}
+
+tg_code tg_emit_part(tg_arena *arena, const tg_target *target, const tg_unit *part)
+{
+    return emit((emission){arena, target, part, TG_CODE_OBJECT, .shows_all_routines = true});
+}
