@@ -4,6 +4,7 @@
 
 #include "ir/graph.h"
 
+void tg_check_name(const char *name);
 void tg_check_dtype(tg_dtype dtype);
 
 /* That `dtype` is in one of `families`. */

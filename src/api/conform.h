@@ -27,7 +27,13 @@ const tg_node *tg_stretched(tg_ir *ir, const tg_node *x, const tg_shape *shape);
 void tg_promote_all(tg_ir *ir, const tg_node **nodes, int count, const tg_call *call);
 void tg_stretch_all(tg_ir *ir, const tg_node **nodes, int count, const tg_call *call);
 
-/* Fails in a strict graph, saying that `what` is implicit. */
+/* Whether broadcasting adds or stretches an axis, rather than only respelling lengths. */
+bool tg_would_stretch(const tg_shape *from, const tg_shape *to);
+
+/* NumPy's "safe" casts. */
+bool tg_converts_safely(tg_dtype from, tg_dtype to);
+
+/* Fails with TG_ERR_SHAPE in a strict graph, saying that `what` is implicit. */
 void tg_refuse_if_strict(const tg_call *call, const char *what);
 
 #endif

@@ -30,13 +30,16 @@ struct tg_graph {
     tg_value_pool values;
     LIST_HEAD(, tg_tensor) spare_tensors;
     tg_scope root, *scope;
+    int unopened_scopes; /* that memory did not allow, but that the user will still end */
+    uint64_t writes;     /* in place, so far */
 
     tg_interface inputs, outputs;
-    tg_map symbols;                      /* a tg_dim, by name */
+    tg_map symbols;                      /* by name */
     TG_VEC(tg_dim) declared_symbols;     /* those of loaded modules, which may no longer use them */
     TG_VEC(tg_requirement) requirements; /* likewise */
 
     tg_map prototypes; /* of calls that were recorded before */
+    const tg_type *scalar_types[TG_DTYPE_COUNT];
     tg_map dim_texts;
     struct tg_realizer *realizer;
     int64_t compilations;
@@ -48,6 +51,17 @@ struct tg_graph {
 
     tg_error error;
 };
+
+/* Fails unless `name` may be added to the inputs or outputs. */
+void tg_interface_check(const tg_graph *g, const tg_interface *interface, const char *name);
+
+/* Adds a tensor of `value` to them, after that check. */
+tg_tensor *tg_interface_add(tg_graph *g, tg_interface *interface, const char *name,
+                            tg_value *value);
+
+/* tg_input and tg_bounded_symbol, for code that unwinds. */
+tg_tensor *tg_declare_input(tg_graph *g, const char *name, const tg_type *type);
+tg_dim tg_declare_symbol(tg_graph *g, const char *name, tg_range range);
 
 /* Runs `body`, unless `g` is NULL or holds an error. A failure becomes the error of the graph, with
  * "call: " in front unless `call` is NULL. Returns the status of the graph. */

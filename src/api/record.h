@@ -31,6 +31,7 @@ struct tg_call {
     const void *args; /* all else that the builder reads; with none, it runs once a signature */
     tg_graph *graph;  /* for a call without operands; else tg_record finds it */
     bool is_view;     /* the result shares writes with the only operand */
+    bool has_scalars; /* operands of rank 0 stretch even in a strict graph */
 };
 
 /* A tensor in the innermost scope, or NULL with the error in the graph. Never unwinds. */
@@ -43,6 +44,9 @@ tg_tensor *tg_record(tg_call *call);
 
 /* Applies call->op, with call->args as its attributes, to the operands that are present. */
 tg_call_builder tg_build_op;
+
+/* The same with `count` scalars in the dtype of the one tensor, as the operands after it. */
+tg_tensor *tg_record_with_scalars(tg_call *call, const double *scalars, int count);
 
 /* tg_scalar_like for an operand of the call `name`. The caller releases it after recording. */
 tg_tensor *tg_scalar_operand(const char *name, tg_tensor *like, double value);

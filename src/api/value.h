@@ -49,7 +49,7 @@ typedef struct {
     uint64_t serials, walks;
 } tg_value_pool;
 
-/* These give one reference. */
+/* These give one reference. A result that is a parameter gives that operand itself. */
 tg_value *tg_value_new(tg_value_pool *pool, tg_value_kind kind, const tg_type *type);
 tg_value *tg_value_pending(tg_value_pool *pool, const tg_region *prototype, int result,
                            tg_value *const *operands);
@@ -63,7 +63,13 @@ static inline tg_value *tg_value_retain(tg_value *value)
     return value;
 }
 
-void tg_value_release(tg_value_pool *pool, tg_value *value);
+void tg_value_release(tg_value_pool *pool, tg_value *value); /* accepts NULL */
+
+/* The bytes that a value takes, if its lengths are plain numbers. */
+size_t tg_value_size(const tg_value *value);
+
+/* The bytes of data or a constant, which outlast the value until `owner` is freed. */
+tg_blob *tg_value_blob(tg_arena *owner, const tg_value *value);
 
 /* The values that some roots depend on, each after its operands. One may be used again and again,
  * and then stops allocating. */

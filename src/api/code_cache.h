@@ -1,0 +1,39 @@
+/* The compiled code of a graph, found by the structure of what it computes. A zeroed cache is
+ * empty. When it is full, the code that went unused for longest is freed. */
+#ifndef TG_API_CODE_CACHE_H
+#define TG_API_CODE_CACHE_H
+
+#include "api/executable.h"
+#include "api/graph.h"
+
+enum { TG_CODE_CACHE_SIZE = 256 };
+
+typedef TG_VEC(uint64_t) tg_code_key;
+
+typedef struct {
+    tg_code_key key;
+    uint64_t used_at;
+    tg_ir ir; /* owns the key and the code */
+    const tg_executable *executable;
+} tg_cached_code;
+
+typedef struct {
+    uint64_t hashes[TG_CODE_CACHE_SIZE]; /* apart from the entries, to be scanned quickly */
+    tg_cached_code *entries[TG_CODE_CACHE_SIZE];
+    int count;
+    uint64_t uses;
+    tg_code_key wanted;
+    tg_cached_code *unfinished; /* being compiled, and here to be freed if that fails */
+} tg_code_cache;
+
+/* Code for tg_extract_history on these arguments, compiled now unless it is there. It is valid
+ * until the next call. */
+const tg_executable *tg_code_for(tg_code_cache *cache, tg_graph *g, const tg_history *history,
+                                 tg_values roots);
+
+/* Frees what a failure of tg_code_for left. */
+void tg_code_cache_recover(tg_code_cache *cache);
+
+void tg_code_cache_free(tg_code_cache *cache);
+
+#endif

@@ -1,0 +1,49 @@
+/* The inside of a tg_tensor: a name for a value, which a write in place binds to another.
+ *
+ * A view remembers its base and the prototype that leads from there. Writes go to the last base
+ * of that chain, and each view catches up when it is next used. */
+#ifndef TG_API_HANDLE_H
+#define TG_API_HANDLE_H
+
+#include "api/graph.h"
+
+struct tg_tensor {
+    tg_graph *graph;
+    tg_value *value; /* of the right type always, but read a view's through tg_handle_value */
+    int references;  /* its owner and its views */
+    tg_scope *scope; /* NULL if it is named, or only its views hold it */
+    LIST_ENTRY(tg_tensor) link;
+
+    tg_tensor *base;
+    const tg_region *view;
+    uint64_t changed_at, checked_at; /* in the graph's count of writes */
+    tg_tensor *heir;                 /* the way back down from tg_handle_lineage */
+};
+
+/* A tensor in the innermost scope. It has no value yet: making it first leaves nothing to undo if
+ * making the value fails. */
+tg_tensor *tg_handle_new(tg_graph *g);
+
+/* Takes the caller's reference to `value`. */
+void tg_handle_bind(tg_tensor *x, tg_value *value);
+
+/* Takes `x` out of its scope, until tg_handle_drop. */
+void tg_handle_detach(tg_tensor *x);
+void tg_handle_drop(tg_tensor *x);
+
+/* Fails unless `x` is a live tensor of `g`. */
+void tg_handle_check(const tg_graph *g, const tg_tensor *x);
+
+/* The graph of the first tensor that is not NULL, or NULL. */
+tg_graph *tg_graph_among(tg_tensor *const *tensors, int count);
+
+/* The last base of `x`, or `x` itself. From there `heir` leads through each view to `x`. */
+tg_tensor *tg_handle_lineage(tg_tensor *x);
+
+/* The value of `x` after all writes so far. */
+tg_value *tg_handle_value(tg_tensor *x);
+
+/* Releases the tensors of every scope. */
+void tg_scopes_clear(tg_graph *g);
+
+#endif

@@ -1,0 +1,147 @@
+#include "api/realize.h"
+
+#include "api/code_cache.h"
+#include "api/extract.h"
+#include "api/handle.h"
+#include "ir/interpret.h"
+#include "passes/passes.h"
+#include "support/numbers.h"
+#include "tgraph/tensor.h"
+
+/* It lies in the graph's arena. Its lists are reused, so a run of known code allocates only its
+ * results. */
+typedef struct tg_realizer {
+    tg_code_cache cache;
+    tg_blob *workspace;
+    tg_values roots;
+    tg_history history;
+    TG_VEC(void *) addresses;
+    TG_VEC(tg_blob *) results; /* by root */
+    tg_ir interpreted;
+} realizer;
+
+static tg_blob **add_result(tg_graph *g)
+{
+    realizer *r = g->realizer;
+    TG_PUSH(&g->ir.arena, r->results, NULL);
+    return &r->results.at[r->results.count - 1];
+}
+
+static void run_compiled(tg_graph *g)
+{
+    realizer *r = g->realizer;
+    const tg_executable *executable = tg_code_for(&r->cache, g, &r->history, r->roots);
+
+    r->addresses.count = 0;
+    TG_EACH (value, r->history.order)
+        if ((*value)->kind == TG_VALUE_DATA)
+            TG_PUSH(&g->ir.arena, r->addresses, (*value)->bytes);
+    TG_EACH (root, r->roots) {
+        tg_blob **result = add_result(g);
+        *result = tg_blob_new(tg_value_size(*root));
+        TG_PUSH(&g->ir.arena, r->addresses, (*result)->bytes);
+    }
+
+    tg_threads threads = *tg_shared_threads();
+    if (g->options.threads)
+        threads.count = (int)tg_lesser(g->options.threads, threads.count);
+    tg_executable_run(executable, NULL, r->addresses.at, &threads, &r->workspace);
+}
+
+static void run_interpreter(tg_graph *g)
+{
+    realizer *r = g->realizer;
+    tg_ir *ir = &r->interpreted;
+    tg_module module = tg_extract_history(ir, g, &r->history, r->roots);
+    module.body = tg_lower_modules(ir, NULL, module.body);
+
+    TG_VEC(tg_blob *) inputs = {0};
+    TG_EACH (value, r->history.order)
+        if ((*value)->kind == TG_VALUE_DATA)
+            TG_PUSH(&ir->arena, inputs, tg_value_blob(&ir->arena, *value));
+    tg_blob **outputs = tg_interpret(ir, &ir->arena, &module, inputs.at, NULL);
+    for (int i = 0; i < r->roots.count; i++) {
+        tg_blob **result = add_result(g);
+        *result = tg_blob_retain(outputs[i]);
+    }
+}
+
+typedef struct {
+    tg_graph *graph;
+    tg_tensor *const *tensors;
+    int count;
+} request;
+
+/* Each value that has no data, once. */
+static void list_roots(const request *wanted)
+{
+    tg_graph *g = wanted->graph;
+    tg_values *roots = &g->realizer->roots;
+    uint64_t walk = ++g->values.walks;
+    roots->count = 0;
+    for (int i = 0; i < wanted->count; i++) {
+        tg_handle_check(g, wanted->tensors[i]);
+        tg_value *value = tg_handle_value(wanted->tensors[i]);
+        if (value->walk != walk && value->kind != TG_VALUE_DATA && value->kind != TG_VALUE_CONSTANT)
+            TG_PUSH(&g->ir.arena, *roots, value);
+        value->walk = walk;
+    }
+}
+
+static void realize(void *data)
+{
+    const request *wanted = data;
+    tg_graph *g = wanted->graph;
+    if (!g->realizer)
+        g->realizer = TG_NEW(&g->ir.arena, realizer, 1);
+    realizer *r = g->realizer;
+    list_roots(wanted);
+    if (!r->roots.count)
+        return;
+
+    tg_history_walk(&r->history, &g->ir.arena, &g->values, r->roots);
+    if (g->options.interpret)
+        run_interpreter(g);
+    else
+        run_compiled(g);
+    for (int i = 0; i < r->roots.count; i++)
+        tg_value_fill(&g->values, r->roots.at[i], r->results.at[i]);
+    r->results.count = 0;
+}
+
+static void tidy_up(realizer *r)
+{
+    while (r->results.count)
+        tg_blob_release(r->results.at[--r->results.count]);
+    tg_code_cache_recover(&r->cache);
+    tg_ir_free(&r->interpreted);
+}
+
+tg_status tg_realize_for(const char *call, tg_tensor *const *tensors, int count)
+{
+    if (count == 0)
+        return TG_OK;
+    tg_graph *g = tg_graph_among(tensors, count);
+    tg_status status = tg_graph_try(g, call, realize, &(request){g, tensors, count});
+    if (g && g->realizer)
+        tidy_up(g->realizer);
+    return status;
+}
+
+tg_status tg_realize_all(tg_tensor *const *tensors, int count)
+{
+    return tg_realize_for("realize_all", tensors, count);
+}
+
+tg_status tg_realize(tg_tensor *x)
+{
+    return tg_realize_for("realize", &x, 1);
+}
+
+void tg_realizer_free(realizer *r)
+{
+    if (!r)
+        return;
+    tg_code_cache_free(&r->cache);
+    tg_blob_release(r->workspace);
+}

@@ -1,0 +1,139 @@
+#include "api/value.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+tg_value *tg_value_new(tg_value_pool *pool, tg_value_kind kind, const tg_type *type)
+{
+    tg_value *value = pool->spare;
+    if (value)
+        pool->spare = value->next;
+    else
+        value = TG_NEW(pool->arena, tg_value, 1);
+    value->kind = kind;
+    value->references = 1;
+    value->type = type;
+    value->in_count = 0;
+    value->in = value->inline_in;
+    value->bytes = value->element;
+    value->blob = NULL;
+    value->serial = ++pool->serials;
+    return value;
+}
+
+tg_value *tg_value_pending(tg_value_pool *pool, const tg_region *prototype, int result,
+                           tg_value *const *operands)
+{
+    const tg_node *node = prototype->results.at[result];
+    if (node->op == TG_OP_PARAM)
+        return tg_value_retain(operands[node->attrs->param.index]);
+
+    int count = prototype->params.count;
+    tg_value *value = tg_value_new(pool, TG_VALUE_PENDING, node->type);
+    if (count > TG_INLINE_OPERANDS) {
+        tg_value **in = (tg_value **)calloc((size_t)count, sizeof *in);
+        if (!in) {
+            tg_value_release(pool, value);
+            tg_fail(TG_ERR_MEMORY, "out of memory for %d operands", count);
+        }
+        value->in = in;
+    }
+    value->prototype = prototype;
+    value->result = result;
+    value->in_count = count;
+    for (int i = 0; i < count; i++)
+        value->in[i] = tg_value_retain(operands[i]);
+    return value;
+}
+
+/* Adds those operands that nothing else holds to the list `dead`. */
+static tg_value *drop_operands(tg_value *value, tg_value *dead)
+{
+    for (int i = 0; i < value->in_count; i++) {
+        if (--value->in[i]->references == 0) {
+            value->in[i]->next = dead;
+            dead = value->in[i];
+        }
+    }
+    if (value->in_count > TG_INLINE_OPERANDS)
+        free((void *)value->in);
+    value->in_count = 0;
+    return dead;
+}
+
+static void recycle(tg_value_pool *pool, tg_value *dead)
+{
+    while (dead) {
+        tg_value *value = dead;
+        dead = drop_operands(value, value->next);
+        tg_blob_release(value->blob);
+        value->next = pool->spare;
+        pool->spare = value;
+    }
+}
+
+void tg_value_release(tg_value_pool *pool, tg_value *value)
+{
+    if (value && --value->references == 0) {
+        value->next = NULL;
+        recycle(pool, value);
+    }
+}
+
+void tg_value_fill(tg_value_pool *pool, tg_value *value, tg_blob *blob)
+{
+    if (value->kind == TG_VALUE_PENDING)
+        value->kind = TG_VALUE_DATA;
+    value->blob = blob;
+    value->bytes = blob->bytes;
+    recycle(pool, drop_operands(value, NULL));
+}
+
+size_t tg_value_size(const tg_value *value)
+{
+    size_t size = tg_dtype_size(value->type->dtype);
+    TG_EACH (length, value->type->shape)
+        size *= (size_t)*length;
+    return size;
+}
+
+tg_blob *tg_value_blob(tg_arena *owner, const tg_value *value)
+{
+    if (value->blob)
+        return tg_blob_defer(owner, tg_blob_retain(value->blob));
+    tg_blob *blob = tg_blob_defer(owner, tg_blob_new(tg_value_size(value)));
+    memcpy(blob->bytes, value->element, blob->size);
+    return blob;
+}
+
+struct tg_visit {
+    tg_value *value;
+    int next_operand;
+};
+
+static void enter(tg_history *history, tg_arena *arena, tg_value *value, uint64_t walk)
+{
+    if (value->walk == walk)
+        return;
+    value->walk = walk;
+    TG_PUSH(arena, history->stack, (struct tg_visit){value, 0});
+}
+
+void tg_history_walk(tg_history *history, tg_arena *arena, tg_value_pool *pool, tg_values roots)
+{
+    uint64_t walk = ++pool->walks;
+    history->order.count = history->stack.count = 0;
+    TG_EACH (root, roots) {
+        enter(history, arena, *root, walk);
+        while (history->stack.count) {
+            struct tg_visit *top = &history->stack.at[history->stack.count - 1];
+            if (top->next_operand < top->value->in_count) {
+                enter(history, arena, top->value->in[top->next_operand++], walk);
+            } else {
+                top->value->position = history->order.count;
+                TG_PUSH(arena, history->order, top->value);
+                history->stack.count--;
+            }
+        }
+    }
+}
