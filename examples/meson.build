@@ -1,0 +1,1 @@
+executable('demo', 'demo/demo.c', dependencies: tgraph_dep)
