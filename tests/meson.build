@@ -7,6 +7,7 @@ harness = static_library('harness', 'harness.c', 'tensors.c', codegen_helpers,
 test_files = [
     'passes/plan_memory',
     'runtime/pool',
+    'passes/dispatch',
 ]
 
 foreach name : test_files

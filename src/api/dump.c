@@ -120,7 +120,7 @@ static void add_program(dump *d, const tg_target *target, const tg_module *fused
     note_time(d, last_stage, tg_seconds() - start);
 
     if (d->format == TG_DUMP_IR) {
-        tg_print_unit(&d->text, &driver.unit);
+        tg_text_add(&d->text, "%s", tg_unit_text(&d->ir.arena, &driver.unit));
     } else if (d->format == TG_DUMP_STATS) {
         add_statistics(d, target, &driver);
     } else {

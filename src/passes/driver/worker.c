@@ -104,7 +104,7 @@ static void share_tasks(dispatcher *d)
     tg_do_await(b, finished, goal);
 }
 
-const tg_routine *tg_build_dispatch(tg_ir *ir, int64_t counter_row_bytes)
+tg_routine *tg_build_dispatch(tg_ir *ir, int64_t counter_row_bytes)
 {
     dispatcher d = {tg_begin_routine(ir, TG_DISPATCH, TG_NO_VALUE),
                     .counter_row_bytes = counter_row_bytes};

@@ -42,7 +42,7 @@ void tg_do_all_tasks(tg_builder *b, tg_instr *worker, tg_instr *kernel, tg_instr
 /* The routine
  *     void dispatch(worker, kernel, tensors, int64_t task_count, int64_t phase);
  * which takes part in a phase and returns when all of it is done. */
-const tg_routine *tg_build_dispatch(tg_ir *ir, int64_t counter_row_bytes);
+tg_routine *tg_build_dispatch(tg_ir *ir, int64_t counter_row_bytes);
 #define TG_DISPATCH "dispatch"
 
 #endif
