@@ -18,7 +18,7 @@ typedef struct {
 
 /* One dense blob for each root. Values on the way are freed after their last use. The list and a
  * reference to each blob belong to `owner`. A blob may be that of a constant, of an argument or of
- * another root, so do not write to it. */
+ * another root, so do not write to it. The bindings must meet the requirements of the graph. */
 tg_blob **tg_evaluate(tg_ir *ir, tg_arena *owner, tg_nodes roots, tg_bindings bindings);
 
 /* The same for the outputs of a module, given a value for each of its symbols, in order. Fails
