@@ -170,7 +170,9 @@ void tg_accept_inputs(const tg_contract *contract, const tg_executable *executab
                       const tg_buffer *inputs, int64_t *symbols)
 {
     const tg_signature *signature = &contract->signature;
-    if (!inputs && signature->input_count)
+    if (!signature->input_count)
+        return;
+    if (!inputs)
         tg_fail(TG_ERR_ARG, "the list of inputs is NULL");
     for (int i = 0; i < signature->input_count; i++)
         check_form(argument_at(signature, inputs, NULL, i));

@@ -22,7 +22,7 @@
 
 /* Points `item` at each element of anything that has `at` and `count`. */
 #define TG_EACH(item, list) \
-    for (__typeof__((list).at[0]) *item = (list).at; (item) - (list).at < (list).count; (item)++)
+    for (__typeof__((list).at[0]) *(item) = (list).at; (item) - (list).at < (list).count; (item)++)
 
 #define TG_COUNT_OF(array) ((int)(sizeof(array) / sizeof *(array)))
 
