@@ -5,6 +5,11 @@ harness = static_library('harness', 'harness.c', 'tensors.c', codegen_helpers,
 
 # One program a file, in the order of the folders that they test.
 test_files = [
+    'ir/expr',
+    'ir/graph',
+    'ir/text',
+    'passes/fold',
+    'passes/simplify',
     'passes/plan_memory',
     'runtime/pool',
     'passes/dispatch',

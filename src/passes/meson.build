@@ -1,4 +1,13 @@
 sources += files(
+    'constants.c',
+    'fold.c',
+    'pipeline.c',
+    'simplify/arithmetic.c',
+    'simplify/gather.c',
+    'simplify/queries.c',
+    'simplify/simplify.c',
+    'simplify/views.c',
+    'simplify/weights.c',
     'plan_memory.c',
     'driver/conditions.c',
     'driver/exports.c',

@@ -14,6 +14,7 @@ typedef struct {
 
 static const pass pipeline[] = {
     {"simplify", tg_simplify, TG_FORM_PRIMITIVES},
+    {"fold", tg_fold_constants, TG_FORM_PRIMITIVES}, /* after layout, so weights are packed once */
 };
 
 #ifdef __OPTIMIZE__

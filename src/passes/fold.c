@@ -1,0 +1,59 @@
+#include "passes/passes.h"
+
+#include "ir/walk.h"
+#include "passes/constants.h"
+
+enum {
+    MOST_GROWTH = 4,          /* of a value over the stored elements that it is made from */
+    FREE_RESULT = 1 << 12,    /* elements that are worth storing wherever they come from */
+    FREE_TEMPORARY = 1 << 22, /* elements that are worth holding while folding */
+};
+
+/* Reading through one of these costs nothing. Padding and joining cost a test an element. */
+static bool is_free_view(const tg_node *node)
+{
+    return tg_op_is(node->op, TG_VIEW) && node->op != TG_OP_PAD && node->op != TG_OP_CONCAT;
+}
+
+static bool is_worth_folding(tg_constants *constants, const tg_node *node)
+{
+    const tg_constness *facts = tg_constness_of(constants, node);
+    if (!facts->is_constant || node->op == TG_OP_CONSTANT || node->op == TG_OP_IOTA ||
+        is_free_view(node))
+        return false;
+    int64_t allowed = MOST_GROWTH * facts->source;
+    return node->op == TG_OP_BUFFER || ((facts->count <= allowed || facts->count <= FREE_RESULT) &&
+                                        (facts->peak <= allowed || facts->peak <= FREE_TEMPORARY));
+}
+
+static bool is_frontier(void *constants, const tg_node *node)
+{
+    return is_worth_folding(constants, node);
+}
+
+static const tg_node *take_value(void *values, const tg_node *original, const tg_node *rebuilt)
+{
+    const tg_node *value = tg_map_get(values, original);
+    return value ? value : rebuilt;
+}
+
+/* Only the values that the rest of the graph reads are kept. One evaluation makes them all, so
+ * what they share is computed once and freed after its last use. */
+const tg_region *tg_fold_constants(tg_ir *ir, const tg_target *target, const tg_region *body)
+{
+    (void)target;
+    tg_constants constants = {ir};
+    tg_order order = tg_order_within(ir, body->results, is_frontier, &constants);
+    tg_nodes frontier = {0};
+    TG_EACH (node, order)
+        if (is_worth_folding(&constants, *node))
+            TG_PUSH(&ir->arena, frontier, *node);
+    if (!frontier.count)
+        return body;
+
+    tg_nodes folded = tg_evaluate_constants(ir, frontier);
+    tg_map values = {0};
+    for (int i = 0; i < frontier.count; i++)
+        tg_map_put(&ir->arena, &values, frontier.at[i], folded.at[i]);
+    return tg_rewrite(ir, body, take_value, &values);
+}

@@ -1,0 +1,58 @@
+/* What rules ask of the graph. */
+#include "passes/simplify/rules.h"
+
+#include "ir/element.h"
+
+bool tg_has_one_use(const tg_simplifier *s, const tg_node *node)
+{
+    const int *uses = tg_map_get(&s->uses, node);
+    return !uses || *uses <= 1;
+}
+
+bool tg_is_uniform(const tg_node *node, double *value)
+{
+    if (node->op == TG_OP_BROADCAST)
+        node = node->in[0];
+    if (node->op != TG_OP_CONSTANT || tg_node_rank(node) ||
+        !tg_dtype_is(node->type->dtype, TG_ORDERED))
+        return false;
+    *value = tg_element_get(node->type->dtype, node->attrs->constant.data->bytes, 0);
+    return true;
+}
+
+const tg_node *tg_known_value(tg_simplifier *s, const tg_node *node)
+{
+    /* Values that share a long history would each evaluate it again. */
+    enum { DEEPEST = 32, MOST_ELEMENTS = 1 << 16 };
+    if (node->op == TG_OP_CONSTANT)
+        return node;
+    const tg_constness *facts = tg_constness_of(&s->constants, node);
+    if (!facts->is_constant || facts->depth > DEEPEST || facts->peak > MOST_ELEMENTS)
+        return NULL;
+    return tg_evaluate_constants(s->ir, (tg_nodes){&node, 1}).at[0];
+}
+
+tg_axes tg_long_axes(const tg_node *node)
+{
+    tg_axes axes = {0};
+    for (int axis = 0; axis < tg_node_rank(node); axis++)
+        if (tg_node_length(node, axis) != 1)
+            tg_ints_push(&axes, axis);
+    return axes;
+}
+
+tg_spread tg_spread_of(tg_simplifier *s, const tg_node *node)
+{
+    if (node->op == TG_OP_BROADCAST)
+        return (tg_spread){node->in[0], node->attrs->broadcast.axes};
+    tg_axes axes = tg_long_axes(node);
+    if (axes.count == tg_node_rank(node))
+        return (tg_spread){node, axes};
+    const tg_node *squeezed = tg_ir_reshape(s->ir, node, tg_ints_pick(&node->type->shape, &axes));
+    return (tg_spread){tg_simplified(s, squeezed), axes};
+}
+
+bool tg_is_empty(const tg_node *node)
+{
+    return tg_ints_find(&node->type->shape, 0) >= 0;
+}

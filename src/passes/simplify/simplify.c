@@ -1,0 +1,125 @@
+#include "passes/passes.h"
+
+#include "ir/walk.h"
+#include "passes/simplify/rules.h"
+
+#include <string.h>
+
+/* op(constants) -> constant, where all are tiny. Other rules then see plain numbers. */
+static const tg_node *fold_tiny(tg_simplifier *s, const tg_node *node)
+{
+    enum { TINY = 64 };
+    const tg_constness *facts = tg_constness_of(&s->constants, node);
+    if (!facts->is_constant || facts->peak > TINY || node->op == TG_OP_IOTA ||
+        node->op == TG_OP_BROADCAST)
+        return NULL;
+    return tg_known_value(s, node);
+}
+
+/* constant([c, c, ...]) -> broadcast(c) */
+static const tg_node *shrink_uniform(tg_simplifier *s, const tg_node *node)
+{
+    const tg_blob *data = node->attrs->constant.data;
+    size_t size = tg_dtype_size(node->type->dtype);
+    if (memcmp(data->bytes, (const char *)data->bytes + size, data->size - size) != 0)
+        return NULL;
+    const tg_type *type = tg_ir_type(s->ir, node->type->dtype, &TG_SCALAR_SHAPE);
+    const tg_node *scalar = tg_ir_constant(s->ir, type, &(tg_blob){data->bytes, size});
+    return tg_ir_broadcast(s->ir, scalar, node->type->shape, TG_NO_INTS);
+}
+
+enum { MOST_RULES = 4 };
+
+static tg_rule *const rules_by_op[TG_OP_COUNT][MOST_RULES] = {
+    [TG_OP_CONSTANT] = {shrink_uniform},
+    [TG_OP_ADD] = {tg_drop_neutral_operand, tg_merge_shifts},
+    [TG_OP_SUB] = {tg_drop_neutral_operand, tg_merge_shifts},
+    [TG_OP_MUL] = {tg_drop_neutral_operand, tg_scale_weights},
+    [TG_OP_DIV] = {tg_drop_neutral_operand, tg_divide_by_power_of_two, tg_scale_weights},
+    [TG_OP_POW] = {tg_expand_power},
+    [TG_OP_AND] = {tg_drop_neutral_operand},
+    [TG_OP_OR] = {tg_drop_neutral_operand},
+    [TG_OP_LT] = {tg_compare_iota},
+    [TG_OP_SELECT] = {tg_decide_select},
+    [TG_OP_CAST] = {tg_drop_idle_cast, tg_skip_widening},
+    [TG_OP_BITCAST] = {tg_drop_idle_cast},
+    [TG_OP_NOT] = {tg_cancel_involution},
+    [TG_OP_NEG] = {tg_cancel_involution},
+    [TG_OP_BROADCAST] = {tg_merge_broadcasts, tg_squeeze_broadcast},
+    [TG_OP_RESHAPE] = {tg_merge_reshapes, tg_view_uniform, tg_reshape_broadcast},
+    [TG_OP_REFINE] = {tg_view_uniform},
+    [TG_OP_TRANSPOSE] = {tg_merge_transposes, tg_transpose_broadcast},
+    [TG_OP_SLICE] = {tg_merge_slices, tg_slice_broadcast, tg_slice_concat},
+    [TG_OP_WINDOW] = {tg_view_uniform},
+    [TG_OP_PAD] = {tg_pad_nothing, tg_merge_pads},
+    [TG_OP_CONCAT] = {tg_drop_empty_parts},
+    [TG_OP_GATHER] = {tg_gather_as_slice},
+    [TG_OP_REDUCE] = {tg_reduce_trivially},
+    [TG_OP_DOT] = {tg_contract_nothing},
+    [TG_OP_CONV] = {tg_contract_nothing},
+};
+
+static const tg_node *apply_rules_of_op(tg_simplifier *s, const tg_node *node);
+
+/* Folding goes last, since it hides the structure that the others look for. */
+static tg_rule *const rules_for_all[MOST_RULES] = {tg_drop_idle_view, tg_compute_before_broadcast,
+                                                   apply_rules_of_op, fold_tiny};
+
+static const tg_node *first_change(tg_simplifier *s, tg_rule *const *rules, const tg_node *node)
+{
+    for (int i = 0; i < MOST_RULES && rules[i]; i++) {
+        const tg_node *replacement = rules[i](s, node);
+        if (replacement && replacement != node)
+            return replacement;
+    }
+    return NULL;
+}
+
+static const tg_node *apply_rules_of_op(tg_simplifier *s, const tg_node *node)
+{
+    return first_change(s, rules_by_op[node->op], node);
+}
+
+const tg_node *tg_simplified(tg_simplifier *s, const tg_node *node)
+{
+    while (node->type) {
+        /* So no rule has to think of empty results. */
+        if (tg_is_empty(node))
+            return tg_ir_filled(s->ir, node->type, 0);
+        const tg_node *next = first_change(s, rules_for_all, node);
+        if (!next)
+            break;
+        node = next;
+    }
+    return node;
+}
+
+typedef struct {
+    tg_simplifier simplifier;
+    tg_order order;
+} simplification;
+
+static const tg_node *simplify_node(void *data, const tg_node *original, const tg_node *rebuilt)
+{
+    simplification *job = data;
+    tg_simplifier *s = &job->simplifier;
+    const tg_node *simplified = tg_simplified(s, rebuilt);
+
+    int *uses = tg_map_get(&s->uses, simplified);
+    if (!uses) {
+        uses = TG_NEW(&s->ir->arena, int, 1);
+        tg_map_put(&s->ir->arena, &s->uses, simplified, uses);
+    }
+    *uses += job->order.uses[tg_position(&job->order, original)];
+    /* A node that gives way to its own operand no longer reads it. */
+    for (int i = 0; i < rebuilt->in_count; i++)
+        *uses -= rebuilt->in[i] == simplified;
+    return simplified;
+}
+
+const tg_region *tg_simplify(tg_ir *ir, const tg_target *target, const tg_region *body)
+{
+    (void)target;
+    simplification job = {{ir, {ir}}, tg_order_of(ir, body->results)};
+    return tg_rewrite(ir, body, simplify_node, &job);
+}

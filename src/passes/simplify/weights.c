@@ -1,0 +1,138 @@
+/* Rules that absorb constant scales and shifts by channel, such as a batch norm, into the weights
+ * and bias of a convolution or product. They change rounding, and the sign of a zero. */
+#include "passes/simplify/rules.h"
+
+#include "ir/element.h"
+
+#include <math.h>
+
+/* Larger constants could overflow a weight or bias where the original result was finite. */
+static const double largest_constant = 0x1p30;
+
+/* product + shift, where the product is a conv or dot with constant weights that nothing else
+ * reads. The shift may be NULL. */
+typedef struct {
+    const tg_node *product, *shift;
+    int weights;         /* which operand they are */
+    tg_axes weight_axes; /* for each axis of the product, that of the weights, or -1 */
+} layer;
+
+static tg_axes dot_weight_axes(const tg_node *product, int weights)
+{
+    const tg_dot_attrs *dot = &product->attrs->dot;
+    const tg_axes *batch = weights ? &dot->rhs_batch : &dot->lhs_batch;
+    tg_axes paired = tg_ints_join(batch, weights ? &dot->rhs_contract : &dot->lhs_contract);
+    tg_axes own = tg_axes_other(&paired, tg_node_rank(product->in[weights]));
+    tg_axes other = tg_ints_filled(tg_node_rank(product) - batch->count - own.count, -1);
+    tg_axes free_axes = weights ? tg_ints_join(&other, &own) : tg_ints_join(&own, &other);
+    return tg_ints_join(batch, &free_axes);
+}
+
+static bool is_constant(tg_simplifier *s, const tg_node *node)
+{
+    return tg_constness_of(&s->constants, node)->is_constant;
+}
+
+static bool match_product(tg_simplifier *s, const tg_node *node, layer *found)
+{
+    tg_dtype dtype = node->type->dtype;
+    if ((node->op != TG_OP_CONV && node->op != TG_OP_DOT) || !tg_has_one_use(s, node) ||
+        (dtype != TG_F32 && dtype != TG_F64))
+        return false;
+    *found = (layer){node, NULL, node->op == TG_OP_CONV || is_constant(s, node->in[1])};
+    if (node->op == TG_OP_DOT) {
+        found->weight_axes = dot_weight_axes(node, found->weights);
+    } else {
+        found->weight_axes = tg_ints_filled(tg_node_rank(node), -1);
+        found->weight_axes.at[1] = 0;
+    }
+    return is_constant(s, node->in[found->weights]);
+}
+
+/* Whether `node` is a constant that varies only along axes of the weights, with every magnitude
+ * from `smallest` to largest_constant. */
+static bool is_by_channel(tg_simplifier *s, const layer *l, const tg_node *node, double smallest)
+{
+    if (!is_constant(s, node->op == TG_OP_BROADCAST ? node->in[0] : node))
+        return false;
+    tg_spread spread = tg_spread_of(s, node);
+    TG_EACH (axis, spread.axes)
+        if (l->weight_axes.at[*axis] < 0)
+            return false;
+    const tg_node *known = tg_known_value(s, spread.source);
+    if (!known)
+        return false;
+    int64_t count = tg_expr_product(s->ir, &known->type->shape);
+    for (int64_t i = 0; i < count; i++) {
+        double size =
+            fabs(tg_element_get(known->type->dtype, known->attrs->constant.data->bytes, i));
+        if (!(size >= smallest && size <= largest_constant))
+            return false;
+    }
+    return true;
+}
+
+/* The positions that the varying operand of a binary op may have. */
+static int sides_of(const tg_node *node)
+{
+    return tg_op_is(node->op, TG_COMMUTATIVE) ? 2 : 1;
+}
+
+static bool match_layer(tg_simplifier *s, const tg_node *node, layer *found)
+{
+    if (node->op != TG_OP_ADD && node->op != TG_OP_SUB)
+        return match_product(s, node, found);
+    for (int side = 0; side < sides_of(node) && tg_has_one_use(s, node); side++) {
+        const tg_node *shift = node->in[1 - side];
+        if (!match_product(s, node->in[side], found) || !is_by_channel(s, found, shift, 0))
+            continue;
+        found->shift =
+            node->op == TG_OP_SUB ? tg_simplified(s, tg_ir_unary(s->ir, TG_OP_NEG, shift)) : shift;
+        return true;
+    }
+    return false;
+}
+
+static const tg_node *scale_layer(tg_simplifier *s, const layer *l, tg_op op, const tg_node *scale)
+{
+    tg_ir *ir = s->ir;
+    const tg_node *operands[] = {l->product->in[0], l->product->in[1]};
+    const tg_node *weights = operands[l->weights];
+    tg_spread spread = tg_spread_of(s, scale);
+    const tg_node *factors = tg_ir_broadcast(ir, spread.source, weights->type->shape,
+                                             tg_ints_pick(&l->weight_axes, &spread.axes));
+    operands[l->weights] = tg_simplified(s, tg_ir_binary(ir, op, weights, factors));
+    const tg_node *product = tg_ir_with_inputs(ir, l->product, operands);
+    if (!l->shift)
+        return product;
+    return tg_ir_binary(ir, TG_OP_ADD, product,
+                        tg_simplified(s, tg_ir_binary(ir, op, l->shift, scale)));
+}
+
+/* (product(x, w) + b) * c -> product(x, w * c) + b * c, and the same for a division.
+ * Weights that something else reads are left alone, since they would be stored twice. */
+const tg_node *tg_scale_weights(tg_simplifier *s, const tg_node *node)
+{
+    double smallest = node->op == TG_OP_DIV ? 1 / largest_constant : 0;
+    for (int side = 0; side < sides_of(node); side++) {
+        const tg_node *scale = node->in[1 - side];
+        layer l;
+        if (match_layer(s, node->in[side], &l) && tg_has_one_use(s, l.product->in[l.weights]) &&
+            is_by_channel(s, &l, scale, smallest))
+            return scale_layer(s, &l, node->op, scale);
+    }
+    return NULL;
+}
+
+/* (product + b) + c -> product + (b + c), and the same for a subtraction */
+const tg_node *tg_merge_shifts(tg_simplifier *s, const tg_node *node)
+{
+    for (int side = 0; side < sides_of(node); side++) {
+        const tg_node *shift = node->in[1 - side];
+        layer l;
+        if (match_layer(s, node->in[side], &l) && l.shift && is_by_channel(s, &l, shift, 0))
+            return tg_ir_binary(s->ir, TG_OP_ADD, l.product,
+                                tg_simplified(s, tg_ir_binary(s->ir, node->op, l.shift, shift)));
+    }
+    return NULL;
+}
