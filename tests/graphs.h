@@ -55,6 +55,12 @@ static inline const char *module_text(tg_ir *ir, const tg_module *module)
     return tg_text_string(&text);
 }
 
+static inline void check_prints_as_written(tg_ir *ir, const void *text)
+{
+    tg_module module = parse_text(ir, text);
+    ck_assert_str_eq(module_text(ir, &module), text);
+}
+
 /* The ops other than parameters, in the order that they print, such as "constant mul". */
 static inline const char *ops_of(tg_ir *ir, const tg_region *region)
 {

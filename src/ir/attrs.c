@@ -11,7 +11,6 @@
 
 const tg_fields tg_none_fields = {0};
 
-/* NOLINTBEGIN(bugprone-sizeof-expression): some members are pointers to structs. */
 FIELDS(param, FIELD(param, type, TYPE), FIELD(param, index, INT));
 FIELDS(constant, FIELD(constant, type, TYPE), FIELD(constant, data, BLOB));
 FIELDS(iota, FIELD(iota, type, TYPE), FIELD(iota, axis, INT));
@@ -33,4 +32,3 @@ FIELDS(conv, FIELD(conv, stride, INTS), FIELD(conv, dilation, INTS), FIELD(conv,
        FIELD(conv, after, DIMS), FIELD(conv, groups, INT));
 FIELDS(call, FIELD(call, body, REGION));
 FIELDS(result, FIELD(result, index, INT));
-/* NOLINTEND(bugprone-sizeof-expression) */

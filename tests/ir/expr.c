@@ -179,7 +179,9 @@ static void check_text(tg_ir *ir, const void *unused)
                                      "dim m in -3.. dim a in -3.. dim n in 1.. "
                                      "%%x = size(value=%s) output y = %%x",
                                      tg_expr_text(ir, one->dim));
-        tg_dim parsed = parse_text(ir, text).body->results.at[0]->attrs->size.value;
+        tg_module module = parse_text(ir, text);
+        run_in_ir(check_prints_as_written, module_text(ir, &module));
+        tg_dim parsed = module.body->results.at[0]->attrs->size.value;
         for (samples.point = 0; samples.point < POINTS; samples.point++)
             if (tg_expr_evaluate(ir, parsed, value_by_name, &samples) != one->at[samples.point])
                 ck_abort_msg("another value comes from %s", text);

@@ -2,6 +2,8 @@
 
 #include "ir/build.h"
 
+#include <stdio.h>
+
 static const char *const printed[] = {
     "dim batch in 1..64\n"
     "dim length\n"
@@ -42,12 +44,6 @@ static const char *const printed[] = {
     "%1: i32[2] = result(%0, index=1)\n"
     "output y = %1\n",
 };
-
-static void check_prints_as_written(tg_ir *ir, const void *text)
-{
-    tg_module module = parse_text(ir, text);
-    ck_assert_str_eq(module_text(ir, &module), text);
-}
 
 START_TEST(printed_text_parses_back_to_itself)
 {
@@ -141,6 +137,30 @@ START_TEST(text_that_is_cut_off_before_its_outputs_is_refused)
 }
 END_TEST
 
+static void check_stable_if_accepted(tg_ir *ir, const void *text)
+{
+    tg_module module = parse_text(ir, text);
+    run_in_ir(check_prints_as_written, module_text(ir, &module));
+}
+
+START_TEST(text_with_typing_slips_is_refused_or_prints_stably)
+{
+    static const char slips[] = "0123456789%\"[](){},=-+*/.\\# nx\n\xff";
+    int accepted = 0;
+    for (int round = 0; round < 3000; round++) {
+        char text[1024];
+        int length = snprintf(text, sizeof text, "%s", printed[_i]);
+        for (int64_t left = random_int(1, 2); left; left--)
+            text[random_int(0, length - 1)] = slips[random_int(0, sizeof slips - 2)];
+        tg_error error = try_in_ir(check_stable_if_accepted, text);
+        accepted += error.status == TG_OK;
+        if (error.status && strncmp(error.message, "test.tg:", strlen("test.tg:")) != 0)
+            ck_abort_msg("'%s' has no location, for\n%s", error.message, text);
+    }
+    ck_assert_int_gt(accepted, 0);
+}
+END_TEST
+
 static void parse_repeated(tg_ir *ir, const void *data)
 {
     const char *const *parts = (const char *const *)data;
@@ -224,6 +244,8 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, hand_written_text_needs_no_types_or_layout);
     tcase_add_loop_test(tests, a_mistake_is_reported_by_line_and_column, 0, TG_COUNT_OF(mistakes));
     tcase_add_loop_test(tests, text_that_is_cut_off_before_its_outputs_is_refused, 0,
+                        TG_COUNT_OF(printed));
+    tcase_add_loop_test(tests, text_with_typing_slips_is_refused_or_prints_stably, 0,
                         TG_COUNT_OF(printed));
     tcase_add_test(tests, deep_nesting_is_refused);
     tcase_add_loop_test(tests, constants_keep_every_bit, 0, TG_DTYPE_COUNT);
