@@ -49,7 +49,7 @@ static void check_lengths(tg_ir *ir, const tg_type *type)
             tg_fail(TG_ERR_SHAPE, "%s has a negative length", tg_type_text(ir, type));
         if (range.min > 1 &&
             (__builtin_mul_overflow(bytes, range.min, &bytes) || bytes >= TG_DIM_LIMIT))
-            tg_fail(TG_ERR_SHAPE, "%s is too large: a tensor has less than 2^60 bytes",
+            tg_fail(TG_ERR_ARG, "%s is too large: a tensor has less than 2^60 bytes",
                     tg_type_text(ir, type));
     }
 }

@@ -36,7 +36,7 @@ static const struct {
     {"select(%x, %x, %x)", TG_ERR_DTYPE, "the condition must be bool"},
     {"bitcast(%x, to=i64)", TG_ERR_DTYPE, "i64 is not an integer or float of the same size"},
     {"broadcast_in_dim(%x, shape=[2,4], axes=[0,1])", TG_ERR_SHAPE, "axis 1 is 3, so it cannot"},
-    {"broadcast_in_dim(%s, shape=[1073741824,1073741824])", TG_ERR_SHAPE, "is too large"},
+    {"broadcast_in_dim(%s, shape=[1073741824,1073741824])", TG_ERR_ARG, "is too large"},
     {"reshape(%x, shape=[7])", TG_ERR_SHAPE, "the shape [7] has 7 elements but must have 6"},
     {"reshape(%x, shape=[-2,-3])", TG_ERR_SHAPE, "the shape [-2,-3] has a negative length"},
     {"refine(%v, shape=[101])", TG_ERR_SHAPE, "axis 0 is n and must equal 101"},
