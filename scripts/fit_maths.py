@@ -4,7 +4,7 @@
     scripts/fit_maths.py | clang-format-19 > src/codegen/maths/coefficients.h
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -14,34 +14,35 @@ mp.dps = 60
 
 GRID_POINTS = 800
 EXCHANGES = 12
+SETTLING_TURNS, LEVELLING_TURNS = 9, 50
+F32_DIGITS, F64_DIGITS = 24, 53
 
-
-@dataclass(frozen=True)
-class Precision:
-    name: str
-    digits: int  # of the significand, in bits
-
-
-PRECISIONS = (Precision("f32", 24), Precision("f64", 53))
+Interval = tuple[mpf, mpf]
 
 
 @dataclass(frozen=True)
 class Fit:
     """A polynomial P for `function`. `weight` turns its error into the result's relative error."""
 
-    name: str
     formula: str
     function: Callable[[mpf], mpf]
     weight: Callable[[mpf], mpf]
-    intervals: tuple[tuple[mpf, mpf], tuple[mpf, mpf]]  # these two by precision
-    degrees: tuple[int, int]
+    interval: Interval
+    lift: int = 0  # units in the last place to add to the lowest coefficient
 
 
-def minimax(fit: Fit, interval: tuple[mpf, mpf], degree: int) -> tuple[list[mpf], mpf]:
-    """Remez's exchange on a grid. Gives the coefficients, lowest first, and the largest error."""
+def chebyshev_grid(interval: Interval, count: int) -> list[mpf]:
     low, high = interval
-    angles = [mp.pi * (i + 0.5) / GRID_POINTS for i in range(GRID_POINTS)]
-    grid = [low + (high - low) * (1 - mp.cos(angle)) / 2 for angle in angles]
+    return [low + (high - low) * (1 - mp.cos(mp.pi * (i + 0.5) / count)) / 2 for i in range(count)]
+
+
+def evaluate(coefficients: list[mpf], x: mpf) -> mpf:
+    return mp.polyval(coefficients[::-1], x)
+
+
+def minimax(fit: Fit, degree: int) -> tuple[list[mpf], mpf]:
+    """Remez's exchange on a grid. Gives the coefficients, lowest first, and the largest error."""
+    grid = chebyshev_grid(fit.interval, GRID_POINTS)
     wanted = [fit.function(x) for x in grid]
     weights = [fit.weight(x) for x in grid]
 
@@ -53,10 +54,7 @@ def minimax(fit: Fit, interval: tuple[mpf, mpf], degree: int) -> tuple[list[mpf]
             for row, at in enumerate(reference)
         ]
         coefficients = list(mp.lu_solve(rows, [wanted[at] for at in reference]))[:-1]
-        errors = [
-            (mp.polyval(coefficients[::-1], x) - y) * weight
-            for x, y, weight in zip(grid, wanted, weights)
-        ]
+        errors = [(evaluate(coefficients, x) - y) * w for x, y, w in zip(grid, wanted, weights)]
         sizes = [abs(error) for error in errors]
         runs = groupby(range(GRID_POINTS), key=[error > 0 for error in errors].__getitem__)
         reference = [max(run, key=sizes.__getitem__) for _, run in runs]
@@ -65,12 +63,42 @@ def minimax(fit: Fit, interval: tuple[mpf, mpf], degree: int) -> tuple[list[mpf]
     return coefficients, max(sizes)
 
 
+def least_squares(rows: list[list[mpf]], scales: list[mpf]) -> list[mpf]:
+    """Each row ends with its right-hand side."""
+    *columns, wanted = zip(*([item * scale for item in row] for row, scale in zip(rows, scales)))
+    normal = [[mp.fdot(a, b) for b in columns] for a in columns]
+    return list(mp.lu_solve(normal, [mp.fdot(a, wanted) for a in columns]))
+
+
+def fit_erf_ratio(limit: mpf, p_degree: int, q_degree: int) -> tuple[list[mpf], list[mpf], mpf]:
+    """P, Q and the error of erf(a) = a P / (a P + Q) with P(0) = 1, that is, of a P erfc = Q erf.
+
+    Dividing each equation by the last denominator makes its residual the relative error, and
+    Lawson's weights then level that.
+    """
+    grid = chebyshev_grid((mpf(0), limit), GRID_POINTS // 4)
+    wanted = [mp.erf(a) for a in grid]
+    rows = [
+        [a ** (power + 1) * (1 - y) / y for power in range(1, p_degree + 1)]
+        + [-(a**power) for power in range(q_degree + 1)]
+        + [-a * (1 - y) / y]
+        for a, y in zip(grid, wanted)
+    ]
+    weights = denominators = [mpf(1)] * len(grid)
+    for turn in range(SETTLING_TURNS + LEVELLING_TURNS):
+        found = least_squares(rows, [mp.sqrt(w) / d for w, d in zip(weights, denominators)])
+        p, q = [mpf(1), *found[:p_degree]], found[p_degree:]
+        denominators = [a * evaluate(p, a) + evaluate(q, a) for a in grid]
+        errors = [
+            abs(a * evaluate(p, a) / d / y - 1) for a, d, y in zip(grid, denominators, wanted)
+        ]
+        if turn >= SETTLING_TURNS:
+            weights = [w * error for w, error in zip(weights, errors)]
+    return p, q, max(errors)
+
+
 def of_square(function: Callable[[mpf], mpf]) -> Callable[[mpf], mpf]:
     return lambda z: function(mp.sqrt(z))
-
-
-def both(low: mpf, high: mpf) -> tuple[tuple[mpf, mpf], tuple[mpf, mpf]]:
-    return (low, high), (low, high)
 
 
 # Reduced arguments reach a little past their ideal range, because the reduction rounds.
@@ -78,63 +106,72 @@ HALF_LN2 = mp.ln2 / 2 * mpf("1.0002")
 HALF_PI = mp.pi / 2 * mpf("1.004")
 LARGEST_RATIO = (mp.sqrt(2) - 1) / (mp.sqrt(2) + 1)
 
-FITS = (
-    Fit(
-        "exp_series",
-        "exp(r) = 1 + r P(r)",
-        lambda r: mp.expm1(r) / r,
-        lambda r: abs(r) / mp.exp(r),
-        both(-HALF_LN2, HALF_LN2),
+ERF_LIMITS = (mpf(3.921875), mpf(6))  # where erf first rounds to 1, or a little later
+
+# Each with its degree for f32 and for f64.
+SERIES = {
+    "exp_series": (
+        Fit(
+            "exp(r) = 1 + r P(r)",
+            lambda r: mp.expm1(r) / r,
+            lambda r: abs(r) / mp.exp(r),
+            (-HALF_LN2, HALF_LN2),
+        ),
         (4, 10),
     ),
-    Fit(
-        "expm1_series",
-        "expm1(r) = r + r^2 P(r)",
-        lambda r: (mp.expm1(r) - r) / r**2,
-        lambda r: r**2 / abs(mp.expm1(r)),
-        both(-HALF_LN2, HALF_LN2),
+    "expm1_series": (
+        Fit(
+            "expm1(r) = r + r^2 P(r)",
+            lambda r: (mp.expm1(r) - r) / r**2,
+            lambda r: r**2 / abs(mp.expm1(r)),
+            (-HALF_LN2, HALF_LN2),
+        ),
         (4, 9),
     ),
-    Fit(
-        "coth_series",
-        "r coth(r) = 1 + r^2 P(r^2)",
-        of_square(lambda r: (r * mp.coth(r) - 1) / r**2),
-        lambda z: z,
-        both(mpf(0), (HALF_LN2 / 2) ** 2),
+    "coth_series": (
+        Fit(
+            "r coth(r) = 1 + r^2 P(r^2)",
+            of_square(lambda r: (r * mp.coth(r) - 1) / r**2),
+            lambda z: z,
+            (mpf(0), (HALF_LN2 / 2) ** 2),
+        ),
         (1, 4),
     ),
-    Fit(
-        "atanh_series",
-        "2 atanh(s) = 2 s + s^3 P(s^2)",
-        of_square(lambda s: 2 * (mp.atanh(s) - s) / s**3),
-        lambda z: z / 2,
-        both(mpf(0), LARGEST_RATIO**2),
+    "atanh_series": (
+        Fit(
+            "2 atanh(s) = 2 s + s^3 P(s^2)",
+            of_square(lambda s: 2 * (mp.atanh(s) - s) / s**3),
+            lambda z: z / 2,
+            (mpf(0), LARGEST_RATIO**2),
+        ),
         (2, 6),
     ),
-    Fit(
-        "atanh_tail_series",
-        "2 atanh(s) = 2 s + 2/3 s^3 + s^5 P(s^2)",
-        of_square(lambda s: 2 * (mp.atanh(s) - s - s**3 / 3) / s**5),
-        lambda z: z**2 / 2,
-        both(mpf(0), LARGEST_RATIO**2),
+    "atanh_tail_series": (
+        Fit(
+            "2 atanh(s) = 2 s + 2/3 s^3 + s^5 P(s^2)",
+            of_square(lambda s: 2 * (mp.atanh(s) - s - s**3 / 3) / s**5),
+            lambda z: z**2 / 2,
+            (mpf(0), LARGEST_RATIO**2),
+        ),
         (2, 6),
     ),
-    Fit(
-        "sin_series",
-        "sin(r) = r + r^3 P(r^2)",
-        of_square(lambda r: (mp.sin(r) - r) / r**3),
-        of_square(lambda r: r**3 / mp.sin(r)),
-        both(mpf(0), HALF_PI**2),
+    "sin_series": (
+        Fit(
+            "sin(r) = r + r^3 P(r^2)",
+            of_square(lambda r: (mp.sin(r) - r) / r**3),
+            of_square(lambda r: r**3 / mp.sin(r)),
+            (mpf(0), HALF_PI**2),
+            lift=1,  # so that the peak reaches 1, where the code clamps it
+        ),
         (3, 7),
     ),
-    Fit(
-        "erf_series",
-        "erf(a) = 1 - exp(-a - a P(a))",
-        lambda a: -mp.log(mp.erfc(a)) / a - 1,
-        lambda a: a * mp.erfc(a) / mp.erf(a),
-        ((mpf(0), mpf(4)), (mpf(0), mpf(6))),
-        (7, 22),
-    ),
+}
+
+ERF_EXPONENT = Fit(
+    "erf(a) = 1 - exp(-a - a P(a))",
+    lambda a: -mp.log(mp.erfc(a)) / a - 1,
+    lambda a: a * mp.erfc(a) / mp.erf(a),
+    (mpf(0), ERF_LIMITS[1]),
 )
 
 
@@ -155,20 +192,32 @@ def literal(x: mpf) -> str:
     return f"{significand.rstrip('0').rstrip('.')}p{exponent}"
 
 
-def print_table(name: str, comment: str, rows: list[list[mpf]]) -> None:
+def row_text(row: list[mpf], digits: int) -> str:
+    return f"{{{len(row)}, {{{', '.join(literal(rounded(x, digits)) for x in row)}}}}}"
+
+
+def print_table(name: str, comment: str, rows: Sequence[list[mpf]]) -> None:
     print(f"/* {comment} */\nstatic const tg_numbers {name}[] = {{")
-    for row in rows:
-        print(f"{{{len(row)}, {{{', '.join(map(literal, row))}}}}},")
-    print("};\n")
+    print(f"{row_text(rows[0], F32_DIGITS)},\n{row_text(rows[1], F64_DIGITS)},\n}};\n")
 
 
-def print_fit(fit: Fit) -> None:
-    rows, errors = [], []
-    for precision, interval, degree in zip(PRECISIONS, fit.intervals, fit.degrees):
-        coefficients, error = minimax(fit, interval, degree)
-        rows.append([rounded(each, precision.digits) for each in coefficients])
-        errors.append(f"{float(error):.1e} for {precision.name}")
-    print_table(fit.name, f"{fit.formula}, within {' and '.join(errors)}", rows)
+def print_series(name: str, fit: Fit, degrees: tuple[int, int]) -> None:
+    rows, errors = zip(*(minimax(fit, degree) for degree in degrees))
+    for row, digits in zip(rows, (F32_DIGITS, F64_DIGITS)):
+        row[0] += mp.ldexp(fit.lift, mp.frexp(row[0])[1] - digits)
+    within = " and ".join(f"{float(error):.1e}" for error in errors)
+    print_table(name, f"{fit.formula}, within {within}", rows)
+
+
+def print_erf() -> None:
+    print(f"static const double erf_limits[] = {{{', '.join(map(literal, ERF_LIMITS))}}};\n")
+    p, q, error = fit_erf_ratio(ERF_LIMITS[0], 8, 5)
+    print(f"/* For f32, erf(a) = a P(a) / (a P(a) + Q(a)), within {float(error):.1e} */")
+    print(f"static const tg_numbers erf_numerator = {row_text(p, F32_DIGITS)};")
+    print(f"static const tg_numbers erf_complement = {row_text(q, F32_DIGITS)};\n")
+    p, error = minimax(ERF_EXPONENT, 22)
+    print(f"/* For f64, {ERF_EXPONENT.formula}, within {float(error):.1e} */")
+    print(f"static const tg_numbers erf_exponent = {row_text(p, F64_DIGITS)};\n")
 
 
 def print_pieces(name: str, comment: str, x: mpf, widths: tuple[list[int], list[int]]) -> None:
@@ -186,11 +235,12 @@ def print_wide_constants() -> None:
 
 
 def main() -> None:
-    print("/* Written by scripts/fit_maths.py. Each table has a row for f32, then one for f64. */")
+    print("/* Written by scripts/fit_maths.py. Each array has a row for f32, then one for f64. */")
     print("#ifndef TG_CODEGEN_MATHS_COEFFICIENTS_H\n#define TG_CODEGEN_MATHS_COEFFICIENTS_H\n")
     print('#include "codegen/maths/floats.h"\n')
-    for fit in FITS:
-        print_fit(fit)
+    for name, (fit, degrees) in SERIES.items():
+        print_series(name, fit, degrees)
+    print_erf()
     print_pieces(
         "ln2_pieces", "The first times any exponent is exact.", mp.ln2, ([16, 24], [42, 53])
     )

@@ -75,7 +75,7 @@ static tg_value float_op(tg_emitter *e, tg_op op, tg_value x, tg_value y)
     case TG_OP_SQRT:
         return intrinsic(e, "llvm.sqrt", TG_VALUES(x));
     case TG_OP_EXP:
-        return tg_emit_exp(e, x, NULL);
+        return tg_emit_exp(e, x);
     case TG_OP_EXPM1:
         return tg_emit_expm1(e, x);
     case TG_OP_LOG:

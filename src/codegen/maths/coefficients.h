@@ -1,10 +1,10 @@
-/* Written by scripts/fit_maths.py. Each table has a row for f32, then one for f64. */
+/* Written by scripts/fit_maths.py. Each array has a row for f32, then one for f64. */
 #ifndef TG_CODEGEN_MATHS_COEFFICIENTS_H
 #define TG_CODEGEN_MATHS_COEFFICIENTS_H
 
 #include "codegen/maths/floats.h"
 
-/* exp(r) = 1 + r P(r), within 9.2e-08 for f32 and 3.4e-18 for f64 */
+/* exp(r) = 1 + r P(r), within 9.2e-08 and 3.4e-18 */
 static const tg_numbers exp_series[] = {
     {5, {0x1.fffff6p-1, 0x1.fffdc4p-2, 0x1.555a6cp-3, 0x1.573a84p-5, 0x1.0fa80ep-7}},
     {11,
@@ -13,7 +13,7 @@ static const tg_numbers exp_series[] = {
       0x1.28afaff05d51ep-22, 0x1.ad59434c1ca2ep-26}},
 };
 
-/* expm1(r) = r + r^2 P(r), within 1.3e-08 for f32 and 1.8e-17 for f64 */
+/* expm1(r) = r + r^2 P(r), within 1.3e-08 and 1.8e-17 */
 static const tg_numbers expm1_series[] = {
     {5, {0x1.fffffep-2, 0x1.5554bp-3, 0x1.555674p-5, 0x1.122784p-7, 0x1.6bec06p-10}},
     {10,
@@ -22,7 +22,7 @@ static const tg_numbers expm1_series[] = {
       0x1.28a1e9767188ep-22, 0x1.ae6bbce17143ep-26}},
 };
 
-/* r coth(r) = 1 + r^2 P(r^2), within 2.2e-09 for f32 and 8.5e-19 for f64 */
+/* r coth(r) = 1 + r^2 P(r^2), within 2.2e-09 and 8.5e-19 */
 static const tg_numbers coth_series[] = {
     {2, {0x1.55551ep-2, -0x1.6aa4c4p-6}},
     {5,
@@ -30,7 +30,7 @@ static const tg_numbers coth_series[] = {
       0x1.63766b13375bep-16}},
 };
 
-/* 2 atanh(s) = 2 s + s^3 P(s^2), within 8.1e-10 for f32 and 1.2e-18 for f64 */
+/* 2 atanh(s) = 2 s + s^3 P(s^2), within 8.1e-10 and 1.2e-18 */
 static const tg_numbers atanh_series[] = {
     {3, {0x1.55557ap-1, 0x1.995ebap-2, 0x1.31e2fp-2}},
     {7,
@@ -38,7 +38,7 @@ static const tg_numbers atanh_series[] = {
       0x1.74663ee82a1c2p-3, 0x1.39a1babd86497p-3, 0x1.2f05634ac3ccbp-3}},
 };
 
-/* 2 atanh(s) = 2 s + 2/3 s^3 + s^5 P(s^2), within 8.4e-12 for f32 and 1.1e-20 for f64 */
+/* 2 atanh(s) = 2 s + 2/3 s^3 + s^5 P(s^2), within 8.4e-12 and 1.1e-20 */
 static const tg_numbers atanh_tail_series[] = {
     {3, {0x1.999ap-2, 0x1.24529ap-2, 0x1.df9cc6p-3}},
     {7,
@@ -46,29 +46,35 @@ static const tg_numbers atanh_tail_series[] = {
       0x1.3b1eeb7c688d1p-3, 0x1.0f7ff6f87f3c3p-3, 0x1.0e422d3f3467ap-3}},
 };
 
-/* sin(r) = r + r^3 P(r^2), within 6.3e-09 for f32 and 3.0e-19 for f64 */
+/* sin(r) = r + r^3 P(r^2), within 6.3e-09 and 3.0e-19 */
 static const tg_numbers sin_series[] = {
-    {4, {-0x1.55554cp-3, 0x1.110ec6p-7, -0x1.9f6d3cp-13, 0x1.5d94c6p-19}},
+    {4, {-0x1.55554ap-3, 0x1.110ec6p-7, -0x1.9f6d3cp-13, 0x1.5d94c6p-19}},
     {8,
-     {-0x1.5555555555555p-3, 0x1.11111111110bcp-7, -0x1.a01a01a014462p-13, 0x1.71de3a52693b8p-19,
+     {-0x1.5555555555554p-3, 0x1.11111111110bcp-7, -0x1.a01a01a014462p-13, 0x1.71de3a52693b8p-19,
       -0x1.ae6454bd0c8dcp-26, 0x1.6123c77ee0c5ep-33, -0x1.ae4224ea8322ap-41,
       0x1.880f00795b5c7p-49}},
 };
 
-/* erf(a) = 1 - exp(-a - a P(a)), within 3.5e-08 for f32 and 7.1e-17 for f64 */
-static const tg_numbers erf_series[] = {
-    {8,
-     {0x1.06ebaep-3, 0x1.45f298p-1, 0x1.a520bap-4, -0x1.3c9132p-6, 0x1.af749ep-13, 0x1.482254p-10,
-      -0x1.8f8096p-12, 0x1.5579dcp-15}},
-    {23, {0x1.06eba8214db66p-3,   0x1.45f306dc9c993p-1,   0x1.a4f4e2a19396bp-4,
-          -0x1.3966858849bcp-6,   -0x1.b6b6d590a6fdbp-13, 0x1.bca6c30b05d19p-10,
-          -0x1.35682a543faa5p-11, 0x1.b374d89f560c1p-16,  0x1.0da6d4bc65973p-14,
-          -0x1.ebf75b6ea165fp-16, 0x1.773e29ddf6714p-19,  0x1.de74c085303dfp-19,
-          -0x1.4621b83a4a301p-19, 0x1.ca5c0588c63bap-21,  -0x1.75e9224822e4dp-23,
-          0x1.1fe8483807b7p-27,   0x1.0b546a04c5801p-27,  -0x1.b14d9aee3ee13p-29,
-          0x1.7666a6e5782a2p-31,  -0x1.a3e7e68d1a887p-34, 0x1.32d3e58450518p-37,
-          -0x1.0ba9bae9abe39p-41, 0x1.a920415d1b656p-47}},
-};
+static const double erf_limits[] = {0x1.f6p+1, 0x1.8p+2};
+
+/* For f32, erf(a) = a P(a) / (a P(a) + Q(a)), within 1.9e-08 */
+static const tg_numbers erf_numerator = {9,
+                                         {0x1p+0, -0x1.a2ebf6p-3, 0x1.37b884p-3, 0x1.75c43cp-5,
+                                          0x1.24bd98p-6, 0x1.5212b6p-10, 0x1.ace93ep-8,
+                                          -0x1.a51d6p-10, 0x1.b96b7cp-11}};
+static const tg_numbers erf_complement = {
+    6,
+    {0x1.c5bf88p-1, -0x1.2e682ap+0, 0x1.45052p-1, -0x1.5fe236p-3, 0x1.7f8664p-6, -0x1.507104p-10}};
+
+/* For f64, erf(a) = 1 - exp(-a - a P(a)), within 7.1e-17 */
+static const tg_numbers erf_exponent = {
+    23,
+    {0x1.06eba8214db66p-3,   0x1.45f306dc9c993p-1,   0x1.a4f4e2a19396bp-4,   -0x1.3966858849bcp-6,
+     -0x1.b6b6d590a6fdbp-13, 0x1.bca6c30b05d19p-10,  -0x1.35682a543faa5p-11, 0x1.b374d89f560c1p-16,
+     0x1.0da6d4bc65973p-14,  -0x1.ebf75b6ea165fp-16, 0x1.773e29ddf6714p-19,  0x1.de74c085303dfp-19,
+     -0x1.4621b83a4a301p-19, 0x1.ca5c0588c63bap-21,  -0x1.75e9224822e4dp-23, 0x1.1fe8483807b7p-27,
+     0x1.0b546a04c5801p-27,  -0x1.b14d9aee3ee13p-29, 0x1.7666a6e5782a2p-31,  -0x1.a3e7e68d1a887p-34,
+     0x1.32d3e58450518p-37,  -0x1.0ba9bae9abe39p-41, 0x1.a920415d1b656p-47}};
 
 /* The first times any exponent is exact. */
 static const tg_numbers ln2_pieces[] = {

@@ -79,14 +79,29 @@ static inline tg_value upper_half(tg_emitter *e, tg_value x)
     return from_bits(e, keep_bits(e, bits_of(e, x), UINT64_MAX << (fraction_bits(x) / 2 + 1)));
 }
 
+/* A long chain of Horner's is more than the CPU can overlap with its neighbours, so this first
+ * pairs up terms, as Estrin does, at the price of a square each time. */
+static inline tg_value evaluate(tg_emitter *e, const tg_numbers *coefficients, tg_value x)
+{
+    enum { LONGEST_CHAIN = 6 };
+    tg_value terms[TG_COUNT_OF(coefficients->at)] = {0};
+    int count = coefficients->count;
+    for (int i = 0; i < count; i++)
+        terms[i] = real(x, coefficients->at[i]);
+    for (; count > LONGEST_CHAIN; count = (count + 1) / 2, x = mul(e, x, x))
+        for (int i = 0; i < count; i += 2)
+            terms[i / 2] = i + 1 < count ? mul_add(e, terms[i + 1], x, terms[i]) : terms[i];
+
+    tg_value sum = terms[count - 1];
+    for (int i = count - 2; i >= 0; i--)
+        sum = mul_add(e, sum, x, terms[i]);
+    return sum;
+}
+
 /* `table` has a row for each precision. */
 static inline tg_value polynomial(tg_emitter *e, const tg_numbers *table, tg_value x)
 {
-    const tg_numbers *row = &table[is_f64(x)];
-    tg_value sum = real(x, row->at[row->count - 1]);
-    for (int i = row->count - 2; i >= 0; i--)
-        sum = mul_add(e, sum, x, real(x, row->at[i]));
-    return sum;
+    return evaluate(e, &table[is_f64(x)], x);
 }
 
 /* x - n c, where `table` holds the pieces of c. */

@@ -1,6 +1,7 @@
 /* log and the functions built on it. With x = 2^k m and s = (m - 1) / (m + 1),
  * log(x) = k ln 2 + 2 atanh(s). */
 #include "codegen/maths/coefficients.h"
+#include "codegen/maths/double_word.h"
 #include "codegen/maths/maths.h"
 
 /* m is always within sqrt(1/2) and sqrt(2). Where log(x) is not finite, k is that result. */
@@ -59,36 +60,6 @@ tg_value tg_emit_log1p(tg_emitter *e, tg_value x)
     return choose(e, equals(e, x, 0), x, add(e, tg_emit_log(e, u), correction));
 }
 
-/* A number of twice the precision: high + low. */
-typedef struct {
-    tg_value high, low;
-} double_word;
-
-/* `larger` must be 0, or have an exponent no less than that of `smaller`. */
-static double_word exact_sum(tg_emitter *e, tg_value larger, tg_value smaller)
-{
-    tg_value sum = add(e, larger, smaller);
-    return (double_word){sum, sub(e, smaller, sub(e, sum, larger))};
-}
-
-static double_word exact_product(tg_emitter *e, tg_value x, tg_value y)
-{
-    tg_value product = mul(e, x, y), error = negate(e, product);
-    if (e->has.fma)
-        return (double_word){product, mul_add(e, x, y, error)};
-
-    tg_value x_high = upper_half(e, x), x_low = sub(e, x, x_high);
-    tg_value y_high = upper_half(e, y), y_low = sub(e, y, y_high);
-    error = mul_add(e, x_high, y_low, mul_add(e, x_high, y_high, error));
-    return (double_word){product, mul_add(e, x_low, y_low, mul_add(e, x_low, y_high, error))};
-}
-
-static double_word scale(tg_emitter *e, double_word x, tg_value factor)
-{
-    double_word product = exact_product(e, x.high, factor);
-    return (double_word){product.high, mul_add(e, x.low, factor, product.low)};
-}
-
 /* (m - 1) / (m + 1) */
 static double_word precise_ratio(tg_emitter *e, tg_value m)
 {
@@ -127,7 +98,8 @@ static tg_value power_of_size(tg_emitter *e, tg_value size, tg_value y)
 
     double_word exponent = scale(e, log, y);
     tg_value matters = is_below(e, magnitude(e, exponent.high), exponent_bias(y));
-    tg_value result = tg_emit_exp(e, exponent.high, choose(e, matters, exponent.low, zero(y)));
+    tg_value result =
+        tg_emit_precise_exp(e, exponent.high, choose(e, matters, exponent.low, zero(y)));
     return choose(e, either(e, equals(e, size, 1), equals(e, y, 0)), real(y, 1), result);
 }
 

@@ -5,11 +5,13 @@
 
 #include "codegen/values.h"
 
-/* exp(x + low), where `low` is NULL or far below 1. */
-tg_value tg_emit_exp(tg_emitter *e, tg_value x, tg_value low);
+tg_value tg_emit_exp(tg_emitter *e, tg_value x);
 tg_value tg_emit_expm1(tg_emitter *e, tg_value x);
 tg_value tg_emit_tanh(tg_emitter *e, tg_value x);
 tg_value tg_emit_erf(tg_emitter *e, tg_value x);
+
+/* exp(high + low), so nearly rounded once that a power such as 3^2 comes out exact. */
+tg_value tg_emit_precise_exp(tg_emitter *e, tg_value high, tg_value low);
 
 tg_value tg_emit_log(tg_emitter *e, tg_value x);
 tg_value tg_emit_log1p(tg_emitter *e, tg_value x);
