@@ -173,6 +173,20 @@ static void define_globals(tg_arena *arena, tg_jit *jit, LLVMOrcLLJITRef linker,
     check(jit, error);
 }
 
+/* A lookup links the routine's part. It can succeed although a part that it calls did not link, so
+ * every routine is looked up. */
+static void find_exports(tg_jit *jit, LLVMOrcLLJITRef linker, const tg_unit *unit)
+{
+    TG_EACH (routine, unit->routines) {
+        const char *name = (*routine)->name;
+        LLVMOrcExecutorAddress address;
+        check(jit, LLVMOrcLLJITLookup(linker, &address, name));
+        if ((*routine)->exported)
+            /* NOLINTNEXTLINE(performance-no-int-to-ptr): LLVM gives addresses as integers */
+            tg_map_set(&jit->arena, &jit->exports, name, strlen(name), (void *)(uintptr_t)address);
+    }
+}
+
 typedef struct {
     tg_jit *jit;
     const tg_target *target;
@@ -195,15 +209,7 @@ static void compile_and_link(tg_arena *arena, void *data)
         check(jit, LLVMOrcLLJITAddObjectFile(linker, LLVMOrcLLJITGetMainJITDylib(linker), object));
     }
 
-    TG_EACH (routine, job->unit->routines) {
-        const char *name = (*routine)->name;
-        if (!(*routine)->exported)
-            continue;
-        LLVMOrcExecutorAddress address;
-        check(jit, LLVMOrcLLJITLookup(linker, &address, name));
-        /* NOLINTNEXTLINE(performance-no-int-to-ptr): LLVM gives addresses as integers */
-        tg_map_set(&jit->arena, &jit->exports, name, strlen(name), (void *)(uintptr_t)address);
-    }
+    find_exports(jit, linker, job->unit);
 }
 
 tg_jit *tg_jit_compile(const tg_target *target, const tg_unit *unit, int threads)

@@ -85,8 +85,8 @@ static void check_elementwise(const verifier *v)
     if (op == TG_OP_CAST)
         fits = is_of(instr->type, TG_ORDERED);
     if (op == TG_OP_BITCAST)
-        fits = is_of(instr->type, TG_REAL) &&
-               tg_dtype_size(dtype) == tg_dtype_size(instr->type.dtype);
+        fits =
+            is_of(instr->type, TG_REAL) && tg_dtype_size(dtype) == tg_dtype_size(instr->type.dtype);
     require(v, fits, "has the wrong type");
 }
 
