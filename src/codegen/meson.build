@@ -9,6 +9,7 @@ libraries += [llvm, dependency('threads')]
 sources += files(
     'cast.c',
     'elementwise.c',
+    'globals.c',
     'jit.c',
     'maths/exponential.c',
     'maths/logarithm.c',

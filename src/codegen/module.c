@@ -1,5 +1,6 @@
 /* A unit as an LLVM module, and that module as a file. */
 #include "codegen/emit.h"
+#include "codegen/globals.h"
 #include "ir/loop_verify.h"
 
 #include <llvm-c/Analysis.h>
@@ -47,12 +48,8 @@ static tg_emitter begin_module(tg_arena *arena, const tg_target *target,
 
 static void fill_module(tg_emitter *e, const emission *job)
 {
-    /* As one string, the bytes reach the object file in a single copy. */
     if (job->format == TG_CODE_OBJECT)
-        TG_EACH (global, job->unit->globals)
-            tg_llvm_table(e, global->name,
-                          LLVMConstStringInContext2(e->context, global->bytes, global->size, true));
-
+        tg_reserve_globals(e, job->unit);
     TG_EACH (routine, job->unit->routines) {
         tg_verify_routine(e->arena, *routine);
         tg_value function = tg_declare_routine(e, *routine);
@@ -93,6 +90,8 @@ static void emit_in(tg_arena *scratch, void *data)
     tg_emitter e = begin_module(scratch, job->target, machine);
     fill_module(&e, job);
     job->code = write_module(&e, machine, job);
+    if (job->format == TG_CODE_OBJECT && job->unit->globals.count)
+        job->code = tg_append_globals(job->arena, job->code, job->unit);
 }
 
 static tg_code emit(emission job)
