@@ -5,12 +5,19 @@ harness = static_library('harness', 'harness.c', 'tensors.c', codegen_helpers,
 
 # One program a file, in the order of the folders that they test.
 test_files = [
+    'ir/loop_verify',
     'ir/expr',
     'ir/graph',
     'ir/text',
     'passes/fold',
     'passes/simplify',
     'passes/plan_memory',
+    'codegen/elementwise',
+    'codegen/jit',
+    'codegen/maths',
+    'codegen/memory',
+    'codegen/objects',
+    'codegen/routine',
     'runtime/pool',
     'passes/dispatch',
 ]

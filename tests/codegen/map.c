@@ -38,6 +38,43 @@ tg_routine *build_map(tg_ir *ir, map_spec spec, const char *name)
     return b.routine;
 }
 
+static bool can_give(tg_op op, tg_dtype operands, tg_dtype result)
+{
+    switch (op) {
+    case TG_OP_CAST:
+        return true;
+    case TG_OP_BITCAST:
+        return result != TG_BOOL && tg_dtype_size(result) == tg_dtype_size(operands);
+    case TG_OP_EQ:
+    case TG_OP_NE:
+    case TG_OP_LT:
+    case TG_OP_LE:
+        return result == TG_BOOL;
+    default:
+        return result == operands;
+    }
+}
+
+void add_every_op(tg_ir *ir, map_list *specs, tg_dtype dtype, int lanes)
+{
+    for (tg_op op = 0; op < TG_OP_COUNT; op++) {
+        if (!tg_op_is(op, TG_ELEMENTWISE) || !tg_dtype_is(dtype, tg_op_dtypes(op)))
+            continue;
+        for (tg_dtype result = 0; result < TG_DTYPE_COUNT; result++)
+            if (tg_dtype_is(result, TG_ORDERED) && can_give(op, dtype, result))
+                TG_PUSH(&ir->arena, *specs, (map_spec){op, dtype, result, lanes});
+    }
+}
+
+tg_unit build_maps(tg_ir *ir, map_list specs)
+{
+    tg_unit unit = {0};
+    for (int i = 0; i < specs.count; i++)
+        TG_PUSH(&ir->arena, unit.routines,
+                build_map(ir, specs.at[i], tg_format(&ir->arena, "map%d", i)));
+    return unit;
+}
+
 static void free_jit(void *jit)
 {
     tg_jit_free(jit);

@@ -12,10 +12,16 @@ typedef struct {
     const void *constant; /* if not NULL, the element that stands for the last operand */
 } map_spec;
 
-/* `count` is a multiple of the lanes. */
+/* `count` is rounded up to a multiple of the lanes. */
 typedef void map_function(const void *const *in, void *out, int64_t count);
 
 tg_routine *build_map(tg_ir *ir, map_spec spec, const char *name);
+
+typedef TG_VEC(map_spec) map_list;
+
+/* Each op that takes `dtype`, to each dtype that it can give. */
+void add_every_op(tg_ir *ir, map_list *specs, tg_dtype dtype, int lanes);
+tg_unit build_maps(tg_ir *ir, map_list specs);
 
 /* The code lives as long as `ir`. */
 tg_jit *load_unit(tg_ir *ir, const tg_target *target, const tg_unit *unit);
