@@ -33,8 +33,7 @@ static const tg_node *restored(tg_ir *ir, const tg_node *reduced, const tg_node 
 
 static const tg_node *widened(tg_ir *ir, const tg_node *x)
 {
-    tg_dtype dtype = x->type->dtype;
-    return dtype == TG_F16 || dtype == TG_BF16 ? tg_ir_cast(ir, x, TG_F32) : x;
+    return tg_ir_cast(ir, x, tg_working_dtype(x->type->dtype));
 }
 
 static const tg_node *accumulate(tg_ir *ir, const tg_node *x, const reduction *how)

@@ -4,10 +4,25 @@
 #define MEMBER(op, member) \
     #member, offsetof(tg_##op##_attrs, member), sizeof(((tg_##op##_attrs *)0)->member)
 #define FIELD(op, member, kind) {MEMBER(op, member), TG_FIELD_##kind}
+#define CHOICE(op, member, names) {MEMBER(op, member), TG_FIELD_ENUM, names}
 #define FIELDS(op, ...)                                                        \
     static const tg_field op##_fields[] = {__VA_ARGS__};                       \
     const tg_fields tg_##op##_fields = {op##_fields, TG_COUNT_OF(op##_fields), \
                                         sizeof(tg_##op##_attrs)}
+
+/* These also serve the structs that begin with them. */
+#define CONV_FIELDS                                                                    \
+    FIELD(conv, stride, INTS), FIELD(conv, dilation, INTS), FIELD(conv, before, DIMS), \
+        FIELD(conv, after, DIMS), FIELD(conv, groups, INT)
+#define SLIDING_FIELDS                                                                        \
+    FIELD(sliding, size, DIMS), FIELD(sliding, stride, INTS), FIELD(sliding, dilation, INTS), \
+        FIELD(sliding, before, DIMS), FIELD(sliding, after, DIMS), FIELD(sliding, ceil_mode, BOOL)
+
+static const char *const causal_names[] = {"none", "top_left", "bottom_right", NULL};
+static const char *const coordinate_names[] = {"half_pixel", "align_corners", "asymmetric", NULL};
+static const char *const interpolation_names[] = {
+    "nearest",      "nearest_exact",     "linear",          "cubic", "lanczos3", "nearest_floor",
+    "nearest_ceil", "nearest_half_down", "nearest_half_up", NULL};
 
 const tg_fields tg_none_fields = {0};
 
@@ -28,7 +43,24 @@ FIELDS(gather, FIELD(gather, follows, INTS));
 FIELDS(reduce, FIELD(reduce, combine, OP), FIELD(reduce, axes, INTS));
 FIELDS(dot, FIELD(dot, lhs_contract, INTS), FIELD(dot, rhs_contract, INTS),
        FIELD(dot, lhs_batch, INTS), FIELD(dot, rhs_batch, INTS));
-FIELDS(conv, FIELD(conv, stride, INTS), FIELD(conv, dilation, INTS), FIELD(conv, before, DIMS),
-       FIELD(conv, after, DIMS), FIELD(conv, groups, INT));
+FIELDS(conv, CONV_FIELDS);
 FIELDS(call, FIELD(call, body, REGION));
 FIELDS(result, FIELD(result, index, INT));
+
+FIELDS(negative_side, FIELD(negative_side, factor, DOUBLE));
+FIELDS(softmax, FIELD(softmax, axis, INT));
+FIELDS(norm, FIELD(norm, first_axis, INT), FIELD(norm, epsilon, DOUBLE));
+FIELDS(batch_norm, FIELD(batch_norm, epsilon, DOUBLE));
+FIELDS(group_norm, FIELD(group_norm, groups, INT), FIELD(group_norm, epsilon, DOUBLE));
+FIELDS(attention, FIELD(attention, scale, DOUBLE), FIELD(attention, softcap, DOUBLE),
+       CHOICE(attention, causal, causal_names));
+FIELDS(conv_transpose, FIELD(conv_transpose, stride, INTS), FIELD(conv_transpose, dilation, INTS),
+       FIELD(conv_transpose, before, INTS), FIELD(conv_transpose, after, INTS),
+       FIELD(conv_transpose, output_padding, INTS), FIELD(conv_transpose, groups, INT));
+FIELDS(deform_conv, CONV_FIELDS, FIELD(deform_conv, offset_groups, INT));
+FIELDS(sliding, SLIDING_FIELDS);
+FIELDS(avg_pool, SLIDING_FIELDS, FIELD(avg_pool, exclude_padding, BOOL));
+FIELDS(adaptive_pool, FIELD(adaptive_pool, size, DIMS));
+FIELDS(interpolate, FIELD(interpolate, axis, INT), FIELD(interpolate, length, DIM),
+       CHOICE(interpolate, mode, interpolation_names),
+       CHOICE(interpolate, coordinates, coordinate_names), FIELD(interpolate, scale, DOUBLE));

@@ -4,6 +4,7 @@
 
 #include "ir/op.h"
 #include "support/blob.h"
+#include "tgraph/nn.h"
 
 typedef struct {
     const tg_type *type;
@@ -101,6 +102,71 @@ typedef struct {
     int index;
 } tg_result_attrs;
 
+/* Module ops. tgraph/nn.h says what they compute. */
+
+/* What multiplies an activation where x <= 0. */
+typedef struct {
+    double factor;
+} tg_negative_side_attrs;
+
+typedef struct {
+    int axis;
+} tg_softmax_attrs;
+
+typedef struct {
+    int first_axis;
+    double epsilon;
+} tg_norm_attrs;
+
+typedef struct {
+    double epsilon;
+} tg_batch_norm_attrs;
+
+typedef struct {
+    int groups;
+    double epsilon;
+} tg_group_norm_attrs;
+
+/* A scale of 0 stands for 1 / sqrt(depth), and a softcap of 0 for none. */
+typedef struct {
+    double scale, softcap;
+    tg_causal causal;
+} tg_attention_attrs;
+
+typedef struct {
+    tg_ints stride, dilation, before, after, output_padding;
+    int groups;
+} tg_conv_transpose_attrs;
+
+typedef struct {
+    tg_conv_attrs conv; /* first, so that the type rule of conv applies */
+    int offset_groups;
+} tg_deform_conv_attrs;
+
+/* Windows over the padded spatial axes of [N, C, spatial...]. */
+typedef struct {
+    tg_ints size, stride, dilation, before, after;
+    bool ceil_mode;
+} tg_sliding_attrs;
+
+typedef struct {
+    tg_sliding_attrs sliding; /* first, so that all pools share a type rule */
+    bool exclude_padding;
+} tg_avg_pool_attrs;
+
+typedef struct {
+    tg_shape size;
+} tg_adaptive_pool_attrs;
+
+/* Resamples one axis. A scale of 0 stands for the ratio of the lengths. */
+typedef struct {
+    int axis;
+    tg_dim length;
+    tg_interpolation mode;
+    tg_coordinates coordinates;
+    double scale;
+} tg_interpolate_attrs;
+
 /* A node keeps only the member that its op uses. */
 typedef union {
     tg_param_attrs param;
@@ -121,6 +187,18 @@ typedef union {
     tg_conv_attrs conv;
     tg_call_attrs call;
     tg_result_attrs result;
+    tg_negative_side_attrs negative_side;
+    tg_softmax_attrs softmax;
+    tg_norm_attrs norm;
+    tg_batch_norm_attrs batch_norm;
+    tg_group_norm_attrs group_norm;
+    tg_attention_attrs attention;
+    tg_conv_transpose_attrs conv_transpose;
+    tg_deform_conv_attrs deform_conv;
+    tg_sliding_attrs sliding;
+    tg_avg_pool_attrs avg_pool;
+    tg_adaptive_pool_attrs adaptive_pool;
+    tg_interpolate_attrs interpolate;
 } tg_attrs;
 
 #endif

@@ -96,6 +96,34 @@ void tg_check_count(const tg_typing *t, const char *name, const tg_ints *list, i
                   count, count == 1 ? "entry" : "entries");
 }
 
+void tg_check_rank(const tg_typing *t, int operand, const char *name, int min, int max)
+{
+    int rank = tg_node_rank(t->in[operand]);
+    if (rank < min || rank > max)
+        tg_reject(t, TG_ERR_SHAPE, "%s has rank %d but must have rank %d%s", name, rank,
+                  rank < min ? min : max,
+                  min == max   ? ""
+                  : rank < min ? " or more"
+                               : " or less");
+}
+
+void tg_check_shape(const tg_typing *t, int operand, const char *name, tg_shape shape)
+{
+    if (operand < t->in_count && !tg_ints_equal(&t->in[operand]->type->shape, &shape))
+        tg_reject(t, TG_ERR_SHAPE, "%s is %s but must be %s", name,
+                  tg_ints_text(t->ir, &t->in[operand]->type->shape), tg_ints_text(t->ir, &shape));
+}
+
+void tg_check_groups(const tg_typing *t, const char *name, int groups, tg_dim length,
+                     const char *what)
+{
+    if (groups < 1)
+        tg_reject(t, TG_ERR_ARG, "%s is %d but must be at least 1", name, groups);
+    tg_dim rest = tg_expr_mod(t->ir, length, groups);
+    TG_REQUIRE_AT_MOST(t, rest, 0, "%s %s must divide into %d groups", tg_expr_text(t->ir, length),
+                       what, groups);
+}
+
 void tg_check_list(const tg_typing *t, const char *name, const tg_ints *list, int count,
                    int64_t least)
 {
@@ -109,6 +137,11 @@ void tg_check_list(const tg_typing *t, const char *name, const tg_ints *list, in
             tg_reject(t, TG_ERR_ARG, "%s", cause);
         tg_require(t, least, *value, "%s", cause);
     }
+}
+
+const tg_type *tg_type_with_shape(const tg_typing *t, const tg_shape *shape)
+{
+    return tg_ir_type(t->ir, t->in[0]->type->dtype, shape);
 }
 
 tg_dim tg_window_count(const tg_typing *t, int64_t axis, tg_dim length, tg_dim size, int64_t stride,

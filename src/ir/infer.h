@@ -58,10 +58,21 @@ void tg_check_axis(const tg_typing *t, const char *name, int64_t axis, int rank)
 void tg_check_axes(const tg_typing *t, const char *name, const tg_axes *axes,
                    int rank); /* distinct */
 void tg_check_count(const tg_typing *t, const char *name, const tg_ints *list, int count);
+void tg_check_rank(const tg_typing *t, int operand, const char *name, int min, int max);
+
+/* Passes if the operand, an optional one, is absent. */
+void tg_check_shape(const tg_typing *t, int operand, const char *name, tg_shape shape);
+
+/* Requires `length`, a count of `what`, to be a multiple of `groups`, which is at least 1. */
+void tg_check_groups(const tg_typing *t, const char *name, int groups, tg_dim length,
+                     const char *what);
 
 /* Also requires each entry to be `least` or more. */
 void tg_check_list(const tg_typing *t, const char *name, const tg_ints *list, int count,
                    int64_t least);
+
+/* The dtype of the first operand, with this shape. */
+const tg_type *tg_type_with_shape(const tg_typing *t, const tg_shape *shape);
 
 /* How many windows fit in `length`, padding included, on `axis`. Requires at least one. */
 tg_dim tg_window_count(const tg_typing *t, int64_t axis, tg_dim length, tg_dim size, int64_t stride,

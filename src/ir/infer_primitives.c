@@ -8,11 +8,6 @@ static const tg_type *with_dtype(const tg_typing *t, tg_dtype dtype)
     return tg_ir_type(t->ir, dtype, &t->in[0]->type->shape);
 }
 
-static const tg_type *with_shape(const tg_typing *t, const tg_shape *shape)
-{
-    return tg_ir_type(t->ir, t->in[0]->type->dtype, shape);
-}
-
 const tg_type *tg_infer_param(const tg_typing *t)
 {
     if (t->attrs->param.index < 0)
@@ -117,7 +112,7 @@ const tg_type *tg_infer_gather(const tg_typing *t)
     if (indexed != t->in_count - 1)
         tg_reject(t, TG_ERR_ARG, "follows %s must have one -1 for each operand of indices",
                   tg_ints_text(t->ir, follows));
-    return with_shape(t, shape);
+    return tg_type_with_shape(t, shape);
 }
 
 const tg_type *tg_infer_reduce(const tg_typing *t)
@@ -136,7 +131,7 @@ const tg_type *tg_infer_reduce(const tg_typing *t)
 
     tg_axes kept = tg_axes_other(&reduce->axes, source->shape.count);
     tg_shape shape = tg_ints_pick(&source->shape, &kept);
-    return with_shape(t, &shape);
+    return tg_type_with_shape(t, &shape);
 }
 
 /* The lengths of the axes of one operand that are neither batched nor contracted. */
@@ -183,7 +178,7 @@ const tg_type *tg_infer_dot(const tg_typing *t)
     tg_shape shape = tg_ints_pick(&t->in[0]->type->shape, &dot->lhs_batch);
     shape = tg_ints_join(&shape, &rows);
     shape = tg_ints_join(&shape, &columns);
-    return with_shape(t, &shape);
+    return tg_type_with_shape(t, &shape);
 }
 
 static void check_conv_channels(const tg_typing *t)
@@ -223,7 +218,7 @@ const tg_type *tg_infer_conv(const tg_typing *t)
         tg_ints_push(&shape, tg_window_count(t, 2 + i, padded, weights->at[2 + i],
                                              conv->stride.at[i], conv->dilation.at[i]));
     }
-    return with_shape(t, &shape);
+    return tg_type_with_shape(t, &shape);
 }
 
 const tg_type *tg_infer_call(const tg_typing *t)

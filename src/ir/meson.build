@@ -5,6 +5,8 @@ sources += files(
     'fields.c',
     'graph.c',
     'infer.c',
+    'infer_images.c',
+    'infer_layers.c',
     'infer_primitives.c',
     'infer_views.c',
     'literal.c',

@@ -34,6 +34,11 @@ bool tg_dtype_is(tg_dtype dtype, unsigned families)
     return (unsigned)dtype < TG_DTYPE_COUNT && (dtypes[dtype].family & families);
 }
 
+tg_dtype tg_working_dtype(tg_dtype dtype)
+{
+    return dtype == TG_F16 || dtype == TG_BF16 ? TG_F32 : dtype;
+}
+
 static void check_lengths(tg_ir *ir, const tg_type *type)
 {
     TG_EACH (length, type->shape)

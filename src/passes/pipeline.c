@@ -13,6 +13,7 @@ typedef struct {
 } pass;
 
 static const pass pipeline[] = {
+    {"lower-modules", tg_lower_modules, TG_FORM_PRIMITIVES},
     {"simplify", tg_simplify, TG_FORM_PRIMITIVES},
     {"fold", tg_fold_constants, TG_FORM_PRIMITIVES}, /* after layout, so weights are packed once */
 };

@@ -1,0 +1,86 @@
+#include "passes/lower/lower.h"
+
+#include <math.h>
+
+/* [B, H, rows, columns] as [B, G, H / G, rows, columns], so that k and v need no copies. */
+static const tg_node *by_shared_head(tg_ir *ir, const tg_node *x, tg_dim shared)
+{
+    const tg_dim *at = x->type->shape.at;
+    if (at[1] == shared)
+        return x;
+    return tg_ir_reshape(ir, x,
+                         TG_SHAPE(at[0], shared, tg_expr_div(ir, at[1], shared), at[2], at[3]));
+}
+
+/* Contracts the last axis of x with `axis` of k or v. */
+static const tg_node *per_head(tg_ir *ir, const tg_node *x, const tg_node *shared, int axis)
+{
+    tg_dot_attrs dot = {TG_AXES(tg_node_rank(x) - 1), TG_AXES(axis), TG_AXES(0, 1), TG_AXES(0, 1)};
+    return tg_ir_dot(ir, x, shared, dot);
+}
+
+static const tg_node *scaled_queries(tg_ir *ir, const tg_node *q, double scale)
+{
+    if (scale)
+        return scaled(ir, q, scale);
+    const tg_node *depth = tg_ir_cast(ir, tg_ir_size(ir, tg_node_length(q, 3)), q->type->dtype);
+    const tg_node *factor = reciprocal(ir, tg_ir_unary(ir, TG_OP_SQRT, depth));
+    return times(ir, q, along(ir, factor, q, TG_NO_INTS));
+}
+
+static const tg_node *future_keys(tg_ir *ir, const tg_node *scores, tg_causal causal)
+{
+    int last = tg_node_rank(scores) - 1;
+    tg_dim queries = tg_node_length(scores, last - 1), keys = tg_node_length(scores, last);
+    const tg_node *query = positions(ir, TG_I64, scores->type->shape, last - 1);
+    if (causal == TG_CAUSAL_BOTTOM_RIGHT)
+        query = plus(ir, query, length_as(ir, query, tg_expr_sub(ir, keys, queries)));
+    return less(ir, query, positions(ir, TG_I64, scores->type->shape, last));
+}
+
+static const tg_node *hide(tg_ir *ir, const tg_node *scores, const tg_node *hidden)
+{
+    return tg_ir_select(ir, hidden, number(ir, scores, -INFINITY), scores);
+}
+
+static const tg_node *scores_of(tg_ir *ir, const tg_node *node)
+{
+    const tg_attention_attrs *attention = &node->attrs->attention;
+    const tg_node *k = node->in[1], *mask = NULL, *bias = NULL;
+    tg_dim shared = tg_node_length(k, 1);
+    for (int i = 3; i < node->in_count; i++)
+        *(node->in[i]->type->dtype == TG_BOOL ? &mask : &bias) =
+            by_shared_head(ir, node->in[i], shared);
+
+    const tg_node *q = scaled_queries(ir, node->in[0], attention->scale);
+    const tg_node *scores = per_head(ir, by_shared_head(ir, q, shared), k, 3);
+    if (attention->softcap) {
+        const tg_node *ratio = scaled(ir, scores, 1 / attention->softcap);
+        scores = scaled(ir, tg_ir_unary(ir, TG_OP_TANH, ratio), attention->softcap);
+    }
+    if (mask)
+        scores = hide(ir, scores, mask);
+    if (attention->causal)
+        scores = hide(ir, scores, future_keys(ir, scores, attention->causal));
+    return bias ? plus(ir, scores, bias) : scores;
+}
+
+/* The weights are normalized after they meet v, where there are fewer elements to scale. A row with
+ * no key to see has no finite peak, and weights of 0. */
+const tg_node *tg_lower_attention(tg_ir *ir, const tg_node *node)
+{
+    const tg_node *scores = scores_of(ir, node);
+    tg_axes keys = TG_AXES(tg_node_rank(scores) - 1);
+    const tg_node *peak = tg_ir_reduce(ir, TG_OP_MAXIMUM, scores, keys);
+    const tg_node *zero = number(ir, peak, 0);
+    const tg_node *is_blind = equal(ir, peak, number(ir, peak, -INFINITY));
+    const tg_node *base = across(ir, tg_ir_select(ir, is_blind, zero, peak), scores, keys);
+
+    const tg_node *weights = tg_ir_unary(ir, TG_OP_EXP, minus(ir, scores, base));
+    const tg_node *total = tg_ir_reduce(ir, TG_OP_ADD, weights, keys);
+    const tg_node *sums = per_head(ir, weights, node->in[2], 2);
+    const tg_node *means = times(ir, sums, across(ir, reciprocal(ir, total), sums, keys));
+    const tg_node *result =
+        tg_ir_select(ir, across(ir, is_blind, sums, keys), number(ir, sums, 0), means);
+    return tg_ir_reshape(ir, result, node->type->shape);
+}

@@ -1,0 +1,124 @@
+/* Convolutions with a bias, and transposed ones. */
+#include "passes/lower/lower.h"
+#include "support/numbers.h"
+
+const tg_node *tg_lower_biased_conv(tg_ir *ir, const tg_node *node)
+{
+    return biased(ir, tg_ir_node(ir, TG_OP_CONV, node->attrs, node->in, 2), node->in[2], 1);
+}
+
+/* A transposed convolution splits into phases. On each axis, phase p is the outputs at
+ * p + v * stride. Only some evenly spaced taps reach those, and with them in reverse order it is an
+ * ordinary convolution of stride 1, so nothing is multiplied by a zero between inputs. */
+typedef struct {
+    int64_t taps; /* may be 0 */
+    int64_t last_tap, tap_step;
+    int64_t dilation;
+    int64_t before, after; /* of padding, or negative where inputs go unused */
+} axis_phase;
+
+static axis_phase phase_of_axis(const tg_conv_transpose_attrs *conv, int i, int64_t size,
+                                int64_t phase)
+{
+    int64_t stride = conv->stride.at[i], dilation = conv->dilation.at[i];
+    int64_t common = tg_gcd(stride, dilation), first_output = phase + conv->before.at[i];
+    axis_phase p = {.tap_step = stride / common, .dilation = dilation / common};
+
+    int64_t first_tap = 0, candidates = tg_lesser(size, p.tap_step);
+    while (first_tap < candidates && (first_output - first_tap * dilation) % stride)
+        first_tap++;
+    if (first_tap == candidates)
+        return p;
+    p.taps = tg_ceil_div(size - first_tap, p.tap_step);
+    p.last_tap = first_tap + (p.taps - 1) * p.tap_step;
+
+    /* Output v meets the first tap at input v + lead. A phase has n + growth outputs. */
+    int64_t lead = (first_output - first_tap * dilation) / stride;
+    int64_t beyond_last_input =
+        (size - 1) * dilation + conv->output_padding.at[i] - conv->before.at[i] - conv->after.at[i];
+    int64_t growth = tg_floor_div(beyond_last_input, stride);
+    p.before = (p.taps - 1) * p.dilation - lead;
+    p.after = growth + lead;
+    return p;
+}
+
+/* [C, O / groups, taps...] as [O, C / groups, taps...]. */
+static const tg_node *outputs_first(tg_ir *ir, const tg_node *weight, int groups)
+{
+    tg_shape shape = weight->type->shape;
+    tg_axes spatial = tg_ints_span(2, shape.count), moved = tg_ints_span(3, shape.count + 1);
+    tg_shape taps = tg_ints_pick(&shape, &spatial);
+    tg_dim inputs = tg_expr_div(ir, shape.at[0], groups), outputs = shape.at[1];
+    weight = tg_ir_reshape(ir, weight, tg_ints_join(&TG_SHAPE(groups, inputs, outputs), &taps));
+    weight = tg_ir_transpose(ir, weight, tg_ints_join(&TG_AXES(0, 2, 1), &moved));
+    return tg_ir_reshape(ir, weight,
+                         tg_ints_join(&TG_SHAPE(tg_expr_mul(ir, groups, outputs), inputs), &taps));
+}
+
+/* Phases are numbered in row-major order over the strides. */
+static const tg_node *convolve_phase(tg_ir *ir, const tg_node *node, const tg_node *weight,
+                                     const tg_type *type, int64_t phase)
+{
+    const tg_conv_transpose_attrs *transposed = &node->attrs->conv_transpose;
+    int rank = tg_node_rank(node);
+    tg_ints zeros = tg_ints_filled(rank, 0), ones = tg_ints_filled(rank, 1);
+    tg_ints list = tg_ints_filled(rank - 2, 1);
+    tg_conv_attrs conv = {list, list, list, list, transposed->groups};
+    tg_slice_attrs taps = {weight->type->shape, zeros, ones}, wanted = {type->shape, zeros, ones};
+
+    for (int axis = rank - 1, i = rank - 3; i >= 0; axis--, i--) {
+        int64_t stride = transposed->stride.at[i];
+        axis_phase p = phase_of_axis(transposed, i, tg_node_length(weight, axis), phase % stride);
+        phase /= stride;
+        if (!p.taps)
+            return tg_ir_filled(ir, type, 0);
+        taps.shape.at[axis] = p.taps;
+        taps.start.at[axis] = p.last_tap;
+        taps.step.at[axis] = -p.tap_step;
+        conv.dilation.at[i] = p.dilation;
+        conv.before.at[i] = tg_greater(p.before, 0);
+        conv.after.at[i] = tg_greater(p.after, 0);
+        wanted.start.at[axis] = tg_greater(-p.before, 0);
+    }
+    const tg_node *x = node->in[0];
+    tg_shape input = x->type->shape;
+    input.at[1] = tg_expr_mul(ir, tg_node_length(weight, 1), conv.groups);
+    const tg_node *in[] = {tg_ir_reshape(ir, x, input), tg_ir_slice(ir, weight, taps)};
+    return tg_ir_slice(ir, tg_ir_node(ir, TG_OP_CONV, &conv, in, 2), wanted);
+}
+
+/* Equal phases [N, O, v...] as one tensor [N, O, v * stride...]. */
+static const tg_node *interleave(tg_ir *ir, const tg_node **phases, int count,
+                                 const tg_ints *stride)
+{
+    tg_shape shape = phases[0]->type->shape;
+    const tg_node *stacked =
+        tg_ir_reshape(ir, tg_ir_concat(ir, phases, count, 0), tg_ints_join(stride, &shape));
+    int spatial = stride->count;
+    tg_axes order = TG_AXES(spatial, spatial + 1);
+    for (int i = 0; i < spatial; i++) {
+        tg_ints_push(&order, spatial + 2 + i);
+        tg_ints_push(&order, i);
+        shape.at[2 + i] = tg_expr_mul(ir, shape.at[2 + i], stride->at[i]);
+    }
+    return tg_ir_reshape(ir, tg_ir_transpose(ir, stacked, order), shape);
+}
+
+const tg_node *tg_lower_conv_transpose(tg_ir *ir, const tg_node *node)
+{
+    const tg_conv_transpose_attrs *conv = &node->attrs->conv_transpose;
+    tg_shape shape = node->type->shape;
+    for (int i = 0; i < conv->stride.count; i++)
+        shape.at[2 + i] = tg_expr_ceil_div(ir, shape.at[2 + i], conv->stride.at[i]);
+    const tg_type *type = tg_ir_type(ir, node->type->dtype, &shape);
+    const tg_node *weight = outputs_first(ir, node->in[1], conv->groups);
+
+    int count = (int)tg_expr_product(ir, &conv->stride);
+    const tg_node **phases = TG_NEW(&ir->arena, const tg_node *, count);
+    for (int i = 0; i < count; i++)
+        phases[i] = biased(ir, convolve_phase(ir, node, weight, type, i), operand(node, 2), 1);
+
+    tg_slice_attrs wanted = {node->type->shape, tg_ints_filled(shape.count, 0),
+                             tg_ints_filled(shape.count, 1)};
+    return tg_ir_slice(ir, interleave(ir, phases, count, &conv->stride), wanted);
+}

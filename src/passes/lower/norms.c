@@ -1,0 +1,99 @@
+/* Softmax and the norms. Each divides once a row, and multiplies each element. */
+#include "passes/lower/lower.h"
+
+static const tg_node *below_maximum(tg_ir *ir, const tg_node *x, tg_axes axes)
+{
+    return minus(ir, x, across(ir, tg_ir_reduce(ir, TG_OP_MAXIMUM, x, axes), x, axes));
+}
+
+const tg_node *tg_lower_softmax(tg_ir *ir, const tg_node *node)
+{
+    tg_axes axes = TG_AXES(node->attrs->softmax.axis);
+    const tg_node *weights = tg_ir_unary(ir, TG_OP_EXP, below_maximum(ir, node->in[0], axes));
+    const tg_node *total = tg_ir_reduce(ir, TG_OP_ADD, weights, axes);
+    return times(ir, weights, across(ir, reciprocal(ir, total), node, axes));
+}
+
+const tg_node *tg_lower_log_softmax(tg_ir *ir, const tg_node *node)
+{
+    tg_axes axes = TG_AXES(node->attrs->softmax.axis);
+    const tg_node *x = below_maximum(ir, node->in[0], axes);
+    const tg_node *total = tg_ir_reduce(ir, TG_OP_ADD, tg_ir_unary(ir, TG_OP_EXP, x), axes);
+    return minus(ir, x, across(ir, tg_ir_unary(ir, TG_OP_LOG, total), node, axes));
+}
+
+static const tg_node *mean(tg_ir *ir, const tg_node *x, tg_axes axes)
+{
+    tg_shape lengths = tg_ints_pick(&x->type->shape, &axes);
+    const tg_node *sum = tg_ir_reduce(ir, TG_OP_ADD, x, axes);
+    return over(ir, sum, length_as(ir, sum, tg_expr_product(ir, &lengths)));
+}
+
+static const tg_node *inverse_root(tg_ir *ir, const tg_node *variance, double epsilon)
+{
+    return reciprocal(ir, tg_ir_unary(ir, TG_OP_SQRT, shifted(ir, variance, epsilon)));
+}
+
+static const tg_node *with_unit_power(tg_ir *ir, const tg_node *x, int first_axis, double epsilon)
+{
+    tg_axes axes = tg_ints_span(first_axis, tg_node_rank(x));
+    const tg_node *factor = inverse_root(ir, mean(ir, times(ir, x, x), axes), epsilon);
+    return times(ir, x, across(ir, factor, x, axes));
+}
+
+/* The mean goes before anything is squared, since a large one would swamp the variance. */
+static const tg_node *standardized(tg_ir *ir, const tg_node *x, int first_axis, double epsilon)
+{
+    tg_axes axes = tg_ints_span(first_axis, tg_node_rank(x));
+    const tg_node *centred = minus(ir, x, across(ir, mean(ir, x, axes), x, axes));
+    return with_unit_power(ir, centred, first_axis, epsilon);
+}
+
+/* Applies the scale and the bias of a norm, which lie along `axes`. */
+static const tg_node *affine(tg_ir *ir, const tg_node *x, const tg_node *node, tg_axes axes)
+{
+    const tg_node *scale = operand(node, 1), *bias = operand(node, 2);
+    if (scale)
+        x = times(ir, x, along(ir, scale, x, axes));
+    return bias ? plus(ir, x, along(ir, bias, x, axes)) : x;
+}
+
+const tg_node *tg_lower_layer_norm(tg_ir *ir, const tg_node *node)
+{
+    const tg_norm_attrs *norm = &node->attrs->norm;
+    const tg_node *x = standardized(ir, node->in[0], norm->first_axis, norm->epsilon);
+    return affine(ir, x, node, tg_ints_span(0, tg_node_rank(x)));
+}
+
+const tg_node *tg_lower_rms_norm(tg_ir *ir, const tg_node *node)
+{
+    const tg_norm_attrs *norm = &node->attrs->norm;
+    const tg_node *x = with_unit_power(ir, node->in[0], norm->first_axis, norm->epsilon);
+    return affine(ir, x, node, tg_ints_span(0, tg_node_rank(x)));
+}
+
+const tg_node *tg_lower_group_norm(tg_ir *ir, const tg_node *node)
+{
+    const tg_group_norm_attrs *norm = &node->attrs->group_norm;
+    const tg_shape *shape = &node->type->shape;
+    tg_axes spatial = tg_ints_span(2, shape->count);
+    tg_shape split =
+        TG_SHAPE(shape->at[0], norm->groups, tg_expr_div(ir, shape->at[1], norm->groups));
+    tg_shape plane = tg_ints_pick(shape, &spatial);
+
+    const tg_node *groups = tg_ir_reshape(ir, node->in[0], tg_ints_join(&split, &plane));
+    const tg_node *x = tg_ir_reshape(ir, standardized(ir, groups, 2, norm->epsilon), *shape);
+    return affine(ir, x, node, TG_AXES(1));
+}
+
+/* One scale and one shift a channel, which can then move into the weights of a convolution. */
+const tg_node *tg_lower_batch_norm(tg_ir *ir, const tg_node *node)
+{
+    const tg_node *x = node->in[0], *scale = operand(node, 3), *bias = operand(node, 4);
+    const tg_node *factor = inverse_root(ir, node->in[2], node->attrs->batch_norm.epsilon);
+    if (scale)
+        factor = times(ir, factor, scale);
+    const tg_node *shift =
+        minus(ir, bias ? bias : number(ir, factor, 0), times(ir, node->in[1], factor));
+    return biased(ir, times(ir, x, along(ir, factor, x, TG_AXES(1))), shift, 1);
+}
