@@ -1,0 +1,162 @@
+#include "api/code_cache.h"
+#include "tensors.h"
+
+#include <malloc.h>
+#include <pthread.h>
+
+enum { LONG_RUN = 100000 };
+
+START_TEST(new_data_and_scalars_compile_nothing)
+{
+    for (int i = 0; i < 5; i++) {
+        tg_tensor *x = tg_affine(VECTOR(TG_F32, i, 1), i, 0.5);
+        tg_tensor *total =
+            tg_sum(tg_add(x, tg_full(graph, TG_F32, TG_SHAPE(2), i)), TG_ALL_AXES, TG_DROP_AXES);
+        ck_assert_double_eq(tg_item(total), i * i + 3 * i + 1);
+    }
+    ck_assert_int_eq(tg_graph_compilations(graph), 1);
+}
+END_TEST
+
+START_TEST(code_is_told_apart_by_types_wiring_and_constants)
+{
+    ck_assert_double_eq(tg_item(tg_mul_scalar(tg_cast(VECTOR(TG_I32, -10), TG_F32), 2)), -20);
+    ck_assert_double_eq(tg_item(tg_mul_scalar(tg_cast(VECTOR(TG_U8, 200), TG_F32), 2)), 400);
+
+    tg_tensor *a = VECTOR(TG_F32, 5), *b = VECTOR(TG_F32, 3);
+    ck_assert_double_eq(tg_item(tg_mul(tg_sub(a, b), a)), 10);
+    ck_assert_double_eq(tg_item(tg_mul(tg_sub(a, b), b)), 6);
+
+    for (int i = 0; i < 3; i++) {
+        tg_scope_begin(graph);
+        tg_tensor *constant = tg_constant(graph, TG_F32, TG_SHAPE(1), &(float){(float)i});
+        ck_assert_double_eq(tg_item(tg_add(a, constant)), 5 + i);
+        ck_assert_double_eq(tg_item(tg_add(b, constant)), 3 + i);
+        tg_scope_end(graph);
+    }
+    ck_assert_int_eq(tg_graph_compilations(graph), 4 + 3);
+}
+END_TEST
+
+START_TEST(tensors_realized_together_compile_once)
+{
+    tg_tensor *x = VECTOR(TG_F32, 4), *root = tg_sqrt(x), *all[] = {tg_neg(root), root, x, root};
+    ck_assert_int_eq(tg_realize_all(all, 4), TG_OK);
+    ck_assert_double_eq(tg_item(all[0]), -2);
+    ck_assert_double_eq(tg_item(root), 2);
+    ck_assert_int_eq(tg_graph_compilations(graph), 1);
+}
+END_TEST
+
+START_TEST(an_interpreting_graph_compiles_nothing)
+{
+    tg_graph *slow = tg_graph_new(&(tg_graph_options){.interpret = true});
+    ck_assert_double_eq(tg_item(tg_sqrt(tg_scalar(slow, TG_F64, 9))), 3);
+    ck_assert_int_eq(tg_graph_compilations(slow), 0);
+    tg_graph_free(slow);
+}
+END_TEST
+
+static void add_one(tg_tensor *x, int times)
+{
+    for (int i = 0; i < times; i++)
+        tg_add_scalar_(x, 1);
+}
+
+static void count_release(void *releases)
+{
+    ++*(int *)releases;
+}
+
+START_TEST(a_full_cache_gives_up_its_oldest_code)
+{
+    tg_tensor *x = VECTOR(TG_F32, 1);
+    int releases = 0;
+    tg_import_options options = {
+        .constant = true, .borrow = true, .release = count_release, .owner = &releases};
+    static const float weights[256];
+    for (int i = 0; i < TG_CODE_CACHE_SIZE + 2; i++) {
+        tg_scope_begin(graph);
+        ck_assert_int_eq(tg_realize(tg_neg(x)), TG_OK);
+        ck_assert_int_eq(
+            tg_realize(tg_add(x, tg_import(graph, TG_F32, TG_SHAPE(256), weights, &options))),
+            TG_OK);
+        tg_scope_end(graph);
+    }
+    ck_assert_int_eq(tg_graph_compilations(graph), 1 + TG_CODE_CACHE_SIZE + 2);
+    ck_assert_int_eq(releases, 3);
+    tg_graph_free(graph);
+    graph = tg_graph_new(NULL);
+    ck_assert_int_eq(releases, TG_CODE_CACHE_SIZE + 2);
+}
+END_TEST
+
+static void *use_deep_graphs(void *result)
+{
+    tg_tensor *sum = tg_scalar(graph, TG_F32, 0), *unused = tg_scalar(graph, TG_F32, 0);
+    add_one(sum, LONG_RUN);
+    *(double *)result = tg_item(sum);
+
+    add_one(unused, LONG_RUN);
+    tg_scope_begin(graph);
+    tg_tensor *view = unused;
+    for (int i = 0; i < LONG_RUN; i++)
+        view = tg_flatten(view);
+    tg_neg(tg_neg_(view));
+    tg_scope_end(graph);
+    tg_release(unused);
+    return NULL;
+}
+
+START_TEST(deep_graphs_need_little_stack)
+{
+    graph->options.interpret = _i;
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, 256 << 10);
+    pthread_t thread;
+    double result = 0;
+    ck_assert_int_eq(pthread_create(&thread, &attributes, use_deep_graphs, &result), 0);
+    pthread_join(thread, NULL);
+    pthread_attr_destroy(&attributes);
+    ck_assert_double_eq(result, LONG_RUN);
+}
+END_TEST
+
+static void run_steps(tg_tensor *state, int first, int end)
+{
+    for (int step = first; step < end; step++) {
+        tg_scope_begin(graph);
+        tg_tensor *row = tg_reshape(state, TG_SHAPE(1, -1));
+        tg_add_scalar_(row, step);
+        const double *sums = tg_data(state);
+        if (!sums || sums[0] != 0.5 * step * (step + 1))
+            ck_abort_msg("step %d: %s", step, tg_graph_error(graph));
+        tg_scope_end(graph);
+    }
+}
+
+START_TEST(a_long_loop_runs_in_constant_memory)
+{
+    tg_tensor *state = VECTOR(TG_F64, 0, 0, 0);
+    run_steps(state, 0, 10);
+    size_t in_graph = graph->ir.arena.total, in_heap = mallinfo2().uordblks;
+    run_steps(state, 10, LONG_RUN);
+    size_t heap_after = mallinfo2().uordblks;
+    ck_assert_uint_eq(graph->ir.arena.total, in_graph);
+    ck_assert_uint_le(heap_after, in_heap + 4096);
+    ck_assert_int_eq(tg_graph_compilations(graph), 1);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    use_graph(tests);
+    tcase_add_loop_test(tests, deep_graphs_need_little_stack, 0, 2);
+    tcase_add_test(tests, new_data_and_scalars_compile_nothing);
+    tcase_add_test(tests, code_is_told_apart_by_types_wiring_and_constants);
+    tcase_add_test(tests, tensors_realized_together_compile_once);
+    tcase_add_test(tests, an_interpreting_graph_compiles_nothing);
+    tcase_add_test(tests, a_full_cache_gives_up_its_oldest_code);
+    tcase_add_test(tests, a_long_loop_runs_in_constant_memory);
+}
