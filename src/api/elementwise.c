@@ -87,6 +87,7 @@ static const tg_node *build_rsqrt(tg_ir *ir, const tg_node **in, const tg_call *
     return tg_ir_binary(ir, TG_OP_DIV, tg_ir_filled(ir, root->type, 1), root);
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): it takes the pointer type for a product */
 #define UNARY(name, id, build)                                            \
     tg_tensor *tg_##name(tg_tensor *x)                                    \
     {                                                                     \
@@ -98,6 +99,7 @@ static const tg_node *build_rsqrt(tg_ir *ir, const tg_node **in, const tg_call *
     {                                                                        \
         return TG_RECORD(#name, build, TG_OPERANDS(a, b), .op = TG_OP_##id); \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static tg_tensor *with_scalar(const char *name, tg_call_builder *build, tg_op op, tg_tensor *x,
                               double scalar)
@@ -251,12 +253,14 @@ static const tg_node *build_convert(tg_ir *ir, const tg_node **in, const tg_call
     return cast;
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): it takes the pointer type for a product */
 #define CONVERSION(name, id, build)                                      \
     tg_tensor *tg_##name(tg_tensor *x, tg_dtype to)                      \
     {                                                                    \
         return TG_RECORD(#name, build, TG_OPERANDS(x), .op = TG_OP_##id, \
                          .args = &(tg_cast_attrs){to});                  \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 CONVERSION(cast, CAST, build_cast)
 CONVERSION(convert, CAST, build_convert)

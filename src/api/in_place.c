@@ -96,12 +96,14 @@ static tg_tensor *assign_result(const char *name, tg_tensor *x, bool was_sound, 
     return written;
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): it takes the pointer type for a product */
 #define IN_PLACE(name, parameters, arguments)                               \
     tg_tensor *tg_##name##_ parameters                                      \
     {                                                                       \
         bool was_sound = tg_graph_status(tg_graph_of(x)) == TG_OK;          \
         return assign_result(#name "_", x, was_sound, tg_##name arguments); \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* clang-format off */
 #define UNARY(name) IN_PLACE(name, (tg_tensor *x), (x))

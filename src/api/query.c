@@ -155,18 +155,13 @@ static tg_ints strides_after_step(tg_ir *ir, const tg_node *step, const tg_ints 
     return result;
 }
 
-/* A view is a chain of a step or two from a parameter. */
+/* A view is at most two steps from its parameter. */
 static tg_ints strides_after_view(tg_ir *ir, const tg_node *view, tg_ints strides)
 {
-    for (const tg_node *done = NULL; done != view;) {
-        const tg_node *step = view;
-        while (step->op != TG_OP_PARAM && step->in[0] != done)
-            step = step->in[0];
-        if (step->op != TG_OP_PARAM)
-            strides = strides_after_step(ir, step, &strides);
-        done = step;
-    }
-    return strides;
+    if (view->op == TG_OP_PARAM)
+        return strides;
+    strides = strides_after_view(ir, view->in[0], strides);
+    return strides_after_step(ir, view, &strides);
 }
 
 static tg_ints answer_strides(tg_ir *ir, const question *asked)

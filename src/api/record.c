@@ -73,6 +73,7 @@ static void record(void *data)
     tg_tensor *result = tg_handle_new(g);
     result->value = tg_value_pending(&g->values, prototype, 0, g->operand_values.at);
     if (call->is_view) {
+        assert(call->count == 1 && call->operands[0]);
         result->base = call->operands[0];
         result->base->references++;
         result->view = prototype;

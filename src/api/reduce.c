@@ -125,11 +125,13 @@ static tg_tensor *record(const char *name, tg_tensor *x, const reduction *how)
     return TG_RECORD(name, build_reduction, TG_OPERANDS(x), .args = how);
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): it takes the pointer type for a product */
 #define REDUCTION(name, reduce, combine)                                               \
     tg_tensor *tg_##name(tg_tensor *x, tg_axes axes, tg_reduced_axes reduced)          \
     {                                                                                  \
         return record(#name, x, &(reduction){reduce, TG_OP_##combine, axes, reduced}); \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 REDUCTION(sum, accumulate, ADD)
 REDUCTION(product, accumulate, MUL)

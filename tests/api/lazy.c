@@ -102,7 +102,7 @@ static void *use_deep_graphs(void *result)
     tg_tensor *view = unused;
     for (int i = 0; i < LONG_RUN; i++)
         view = tg_flatten(view);
-    tg_neg(tg_neg_(view));
+    tg_neg_(tg_neg_(view));
     tg_scope_end(graph);
     tg_release(unused);
     return NULL;
