@@ -15,7 +15,10 @@ typedef struct {
 static const pass pipeline[] = {
     {"lower-modules", tg_lower_modules, TG_FORM_PRIMITIVES},
     {"simplify", tg_simplify, TG_FORM_PRIMITIVES},
+    {"layout", tg_assign_layouts, TG_FORM_PRIMITIVES},
     {"fold", tg_fold_constants, TG_FORM_PRIMITIVES}, /* after layout, so weights are packed once */
+    {"place-buffers", tg_place_buffers, TG_FORM_PRIMITIVES},
+    {"fuse", tg_fuse, TG_FORM_KERNELS},
 };
 
 #ifdef __OPTIMIZE__

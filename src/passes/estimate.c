@@ -1,0 +1,42 @@
+#include "passes/estimate.h"
+
+#include <math.h>
+
+static const double LIKELY_SYMBOL = 128;
+
+static double likely_value(const tg_ir *ir, tg_dim value);
+
+static double likely_atom(const tg_ir *ir, const tg_atom *atom)
+{
+    if (atom->kind == TG_ATOM_QUOTIENT)
+        return floor(likely_value(ir, atom->left) / fmax(1, likely_value(ir, atom->right)));
+    if (atom->kind == TG_ATOM_MINIMUM)
+        return fmin(likely_value(ir, atom->left), likely_value(ir, atom->right));
+    return fmax((double)atom->range.min, fmin(LIKELY_SYMBOL, (double)atom->range.max));
+}
+
+static double likely_value(const tg_ir *ir, tg_dim value)
+{
+    tg_expr expr = tg_expr_of(ir, value);
+    double sum = (double)expr.constant;
+    TG_EACH (monomial, expr) {
+        double product = (double)monomial->coefficient;
+        for (int i = 0; i < monomial->degree; i++)
+            product *= likely_atom(ir, monomial->factors[i]);
+        sum += product;
+    }
+    return sum;
+}
+
+double tg_likely_length(const tg_ir *ir, tg_dim length)
+{
+    return tg_is_number(length) ? (double)length : fmax(2, likely_value(ir, length));
+}
+
+double tg_likely_elements(const tg_ir *ir, const tg_shape *shape)
+{
+    double elements = 1;
+    TG_EACH (length, *shape)
+        elements *= tg_likely_length(ir, *length);
+    return elements;
+}

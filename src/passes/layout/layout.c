@@ -1,0 +1,126 @@
+#include "passes/layout/layout.h"
+
+#include "ir/walk.h"
+#include "passes/estimate.h"
+#include "passes/passes.h"
+#include "support/numbers.h"
+
+/* A reduction to few elements has too few tasks, unless it is done in parts. */
+enum { FEW_RESULTS = 1024, PART_ELEMENTS = 1 << 14, MOST_PARTS = 64, SHORTEST_PART = 64 };
+
+/* Each element of a concatenation chooses among its parts, so a wide one is done in steps. */
+enum { WIDEST_CONCAT = 16 };
+
+bool tg_is_known(const tg_layout *layout, const tg_node *node)
+{
+    return tg_map_get(&layout->constants, node) != NULL;
+}
+
+const tg_node *tg_stored_in_order(tg_ir *ir, const tg_node *x, tg_axes order)
+{
+    const tg_node *buffer = tg_ir_unary(ir, TG_OP_BUFFER, tg_ir_transpose(ir, x, order));
+    return tg_ir_transpose(ir, buffer, tg_axes_inverse(&order));
+}
+
+/* At most `most`, and a divisor of the length if there is one near that. */
+static int64_t part_count(tg_dim length, int64_t most)
+{
+    for (int64_t parts = most; tg_is_number(length) && parts > most / 4; parts--)
+        if (length % parts == 0)
+            return parts;
+    return most;
+}
+
+static const tg_node *reduce_in_parts(tg_ir *ir, const tg_node *reduce)
+{
+    const tg_reduce_attrs *attrs = &reduce->attrs->reduce;
+    const tg_node *x = reduce->in[0];
+    int axis = -1;
+    TG_EACH (reduced, attrs->axes)
+        if (axis < 0 || tg_node_length(x, *reduced) > tg_node_length(x, axis))
+            axis = (int)*reduced;
+    if (axis < 0 || tg_node_rank(x) == TG_MAX_RANK || !tg_is_number(tg_type_bytes(ir, x->type)) ||
+        tg_expr_product(ir, &reduce->type->shape) > FEW_RESULTS)
+        return reduce;
+    int64_t length = tg_node_length(x, axis), elements = tg_expr_product(ir, &x->type->shape);
+    int64_t most =
+        tg_lesser(tg_lesser(MOST_PARTS, elements / PART_ELEMENTS), length / SHORTEST_PART);
+    bool along_rows = axis == tg_node_rank(x) - 1 && elements / tg_greater(length, 1) >= most;
+    if (most < 8 || along_rows)
+        return reduce;
+
+    int64_t parts = part_count(length, most), each = tg_ceil_div(length, parts);
+    tg_ints before = tg_ints_filled(tg_node_rank(x), 0), after = before;
+    after.at[axis] = parts * each - length;
+    x = tg_ir_pad(ir, x, tg_ir_identity(ir, attrs->combine, x->type->dtype), before, after);
+
+    tg_shape split = {0};
+    tg_axes within = {0};
+    int parts_axis = 0;
+    for (int i = 0; i < tg_node_rank(x); i++) {
+        if (i == axis) {
+            parts_axis = split.count - within.count;
+            tg_ints_push(&split, parts);
+        }
+        if (tg_ints_find(&attrs->axes, i) >= 0)
+            tg_ints_push(&within, split.count);
+        tg_ints_push(&split, i == axis ? each : tg_node_length(x, i));
+    }
+    const tg_node *partial = tg_ir_reduce(ir, attrs->combine, tg_ir_reshape(ir, x, split), within);
+    return tg_ir_reduce(ir, attrs->combine, partial, TG_AXES(parts_axis));
+}
+
+static const tg_node *concat_in_steps(tg_ir *ir, const tg_node *concat)
+{
+    int count = concat->in_count, axis = concat->attrs->concat.axis;
+    if (count <= WIDEST_CONCAT)
+        return concat;
+    const tg_node **parts = (const tg_node **)tg_arena_copy(
+        &ir->arena, (const void *)concat->in, (size_t)count * sizeof(const tg_node *));
+    while (count > WIDEST_CONCAT) {
+        int joined = 0;
+        for (int first = 0; first < count; first += WIDEST_CONCAT) {
+            int width = (int)tg_lesser(WIDEST_CONCAT, count - first);
+            parts[joined++] =
+                tg_ir_unary(ir, TG_OP_BUFFER, tg_ir_concat(ir, parts + first, width, axis));
+        }
+        count = joined;
+    }
+    return tg_ir_concat(ir, parts, count, axis);
+}
+
+static const tg_node *rewrite(const tg_layout *layout, const tg_node *node)
+{
+    switch (node->op) {
+    case TG_OP_CONV:
+        return tg_conv_over_windows(layout, node);
+    case TG_OP_DOT:
+        return tg_packed_dot(layout, node->in[0], node->in[1], &node->attrs->dot,
+                             tg_is_known(layout, node->in[1]));
+    case TG_OP_REDUCE:
+        return reduce_in_parts(layout->ir, node);
+    case TG_OP_CONCAT:
+        return concat_in_steps(layout->ir, node);
+    default:
+        return node;
+    }
+}
+
+static const tg_node *lay_out(void *data, const tg_node *original, const tg_node *rebuilt)
+{
+    (void)original;
+    tg_layout *layout = data;
+    bool known = rebuilt->op != TG_OP_PARAM && rebuilt->op != TG_OP_SIZE &&
+                 tg_is_number(tg_type_bytes(layout->ir, rebuilt->type));
+    for (int i = 0; i < rebuilt->in_count; i++)
+        known = known && tg_is_known(layout, rebuilt->in[i]);
+    const tg_node *replacement = rewrite(layout, rebuilt);
+    if (known)
+        tg_map_put(&layout->ir->arena, &layout->constants, replacement, replacement);
+    return replacement;
+}
+
+const tg_region *tg_assign_layouts(tg_ir *ir, const tg_target *target, const tg_region *body)
+{
+    return tg_rewrite(ir, body, lay_out, &(tg_layout){ir, target});
+}

@@ -1,0 +1,74 @@
+/* A tile of a contraction is two vectors wide, and reads one such row of an operand at each step.
+ * Packing puts those rows one after another, so that the operand streams through the cache. */
+#include "passes/layout/layout.h"
+
+#include "passes/estimate.h"
+
+/* An operand that changes from run to run is packed if this many rows will read it. */
+static const double ROWS_WORTH_A_COPY = 12;
+
+typedef struct {
+    const tg_node *node;
+    tg_axes batch, contract, free;
+    double columns;
+} operand;
+
+static operand operand_of(const tg_ir *ir, const tg_node *node, const tg_axes *batch,
+                          const tg_axes *contract)
+{
+    tg_axes paired = tg_ints_join(batch, contract);
+    operand x = {node, *batch, *contract, tg_axes_other(&paired, tg_node_rank(node))};
+    tg_shape free_shape = tg_ints_pick(&node->type->shape, &x.free);
+    x.columns = tg_likely_elements(ir, &free_shape);
+    return x;
+}
+
+/* [batch, contract, free] is kept as [batch, panel, contract, column within the panel]. */
+static const tg_node *in_panels(tg_ir *ir, const operand *x, int64_t width)
+{
+    tg_axes paired = tg_ints_join(&x->batch, &x->contract), order = tg_ints_join(&paired, &x->free);
+    const tg_shape *shape = &x->node->type->shape;
+    tg_shape leading = tg_ints_pick(shape, &paired), free_shape = tg_ints_pick(shape, &x->free);
+    tg_dim columns = tg_expr_product(ir, &free_shape),
+           panels = tg_expr_ceil_div(ir, columns, width);
+    int last = leading.count;
+
+    const tg_node *sorted = tg_ir_transpose(ir, x->node, order);
+    const tg_node *flat = tg_ir_reshape(ir, sorted, tg_ints_join(&leading, &TG_SHAPE(columns)));
+    tg_ints before = tg_ints_filled(last + 1, 0), after = before;
+    after.at[last] = tg_expr_sub(ir, tg_expr_mul(ir, panels, width), columns);
+    const tg_node *padded =
+        tg_ir_pad(ir, flat, tg_ir_scalar(ir, flat->type->dtype, 0), before, after);
+    const tg_node *split =
+        tg_ir_reshape(ir, padded, tg_ints_join(&leading, &TG_SHAPE(panels, width)));
+
+    tg_axes in_memory = tg_ints_span(0, x->batch.count);
+    tg_ints_push(&in_memory, last);
+    for (int axis = x->batch.count; axis < last; axis++)
+        tg_ints_push(&in_memory, axis);
+    tg_ints_push(&in_memory, last + 1);
+
+    const tg_node *packed =
+        tg_ir_reshape(ir, tg_stored_in_order(ir, split, in_memory), padded->type->shape);
+    packed = tg_ir_reshape(ir, tg_ir_narrow(ir, packed, last, 0, columns), sorted->type->shape);
+    return tg_ir_transpose(ir, packed, tg_axes_inverse(&order));
+}
+
+const tg_node *tg_packed_dot(const tg_layout *layout, const tg_node *lhs, const tg_node *rhs,
+                             const tg_dot_attrs *dot, bool rhs_is_known)
+{
+    tg_ir *ir = layout->ir;
+    operand left = operand_of(ir, lhs, &dot->lhs_batch, &dot->lhs_contract);
+    operand right = operand_of(ir, rhs, &dot->rhs_batch, &dot->rhs_contract);
+    int64_t lanes = layout->target->vector_bytes / (int64_t)tg_dtype_size(lhs->type->dtype);
+    double few = (double)lanes / 2;
+    if (dot->lhs_batch.count + dot->lhs_contract.count + 2 > TG_MAX_RANK ||
+        tg_type_bytes(ir, lhs->type) == 0 || tg_type_bytes(ir, rhs->type) == 0)
+        return tg_ir_dot(ir, lhs, rhs, *dot);
+
+    if (right.columns > few && (rhs_is_known || left.columns >= ROWS_WORTH_A_COPY))
+        rhs = in_panels(ir, &right, right.columns > (double)lanes ? 2 * lanes : lanes);
+    else if (left.columns > (double)lanes && tg_is_known(layout, lhs))
+        lhs = in_panels(ir, &left, 2 * lanes);
+    return tg_ir_dot(ir, lhs, rhs, *dot);
+}

@@ -1,0 +1,271 @@
+/* A walk forward learns what each value would cost to compute in place. A walk back learns how
+ * its readers reach it, and stores it if they would repeat that cost or could not hold it. */
+#include "passes/passes.h"
+
+#include "ir/build.h"
+#include "ir/walk.h"
+#include "passes/axis_order.h"
+#include "passes/estimate.h"
+#include "passes/schedule/formula.h"
+
+#include <math.h>
+
+/* These bound the code of a stage, the recursion over it, and the depth of its indices. */
+enum { MAX_STAGE_OPS = 128, MAX_DEPTH = 96, MAX_RESHAPES = 6 };
+
+/* A value with several readers is computed by each, if it takes no more than this. */
+enum { CHEAP_OPS = 6, INDEX_OPS = 64 };
+static const double CHEAP_LOADS = 1.5;
+
+typedef struct {
+    double ops;    /* written out as a tree */
+    double loads;  /* elements from memory, for each element of the value */
+    bool reduces;  /* it is a long reduction, or an elementwise function of one */
+    bool is_index; /* it is integer arithmetic on positions */
+} cost;
+
+typedef struct {
+    int ops;
+    bool reduces;
+} stage;
+
+/* How readers get to a value from the buffers that they compute. */
+typedef struct {
+    stage *stage;
+    int path;      /* equal paths ask for equal indices; 0 before the first reader */
+    bool shared;   /* there are several paths */
+    bool repeated; /* one of them asks for an element more than once */
+    bool direct;   /* each element of the buffer asks for a different one, and all are asked for */
+    bool multiplied; /* it is the operand of a contraction */
+    int depth, reshapes;
+} approach;
+
+typedef struct {
+    cost cost;
+    tg_layout_wish wish;
+    bool read_by_view; /* or by anything else that is not elementwise */
+    approach approach;
+    bool stored;
+} value;
+
+typedef struct {
+    tg_ir *ir;
+    tg_order order;
+    value *values;
+    int paths;
+} placer;
+
+static value *value_of(const placer *p, const tg_node *node)
+{
+    return &p->values[tg_position(&p->order, node)];
+}
+
+static double growth(const placer *p, const tg_node *node, const tg_node *operand)
+{
+    return tg_likely_elements(p->ir, &node->type->shape) /
+           fmax(1, tg_likely_elements(p->ir, &operand->type->shape));
+}
+
+static bool repeats_operand(const placer *p, const tg_node *node, int operand)
+{
+    switch (node->op) {
+    case TG_OP_BROADCAST:
+    case TG_OP_WINDOW:
+        return growth(p, node, node->in[0]) > 1;
+    case TG_OP_GATHER:
+        return operand == 0;
+    case TG_OP_PAD:
+        return operand == 1;
+    default:
+        return node->op == TG_OP_DOT;
+    }
+}
+
+static int64_t last_long_length(const tg_node *node)
+{
+    for (int axis = tg_node_rank(node) - 1; axis >= 0; axis--)
+        if (tg_node_length(node, axis) != 1)
+            return tg_node_length(node, axis);
+    return 1;
+}
+
+/* A reshape that joins the innermost axis to another would hide a contraction's columns. */
+static bool is_direct(const placer *p, const tg_node *node)
+{
+    if (node->op == TG_OP_RESHAPE)
+        return tg_expr_at_most(p->ir, last_long_length(node), last_long_length(node->in[0]));
+    if (node->op == TG_OP_BROADCAST)
+        return tg_type_bytes(p->ir, node->type) == tg_type_bytes(p->ir, node->in[0]->type);
+    return tg_op_is(node->op, TG_ELEMENTWISE) || node->op == TG_OP_TRANSPOSE ||
+           node->op == TG_OP_REFINE;
+}
+
+static bool only_moves(const tg_node *node)
+{
+    return tg_op_is(node->op, TG_VIEW) && node->op != TG_OP_CONCAT;
+}
+
+static bool is_cheap(const cost *c)
+{
+    return c->ops <= CHEAP_OPS && c->loads <= CHEAP_LOADS && !c->reduces;
+}
+
+/* What an operand costs its reader, who only loads it if it is sure to be stored. */
+static cost cost_to_reader(const placer *p, const tg_node *node, int operand)
+{
+    int position = tg_position(&p->order, node->in[operand]);
+    const value *v = &p->values[position];
+    bool is_shared = p->order.uses[position] > 1 && v->read_by_view && !is_cheap(&v->cost);
+    bool is_repeated = repeats_operand(p, node, operand) && !v->cost.is_index;
+    cost c = v->cost;
+    if (is_shared || is_repeated || (c.reduces && !is_direct(p, node)))
+        c = (cost){.loads = 1};
+    if (node->op == TG_OP_BROADCAST)
+        c.loads /= fmax(1, growth(p, node, node->in[0]));
+    return c;
+}
+
+static cost cost_of(const placer *p, const tg_node *node)
+{
+    if (tg_is_in_memory(node))
+        return (cost){.loads = 1};
+    if (tg_is_long_reduction(p->ir, node))
+        return (cost){.ops = MAX_STAGE_OPS, .reduces = true};
+    cost total = {.is_index = tg_dtype_is(node->type->dtype, TG_BITS)};
+    if (!only_moves(node) && node->in_count)
+        total.ops = tg_op_is(node->op, TG_COSTLY) ? CHEAP_OPS + 1 : 1;
+    double times = node->op == TG_OP_REDUCE ? TG_SHORT_REDUCTION : 1;
+    for (int i = 0; i < node->in_count; i++) {
+        cost c = cost_to_reader(p, node, i);
+        total.ops = fmin(total.ops + times * c.ops, MAX_STAGE_OPS);
+        total.loads = fmin(total.loads + times * c.loads, MAX_STAGE_OPS);
+        total.reduces |= c.reduces;
+        total.is_index &= c.is_index;
+    }
+    total.is_index &= total.ops <= INDEX_OPS;
+    return total;
+}
+
+static void walk_forward(placer *p)
+{
+    TG_EACH (node, p->order)
+        for (int i = 0; i < (*node)->in_count; i++)
+            value_of(p, (*node)->in[i])->read_by_view |= !tg_op_is((*node)->op, TG_ELEMENTWISE);
+
+    TG_VEC(const tg_layout_wish *) wishes = {0};
+    for (int i = 0; i < p->order.count; i++) {
+        const tg_node *node = p->order.at[i];
+        wishes.count = 0;
+        for (int j = 0; j < node->in_count; j++)
+            TG_PUSH(&p->ir->arena, wishes, &value_of(p, node->in[j])->wish);
+        p->values[i].wish = tg_wish_of(p->ir, node, wishes.at);
+        p->values[i].cost = cost_of(p, node);
+    }
+}
+
+static approach new_stage(placer *p)
+{
+    return (approach){TG_NEW(&p->ir->arena, stage, 1), ++p->paths, .direct = true};
+}
+
+static void add_reader(approach *all, approach one)
+{
+    if (!all->path) {
+        *all = one;
+        return;
+    }
+    all->shared |= one.shared || one.path != all->path;
+    all->repeated |= one.repeated;
+    all->direct &= one.direct;
+    all->multiplied |= one.multiplied;
+    all->depth = all->depth > one.depth ? all->depth : one.depth;
+    all->reshapes = all->reshapes > one.reshapes ? all->reshapes : one.reshapes;
+}
+
+static bool needs_buffer(const placer *p, const tg_node *node, const value *v)
+{
+    const approach *a = &v->approach;
+    if (!node->in_count || node->op == TG_OP_BUFFER)
+        return false;
+    if (a->depth > MAX_DEPTH || a->reshapes > MAX_RESHAPES ||
+        (node->op == TG_OP_PAD && a->multiplied))
+        return true;
+    if (only_moves(node) || (v->cost.is_index && !a->multiplied))
+        return false;
+    if (a->stage->ops >= MAX_STAGE_OPS || (a->shared && !is_cheap(&v->cost)))
+        return true;
+    if (v->cost.reduces && (!a->direct || (tg_is_long_reduction(p->ir, node) && a->stage->reduces)))
+        return true;
+    /* A lone value is lifted out of the loops that repeat it. */
+    return a->repeated && tg_expr_product(p->ir, &node->type->shape) != 1;
+}
+
+static void pass_on(placer *p, const tg_node *node, approach a)
+{
+    bool is_elementwise = tg_op_is(node->op, TG_ELEMENTWISE);
+    a.stage->ops += !only_moves(node) && node->in_count;
+    a.stage->reduces |= tg_is_long_reduction(p->ir, node);
+    a.direct = a.direct && !a.shared && is_direct(p, node);
+    a.multiplied |= node->op == TG_OP_DOT;
+    a.reshapes += node->op == TG_OP_RESHAPE;
+    a.depth++;
+    if (node->op == TG_OP_BUFFER)
+        a = new_stage(p);
+
+    for (int i = 0; i < node->in_count; i++) {
+        approach next = a;
+        next.repeated |= repeats_operand(p, node, i);
+        if (!is_elementwise)
+            next.path = ++p->paths;
+        add_reader(&value_of(p, node->in[i])->approach, next);
+    }
+}
+
+static void walk_back(placer *p, tg_nodes results)
+{
+    TG_EACH (result, results)
+        add_reader(&value_of(p, *result)->approach, new_stage(p));
+    for (int i = p->order.count - 1; i >= 0; i--) {
+        value *v = &p->values[i];
+        v->stored = needs_buffer(p, p->order.at[i], v);
+        pass_on(p, p->order.at[i], v->stored ? new_stage(p) : v->approach);
+    }
+}
+
+static const tg_node *insert_buffer(void *data, const tg_node *original, const tg_node *rebuilt)
+{
+    const placer *p = data;
+    int position = tg_position(&p->order, original);
+    if (position < 0 || !p->values[position].stored)
+        return rebuilt;
+    tg_axes order = tg_wished_order(original, &p->values[position].wish);
+    const tg_node *buffer =
+        tg_ir_unary(p->ir, TG_OP_BUFFER, tg_ir_transpose(p->ir, rebuilt, order));
+    return tg_ir_transpose(p->ir, buffer, tg_axes_inverse(&order));
+}
+
+static const tg_region *with_a_buffer_for_each_result(tg_ir *ir, const tg_region *body)
+{
+    tg_nodes results = {0};
+    tg_map latest_copies = {0};
+    TG_EACH (result, body->results) {
+        const tg_node *copy = tg_map_get(&latest_copies, *result);
+        copy = copy ? tg_ir_unary(ir, TG_OP_BUFFER, copy) : *result;
+        while (copy->op != TG_OP_BUFFER || tg_map_get(&latest_copies, copy))
+            copy = tg_ir_unary(ir, TG_OP_BUFFER, copy);
+        tg_map_put(&ir->arena, &latest_copies, *result, copy);
+        tg_map_put(&ir->arena, &latest_copies, copy, copy);
+        TG_PUSH(&ir->arena, results, copy);
+    }
+    return tg_ir_region(ir, body->params, results);
+}
+
+const tg_region *tg_place_buffers(tg_ir *ir, const tg_target *target, const tg_region *body)
+{
+    (void)target;
+    placer p = {ir, tg_order_of(ir, body->results)};
+    p.values = TG_NEW(&ir->arena, value, p.order.count);
+    walk_forward(&p);
+    walk_back(&p, body->results);
+    return with_a_buffer_for_each_result(ir, tg_rewrite(ir, body, insert_buffer, &p));
+}

@@ -1,0 +1,280 @@
+#include "passes/schedule/blocking.h"
+
+#include "passes/estimate.h"
+#include "support/numbers.h"
+
+#include <math.h>
+
+/* Code is made before the number of threads is known, so this plans for a few. */
+static const double CORES = 4;
+
+static const double TASK_CYCLES = 150, KERNEL_CYCLES = 1000;
+
+/* Bytes a cycle for one core. Tensors above SHARED_CACHE_BYTES come from memory. */
+static const double L2_RATE = 48, SHARED_CACHE_RATE = 14, MEMORY_RATE = 6;
+static const double SHARED_CACHE_BYTES = 8 << 20;
+
+/* Each run of neighbouring bytes costs this many more, until the prefetcher has found it. */
+static const double RUN_BYTES = 96;
+
+/* A symbolic axis is taken to bring the result to this many elements, or to have this length. */
+static const double LIKELY_ELEMENTS = 1 << 18, LIKELY_LENGTH = 128;
+
+typedef struct {
+    tg_ir *ir;
+    const tg_target *target;
+    tg_stages stages;
+    tg_ints lengths; /* of the result, with a guess for each symbolic one */
+    tg_box *boxes;
+} planner;
+
+static double width_of(const tg_ir *ir, const tg_interval *part, tg_dim length)
+{
+    return part->width ? (double)part->width : tg_likely_length(ir, length);
+}
+
+static double box_bytes(const tg_ir *ir, const tg_type *type, const tg_box *box, double per_run)
+{
+    double run = (double)tg_dtype_size(type->dtype), runs = 1;
+    bool unbroken = true;
+    for (int axis = type->shape.count - 1; axis >= 0; axis--) {
+        *(unbroken ? &run : &runs) *= width_of(ir, &box->at[axis], type->shape.at[axis]);
+        unbroken = unbroken && !box->at[axis].width;
+    }
+    return runs * run + (runs - 1) * per_run;
+}
+
+/* A read touches no more than its box, and no more than an element for each time it is made. */
+static double read_bytes(const tg_ir *ir, const tg_stage *stage, const tg_box *box,
+                         const tg_read *read, double per_run)
+{
+    const tg_formula *formula = &stage->formula;
+    double accessed = (double)tg_dtype_size(read->load->dtype);
+    for (int axis = 0; axis < formula->axes.count; axis++) {
+        tg_dim extent = formula->axes.at[axis].extent;
+        if (read->load->axes >> axis & 1)
+            accessed *= axis < formula->rank ? width_of(ir, &box->at[axis], extent)
+                                             : tg_likely_length(ir, extent);
+    }
+    tg_box touched;
+    tg_box_of_read(stage, box, read, &touched);
+    const tg_type *type = read->load->source->type;
+    double dense = box_bytes(ir, type, &touched, 0);
+    return fmin(1, accessed / fmax(dense, 1)) * box_bytes(ir, type, &touched, per_run);
+}
+
+double tg_bytes_of_read(const tg_ir *ir, const tg_stage *stage, const tg_box *box,
+                        const tg_read *read)
+{
+    return read_bytes(ir, stage, box, read, 0);
+}
+
+static double loop_width(const planner *p, const tg_stage *stage, const tg_box *box,
+                         const tg_loop *loop, bool *is_whole)
+{
+    double width = 1;
+    *is_whole = true;
+    TG_EACH (axis, loop->axes) {
+        width *= width_of(p->ir, &box->at[*axis], stage->formula.axes.at[*axis].extent);
+        *is_whole = *is_whole && !box->at[*axis].width;
+    }
+    return width;
+}
+
+/* A tile that a box cuts short is charged in full. */
+static double compute_cycles(const planner *p, const tg_stage *stage, const tg_box *box)
+{
+    double cycles = stage->nest.cycles_per_element;
+    for (int i = 0; i < stage->nest.outer_count; i++) {
+        bool is_whole;
+        double width = loop_width(p, stage, box, &stage->nest.at[i], &is_whole);
+        double step = tg_loop_step(&stage->nest.at[i]);
+        cycles *= is_whole ? width : ceil(width / step) * step;
+    }
+    return cycles;
+}
+
+static double block_count(const planner *p, const tg_ints *blocks, int axis)
+{
+    return blocks->at[axis] ? (double)tg_ceil_div(p->lengths.at[axis], blocks->at[axis]) : 1;
+}
+
+/* How many tasks in a row make this read at the same place. */
+static double tasks_sharing(const planner *p, const tg_ints *blocks, const tg_box *box,
+                            const tg_stage *stage, const tg_read *read)
+{
+    double tasks = 1;
+    for (int outer = blocks->count - 1; outer >= 0; outer--) {
+        for (int axis = 0; axis < stage->formula.rank; axis++)
+            if (read->load->axes >> axis & 1 && box->at[axis].slopes[outer])
+                return tasks;
+        tasks *= block_count(p, blocks, outer);
+    }
+    return tasks;
+}
+
+/* How often a stage goes through what a read touches: once for each panel of a contraction. */
+static double sweeps(const planner *p, const tg_stage *stage, const tg_box *box,
+                     const tg_read *read)
+{
+    const tg_nest *nest = &stage->nest;
+    if (nest->vector < 0 || nest->vector >= nest->outer_count ||
+        read->load->axes & tg_loop_axes(&nest->at[nest->vector]))
+        return 1;
+    bool is_whole;
+    return ceil(loop_width(p, stage, box, &nest->at[nest->vector], &is_whole) /
+                tg_loop_step(&nest->at[nest->vector]));
+}
+
+static double rate_for(const planner *p, const tg_node *tensor)
+{
+    double bytes = tg_likely_elements(p->ir, &tensor->type->shape) *
+                   (double)tg_dtype_size(tensor->type->dtype);
+    bool is_symbolic = !tg_is_number(tg_type_bytes(p->ir, tensor->type));
+    return bytes > SHARED_CACHE_BYTES && !is_symbolic ? MEMORY_RATE : SHARED_CACHE_RATE;
+}
+
+static bool is_first_read_of_source(tg_stages stages, const tg_read *read)
+{
+    TG_EACH (stage, stages)
+        TG_EACH (other, (*stage)->reads)
+            if (other->load->source == read->load->source)
+                return other == read;
+    return false;
+}
+
+static double traffic_cycles(const planner *p, const tg_ints *blocks)
+{
+    double cached = (double)p->target->l2_bytes / 2;
+    double scratch = 0, loaded = 0, first_time = 0, again = 0, every_time = 0;
+    for (int i = 0; i < p->stages.count; i++) {
+        const tg_stage *stage = p->stages.at[i];
+        const tg_box *box = &p->boxes[i];
+        scratch += i ? box_bytes(p->ir, stage->formula.buffer->type, box, 0) : 0;
+        TG_EACH (read, stage->reads) {
+            if (!is_first_read_of_source(p->stages, read))
+                continue;
+            double bytes = read_bytes(p->ir, stage, box, read, RUN_BYTES);
+            if (bytes > cached)
+                again += (sweeps(p, stage, box, read) - 1) * bytes / SHARED_CACHE_RATE;
+            if (tg_find_stage(p->stages, read->load->source) >= 0)
+                continue;
+            double cycles = bytes / rate_for(p, read->load->source);
+            double sharing = bytes > cached ? 1 : tasks_sharing(p, blocks, box, stage, read);
+            loaded += bytes;
+            first_time += cycles / sharing;
+            every_time += cycles;
+        }
+    }
+    const tg_node *result = p->stages.at[0]->formula.buffer;
+    double stored = box_bytes(p->ir, result->type, p->boxes, RUN_BYTES) / rate_for(p, result);
+    bool all_stays = scratch + loaded <= 1.5 * cached;
+    double scratch_rate = scratch > 1.5 * cached ? SHARED_CACHE_RATE : L2_RATE;
+    double scratch_cycles =
+        scratch <= (double)p->target->l1_bytes / 2 ? 0 : 2 * scratch / scratch_rate;
+    return stored + scratch_cycles + again + (all_stays ? first_time : every_time);
+}
+
+static tg_blocking estimate(const planner *p, tg_ints blocks)
+{
+    tg_infer_boxes(p->stages, &blocks, p->boxes);
+    double task = TASK_CYCLES + traffic_cycles(p, &blocks), tasks = 1, filled = 1;
+    for (int i = 0; i < p->stages.count; i++)
+        task += compute_cycles(p, p->stages.at[i], &p->boxes[i]);
+    for (int axis = 0; axis < blocks.count; axis++)
+        if (blocks.at[axis]) {
+            tasks *= block_count(p, &blocks, axis);
+            filled *= (double)p->lengths.at[axis] / (double)blocks.at[axis];
+        }
+    /* Sharing out work is not free, and the cores wait about half a task for the last one. */
+    double shared =
+        tasks > 1 ? filled * task / fmin(tasks, CORES) + task / 2 + KERNEL_CYCLES : task;
+    return (tg_blocking){blocks, shared + KERNEL_CYCLES, task};
+}
+
+static int64_t least_multiple(int64_t a, int64_t b)
+{
+    return a / tg_gcd(a, b) * b;
+}
+
+/* Tries to halve the outermost axis of `loop` that is still wide, in whole tiles of this stage
+ * and, if there are others, in multiples that are likely to suit their tiles too. */
+static void try_halving(const planner *p, const tg_ints *blocks, const tg_loop *loop,
+                        tg_blocking *best)
+{
+    int first = 0;
+    while (first < loop->axes.count - 1 && blocks->at[loop->axes.at[first]] == 1)
+        first++;
+    int axis = (int)loop->axes.at[first];
+    int64_t width = blocks->at[axis] ? blocks->at[axis] : p->lengths.at[axis], inside = 1;
+    for (int i = first + 1; i < loop->axes.count; i++)
+        inside *= p->lengths.at[loop->axes.at[i]];
+
+    int64_t granule = tg_loop_step(loop) / tg_gcd(tg_loop_step(loop), inside);
+    int64_t granules[] = {granule, least_multiple(granule, 4), least_multiple(granule, 6), 1};
+    bool may_split_tiles = first < loop->axes.count - 1 && width <= granule;
+    for (int i = 0; i < TG_COUNT_OF(granules); i++) {
+        if (i == 3 ? !may_split_tiles : i > 0 && (p->stages.count == 1 || granules[i] == granule))
+            continue;
+        tg_ints halved = *blocks;
+        halved.at[axis] = tg_round_up(tg_ceil_div(width, 2), granules[i]);
+        if (halved.at[axis] >= width)
+            continue;
+        tg_blocking tried = estimate(p, halved);
+        if (tried.time < best->time)
+            *best = tried;
+    }
+}
+
+/* Symbolic axes are always cut into blocks, so that a task's work is bounded. The innermost is
+ * taken to be long, and the others to be 1, since tasks must suffice for that case too. */
+static tg_ints coarsest_blocks(planner *p)
+{
+    const tg_stage *last = p->stages.at[0];
+    const tg_shape *shape = &last->formula.buffer->type->shape;
+    tg_ints blocks = tg_ints_filled(shape->count, 0);
+    double known = 1;
+    int innermost = -1;
+    p->lengths = *shape;
+    for (int axis = 0; axis < shape->count; axis++)
+        if (tg_is_number(shape->at[axis])) {
+            known *= (double)shape->at[axis];
+        } else {
+            blocks.at[axis] = p->lengths.at[axis] = 1;
+            innermost = axis;
+        }
+    if (innermost < 0)
+        return blocks;
+    p->lengths.at[innermost] =
+        (int64_t)fmin(fmax(LIKELY_LENGTH, LIKELY_ELEMENTS / known),
+                      (double)tg_greater(tg_expr_range(p->ir, shape->at[innermost]).max, 1));
+    for (int i = 0; i < last->nest.outer_count; i++) {
+        const tg_loop *loop = &last->nest.at[i];
+        for (int j = loop->axes.count - 1, cut = 0; j >= 0; j--) {
+            int64_t *block = &blocks.at[loop->axes.at[j]];
+            if (cut)
+                *block = 1;
+            else if (loop->axes.at[j] == innermost)
+                *block = tg_round_up(p->lengths.at[innermost], tg_loop_step(loop));
+            cut = *block != 0;
+        }
+    }
+    return blocks;
+}
+
+tg_blocking tg_choose_blocking(tg_ir *ir, const tg_target *target, tg_stages stages)
+{
+    tg_box boxes[TG_MAX_STAGES];
+    planner p = {ir, target, stages, .boxes = boxes};
+    const tg_nest *nest = &stages.at[0]->nest;
+    tg_blocking current = estimate(&p, coarsest_blocks(&p)), best = current;
+    while (current.time < 2 * best.time) {
+        tg_blocking next = {.time = INFINITY};
+        for (int i = 0; i < nest->outer_count; i++)
+            try_halving(&p, &current.blocks, &nest->at[i], &next);
+        current = next;
+        if (current.time < best.time)
+            best = current;
+    }
+    return best;
+}

@@ -1,0 +1,20 @@
+/* How a kernel's result is cut into blocks, one for each task. One estimate of time weighs work
+ * done twice, memory traffic and idle cores, and so settles cache blocking and fusion alike. */
+#ifndef TG_PASSES_SCHEDULE_BLOCKING_H
+#define TG_PASSES_SCHEDULE_BLOCKING_H
+
+#include "passes/schedule/stage.h"
+
+typedef struct {
+    tg_ints blocks; /* by axis of the result; 0 leaves it whole */
+    double time;    /* in cycles, on a few cores */
+    double task_cycles;
+} tg_blocking;
+
+tg_blocking tg_choose_blocking(tg_ir *ir, const tg_target *target, tg_stages stages);
+
+/* About the bytes that a read touches while its stage computes `box`. */
+double tg_bytes_of_read(const tg_ir *ir, const tg_stage *stage, const tg_box *box,
+                        const tg_read *read);
+
+#endif

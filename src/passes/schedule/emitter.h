@@ -1,0 +1,80 @@
+/* The state shared by the files that write one stage as loop IR. */
+#ifndef TG_PASSES_SCHEDULE_EMITTER_H
+#define TG_PASSES_SCHEDULE_EMITTER_H
+
+#include "ir/loop_build.h"
+#include "passes/schedule/stage.h"
+
+/* Where the elements of a tensor, or of a box of it, lie: densely, from `origin` on. */
+typedef struct {
+    tg_instr *base;
+    tg_shape shape;
+    tg_ints origin;
+} tg_place;
+
+/* The copies of the body that one trip of a loop runs. */
+typedef struct {
+    int count;
+    int current;
+    tg_dim positions[TG_MAX_COPIES]; /* of each copy's first lane */
+    tg_dim live[TG_MAX_COPIES];      /* how many of its lanes exist */
+} tg_trip;
+
+typedef struct {
+    tg_ir *ir;
+    tg_builder *b;
+    const tg_target *target;
+    const tg_map *places; /* by node */
+    tg_instr *fault;
+    const tg_formula *formula;
+    tg_nest nest;
+    tg_trip trips[TG_MAX_LOOPS];
+
+    /* The element, or vector of elements, being computed. */
+    tg_dim axis_values[TG_MAX_LOOPS];
+    tg_dim lane; /* the index variable that counts lanes, if there are any */
+    int lanes;
+    tg_dim live;
+
+    tg_map values;          /* of this tile, by term and position */
+    tg_map lookups;         /* the variable that stands for an instruction's value */
+    TG_VEC(tg_dim) varying; /* variables that differ from lane to lane */
+} tg_emitter;
+
+/* tile.c: moving about within a tile. */
+void tg_select_copy(tg_emitter *e, int loop, int copy);
+void tg_first_element(tg_emitter *e);
+bool tg_next_element(tg_emitter *e); /* false after the last */
+int tg_tile_elements(const tg_emitter *e);
+
+/* A trip of `loop` over `length` positions from `first` on. */
+void tg_set_trip(tg_emitter *e, int loop, tg_dim first, int64_t length);
+
+/* A trip of one vector, of which only lanes before `end` exist. */
+void tg_set_partial_trip(tg_emitter *e, int loop, tg_dim first, tg_dim end);
+
+/* Opens a loop whose index, below `limit`, runs from `from` up to `to`. */
+tg_dim tg_open_loop(tg_emitter *e, tg_dim limit, tg_dim from, tg_dim to);
+
+/* values.c: terms and expressions at the current element. */
+tg_instr *tg_emit_term(tg_emitter *e, const tg_term *term);
+void tg_define_term(tg_emitter *e, const tg_term *term, tg_instr *value);
+tg_dim tg_expr_here(tg_emitter *e, tg_dim value);
+tg_dim tg_uniform_part(tg_emitter *e, tg_dim value); /* with each varying variable at 0 */
+tg_instr *tg_emit_holds(tg_emitter *e, tg_dim at_least_zero);
+tg_instr *tg_live_mask(tg_emitter *e);
+tg_instr *tg_emit_across_lanes(tg_emitter *e, tg_op combine, tg_instr *vector);
+tg_instr *tg_take_lanes(tg_emitter *e, tg_instr *vector, int first, int count);
+
+/* memory.c */
+tg_dim tg_offset_here(tg_emitter *e, const tg_place *place, const tg_ints *index);
+tg_instr *tg_emit_load(tg_emitter *e, const tg_term *load);
+void tg_emit_stores(tg_emitter *e); /* computes and stores each element of the tile */
+
+/* reduction.c: defines the reduction's term at each element of the tile. */
+void tg_emit_reduction(tg_emitter *e);
+
+/* loops.c: the whole stage, over `box`, whose first position is `origin`. */
+void tg_emit_stage(tg_emitter *e, const tg_stage *stage, const tg_box *box, const tg_ints *origin);
+
+#endif

@@ -1,0 +1,73 @@
+/* One element of a buffer as a scalar expression. Views have dissolved into the indices of loads,
+ * so whatever comes later sees only arithmetic, memory and at most one reduction. */
+#ifndef TG_PASSES_SCHEDULE_FORMULA_H
+#define TG_PASSES_SCHEDULE_FORMULA_H
+
+#include "ir/graph.h"
+
+typedef enum {
+    TG_TERM_CONSTANT, /* `bits` */
+    TG_TERM_INDEX,    /* `value` */
+    TG_TERM_HOLDS,    /* `value` >= 0 */
+    TG_TERM_LOAD,     /* source[index], or zero where the optional guard in[0] is false */
+    TG_TERM_APPLY,    /* the elementwise `op` */
+    TG_TERM_CHECK,    /* in[0], reporting the fault `bits` where in[1] is true */
+    TG_TERM_REDUCE,   /* `op` over the reduced axes, of in[0] or of the product in[0] * in[1] */
+} tg_term_kind;
+
+/* One bit for each axis of a formula. */
+typedef uint32_t tg_axis_set;
+
+typedef struct tg_term {
+    tg_term_kind kind;
+    tg_op op;
+    tg_dtype dtype;
+    int in_count;
+    const struct tg_term *in[3];
+    uint64_t bits;
+    tg_dim value;
+    const tg_node *source;
+    const tg_ints *index;
+
+    /* Derived from the fields above. */
+    tg_axis_set axes; /* those that it varies along */
+    int id;           /* its place in the formula's terms */
+} tg_term;
+
+typedef struct {
+    tg_dim variable; /* 0 where the extent is 1 */
+    tg_dim extent;
+} tg_axis;
+
+/* An index variable whose value comes from data. */
+typedef struct {
+    tg_dim variable;
+    const tg_term *term;
+} tg_lookup;
+
+typedef struct {
+    const tg_node *buffer;
+    int rank; /* the buffer's axes come first, then the reduced ones */
+    TG_VEC(tg_axis) axes;
+    TG_VEC(tg_lookup) lookups;
+    TG_VEC(const tg_term *) terms; /* each after its operands */
+    const tg_term *value;
+    const tg_term *reduction; /* may be NULL */
+} tg_formula;
+
+/* A reduction of up to this many elements is written out, and so counts as elementwise. */
+enum { TG_SHORT_REDUCTION = 4 };
+
+/* Whether a node needs the one reduction of a formula. */
+bool tg_is_long_reduction(tg_ir *ir, const tg_node *node);
+
+/* Whether formulas load this node rather than compute it. */
+bool tg_is_in_memory(const tg_node *node);
+
+tg_formula tg_formula_of(tg_ir *ir, const tg_node *buffer);
+
+/* The position of an element in a dense tensor. */
+tg_dim tg_flat_index(tg_ir *ir, const tg_shape *shape, const tg_ints *index);
+tg_ints tg_unflatten_index(tg_ir *ir, const tg_shape *shape, tg_dim flat);
+
+#endif

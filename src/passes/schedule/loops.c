@@ -1,0 +1,265 @@
+/* The loops over a stage's box. */
+#include "passes/schedule/emitter.h"
+
+#include "passes/schedule/blocking.h"
+#include "support/numbers.h"
+
+/* Loops are cut into segments while all the versions of the tile have about this many terms. */
+enum { MAX_CUTS = 40, SEGMENTED_TERMS = 3000 };
+
+/* The positions that a loop visits. Where they are `aligned`, its tiles are those of the whole
+ * axis, so that the segments between `cuts`, and the rest, lie at known positions. */
+typedef struct {
+    tg_dim extent, start, end; /* the last two may overhang */
+    bool aligned;
+    int cut_count;
+    int64_t cuts[MAX_CUTS]; /* in tiles */
+} span;
+
+typedef struct {
+    tg_emitter *e;
+    span spans[TG_MAX_RANK];
+    int order[TG_MAX_RANK];
+} walker;
+
+static void emit_level(const walker *w, int level);
+
+static void emit_tile(tg_emitter *e)
+{
+    e->values = (tg_map){0};
+    if (e->formula->reduction)
+        tg_emit_reduction(e);
+    tg_emit_stores(e);
+}
+
+/* Tiles `from` up to `to`, of the `limit` that follow the position `first`. */
+static void emit_tiles(const walker *w, int level, tg_dim first, tg_dim limit, tg_dim from,
+                       tg_dim to, int64_t length)
+{
+    tg_emitter *e = w->e;
+    if (tg_expr_at_most(e->ir, to, from) || !length)
+        return;
+    bool just_once = limit == 1 && from == 0 && to == 1;
+    tg_dim index = just_once ? 0 : tg_open_loop(e, limit, from, to);
+    tg_set_trip(e, w->order[level], tg_expr_mul_add(e->ir, index, length, first), length);
+    emit_level(w, level + 1);
+    if (!just_once)
+        tg_end(e->b);
+}
+
+static void emit_segment(const walker *w, int level, int64_t first_tile, int64_t tiles,
+                         int64_t length)
+{
+    tg_ir *ir = w->e->ir;
+    const span *s = &w->spans[w->order[level]];
+    int step = tg_loop_step(&w->e->nest.at[w->order[level]]);
+    tg_dim from = tg_expr_sub(ir, tg_expr_div(ir, s->start, step), first_tile);
+    tg_dim to = tg_expr_sub(ir, tg_expr_ceil_div(ir, s->end, step), first_tile);
+    emit_tiles(w, level, first_tile * step, tiles, tg_expr_max(ir, from, 0),
+               tg_expr_min(ir, to, tiles), length);
+}
+
+static void emit_aligned(const walker *w, int level, const span *s, int step)
+{
+    int64_t tile = 0, tiles = s->extent / step;
+    for (int i = 0; i <= s->cut_count; i++) {
+        int64_t next = i < s->cut_count ? s->cuts[i] : tiles;
+        emit_segment(w, level, tile, next - tile, step);
+        tile = next;
+    }
+    emit_segment(w, level, tiles, 1, s->extent % step);
+}
+
+/* The last tile repeats its last row, which stores the same values again. */
+static void emit_clamped_rows(const walker *w, int level, tg_dim start, tg_dim end, int step)
+{
+    tg_emitter *e = w->e;
+    tg_dim tiles = tg_expr_ceil_div(e->ir, tg_expr_sub(e->ir, end, start), step);
+    tg_dim index = tg_open_loop(e, tiles, 0, tiles);
+    tg_set_trip(e, w->order[level], tg_expr_mul_add(e->ir, index, step, start), step);
+    tg_trip *trip = &e->trips[w->order[level]];
+    for (int copy = 1; copy < step; copy++)
+        trip->positions[copy] =
+            tg_expr_min(e->ir, trip->positions[copy], tg_expr_sub(e->ir, end, 1));
+    emit_level(w, level + 1);
+    tg_end(e->b);
+}
+
+static void emit_partial_vectors(const walker *w, int level, tg_dim start, tg_dim end)
+{
+    tg_emitter *e = w->e;
+    int loop = w->order[level];
+    tg_dim vectors = tg_expr_ceil_div(e->ir, tg_expr_sub(e->ir, end, start), e->lanes);
+    tg_dim index = tg_open_loop(e, e->nest.at[loop].copies, 0, vectors);
+    tg_set_partial_trip(e, loop, tg_expr_mul_add(e->ir, index, e->lanes, start), end);
+    emit_level(w, level + 1);
+    tg_end(e->b);
+}
+
+static void emit_level(const walker *w, int level)
+{
+    tg_emitter *e = w->e;
+    tg_ir *ir = e->ir;
+    if (level == e->nest.outer_count) {
+        emit_tile(e);
+        return;
+    }
+    int loop = w->order[level], step = tg_loop_step(&e->nest.at[loop]);
+    const span *s = &w->spans[loop];
+    if (s->aligned) {
+        emit_aligned(w, level, s, step);
+        return;
+    }
+
+    tg_dim start = tg_expr_max(ir, s->start, 0);
+    tg_dim end = tg_expr_max(ir, tg_expr_min(ir, s->end, s->extent), start);
+    tg_dim length = tg_expr_sub(ir, end, start), tiles = tg_expr_div(ir, length, step);
+    if (!tg_is_number(length) && loop != e->nest.vector) {
+        emit_clamped_rows(w, level, start, end, step);
+        return;
+    }
+    emit_tiles(w, level, start, tiles, 0, tiles, step);
+    tg_dim rest_start = tg_expr_mul_add(ir, tiles, step, start);
+    tg_dim rest = tg_expr_sub(ir, end, rest_start);
+    if (tg_is_number(rest))
+        emit_tiles(w, level, rest_start, 1, 0, 1, rest);
+    else
+        emit_partial_vectors(w, level, rest_start, end);
+}
+
+static span span_of(const tg_emitter *e, const tg_loop *loop, const tg_box *box,
+                    const tg_ints *origin)
+{
+    tg_ir *ir = e->ir;
+    tg_shape inside = tg_loop_shape(e->formula, loop);
+    span s = {.extent = tg_expr_product(ir, &inside)};
+    int64_t axis = loop->axes.at[0], width = box->at[axis].width, step = tg_loop_step(loop);
+    inside.at[0] = 1;
+    tg_dim stride = tg_expr_product(ir, &inside);
+    s.start = tg_expr_mul(ir, origin->at[axis], stride);
+    s.end = width ? tg_expr_mul_add(ir, width, stride, s.start) : s.extent;
+    s.aligned = tg_is_number(s.extent) && tg_expr_mod(ir, s.start, step) == 0 &&
+                (!width || tg_expr_mod(ir, s.end, step) == 0);
+    return s;
+}
+
+static void add_cut(span *s, int64_t tile, int64_t tiles)
+{
+    int i = 0;
+    while (i < s->cut_count && s->cuts[i] < tile)
+        i++;
+    if (tile <= 0 || tile >= tiles || s->cut_count == MAX_CUTS ||
+        (i < s->cut_count && s->cuts[i] == tile))
+        return;
+    for (int j = s->cut_count++; j > i; j--)
+        s->cuts[j] = s->cuts[j - 1];
+    s->cuts[i] = tile;
+}
+
+/* Cuts where a condition on this loop alone, such as the border of a pad, starts to change and
+ * where it has settled. In most segments the condition then folds away. */
+static void find_cuts(const tg_emitter *e, const tg_loop *loop, span *s)
+{
+    const tg_formula *formula = e->formula;
+    tg_dim variable = formula->axes.at[loop->axes.at[0]].variable, slope;
+    int64_t step = tg_loop_step(loop), tiles = s->extent / step;
+    TG_EACH (entry, formula->terms) {
+        const tg_term *term = *entry;
+        if (term->kind != TG_TERM_HOLDS ||
+            (term->axes & ((1U << formula->rank) - 1)) != tg_loop_axes(loop) ||
+            !tg_expr_stride(e->ir, term->value, variable, &slope) || !tg_is_number(slope) || !slope)
+            continue;
+        tg_range rest = tg_expr_range(e->ir, tg_expr_substitute(e->ir, term->value, variable, 0));
+        int64_t changes =
+            slope > 0 ? tg_ceil_div(-rest.max, slope) : tg_floor_div(rest.min, -slope) + 1;
+        int64_t settled =
+            slope > 0 ? tg_ceil_div(-rest.min, slope) : tg_floor_div(rest.max, -slope) + 1;
+        add_cut(s, tg_floor_div(changes, step), tiles);
+        add_cut(s, tg_ceil_div(settled, step), tiles);
+    }
+}
+
+static void cut_into_segments(walker *w)
+{
+    const tg_emitter *e = w->e;
+    int64_t size = e->formula->terms.count;
+    TG_EACH (loop, e->nest)
+        size *= loop->copies;
+    size /= 3; /* most terms of a guarded tile are conditions */
+    for (int i = e->nest.outer_count - 1; i >= 0; i--) {
+        span *s = &w->spans[i];
+        if (!s->aligned || e->nest.at[i].axes.count > 1)
+            continue;
+        find_cuts(e, &e->nest.at[i], s);
+        if (size * (s->cut_count + 1) > SEGMENTED_TERMS)
+            s->cut_count = 0;
+        size *= s->cut_count + 1;
+    }
+}
+
+/* Leading axes that the box holds fixed get loops of their own, and drop out of the index. */
+static tg_nest nest_within(tg_ir *ir, const tg_nest *whole, const tg_box *box)
+{
+    tg_nest nest = {TG_NEW(&ir->arena, tg_loop, TG_MAX_LOOPS), .vector = -1, .rows = -1};
+    for (int i = 0; i < whole->count; i++) {
+        tg_loop loop = whole->at[i];
+        while (i < whole->outer_count && loop.axes.count > 1 &&
+               box->at[loop.axes.at[0]].width == 1) {
+            nest.at[nest.count++] = (tg_loop){TG_AXES(loop.axes.at[0]), 1, 1};
+            tg_axes inner = tg_ints_span(1, loop.axes.count);
+            loop.axes = tg_ints_pick(&loop.axes, &inner);
+        }
+        nest.vector = i == whole->vector ? nest.count : nest.vector;
+        nest.rows = i == whole->rows ? nest.count : nest.rows;
+        nest.at[nest.count++] = loop;
+        nest.outer_count = i < whole->outer_count ? nest.count : nest.outer_count;
+    }
+    return nest;
+}
+
+/* Whether the vectors that all rows share are too many to stay in the first cache. */
+static bool has_large_panels(const tg_emitter *e, const tg_stage *stage, const tg_box *box)
+{
+    const tg_nest *nest = &e->nest;
+    if (nest->rows < 0 || nest->rows > nest->vector || nest->vector >= nest->outer_count)
+        return false;
+    double bytes = 0;
+    TG_EACH (read, stage->reads)
+        if (read->load->axes >> e->formula->rank &&
+            !(read->load->axes & tg_loop_axes(&nest->at[nest->rows])))
+            bytes += tg_bytes_of_read(e->ir, stage, box, read);
+    return bytes > (double)e->target->l1_bytes / 2;
+}
+
+/* The order of memory, except that a large panel is used by all rows before the next is. */
+static void order_loops(walker *w, const tg_stage *stage, const tg_box *box)
+{
+    const tg_nest *nest = &w->e->nest;
+    for (int i = 0; i < nest->outer_count; i++)
+        w->order[i] = i;
+    if (!has_large_panels(w->e, stage, box))
+        return;
+    for (int i = nest->vector; i > nest->rows; i--)
+        w->order[i] = i - 1;
+    w->order[nest->rows] = nest->vector;
+}
+
+void tg_emit_stage(tg_emitter *e, const tg_stage *stage, const tg_box *box, const tg_ints *origin)
+{
+    e->formula = &stage->formula;
+    e->nest = nest_within(e->ir, &stage->nest, box);
+    e->live = e->lanes = e->nest.vector < 0 ? 1 : e->nest.at[e->nest.vector].lanes;
+    e->lane = tg_expr_index(e->ir, e->lanes);
+    if (e->lanes > 1) {
+        tg_bind(e->b, e->lane, tg_do_lanes(e->b, (tg_value_type){TG_I32, e->lanes}));
+        TG_PUSH(&e->ir->arena, e->varying, e->lane);
+    }
+
+    walker *w = TG_NEW(&e->ir->arena, walker, 1);
+    w->e = e;
+    for (int i = 0; i < e->nest.outer_count; i++)
+        w->spans[i] = span_of(e, &e->nest.at[i], box, origin);
+    cut_into_segments(w);
+    order_loops(w, stage, box);
+    emit_level(w, 0);
+}

@@ -1,0 +1,202 @@
+/* Loads and stores of vectors, however their lanes lie in memory. */
+#include "passes/schedule/emitter.h"
+
+#include "support/numbers.h"
+
+enum { MAX_LANES = 64, QUAD = 4 };
+
+tg_dim tg_offset_here(tg_emitter *e, const tg_place *place, const tg_ints *index)
+{
+    tg_ints relative = *index;
+    for (int axis = 0; axis < index->count; axis++)
+        relative.at[axis] = tg_expr_sub(e->ir, index->at[axis], place->origin.at[axis]);
+    return tg_expr_here(e, tg_flat_index(e->ir, &place->shape, &relative));
+}
+
+/* An offset as where lane 0 is, and how far the others are from it. */
+typedef struct {
+    const tg_place *place;
+    tg_dtype dtype;
+    tg_dim first, spread;
+    int64_t stride; /* 0 unless the lanes are evenly spaced */
+} access;
+
+static access access_at(tg_emitter *e, const tg_place *place, tg_dtype dtype, tg_dim offset)
+{
+    access a = {place, dtype, tg_uniform_part(e, offset)};
+    a.spread = tg_expr_sub(e->ir, offset, a.first);
+    tg_expr spread = tg_expr_of(e->ir, a.spread);
+    if (spread.count == 1 && a.spread == tg_expr_mul(e->ir, e->lane, spread.at[0].coefficient))
+        a.stride = spread.at[0].coefficient;
+    return a;
+}
+
+static tg_instr *address(tg_emitter *e, const access *a, tg_dim beyond_first)
+{
+    return tg_do_offset_by_expr(e->b, a->place->base, tg_expr_add(e->ir, a->first, beyond_first),
+                                (int64_t)tg_dtype_size(a->dtype));
+}
+
+static tg_instr *lane_offsets(tg_emitter *e, const access *a)
+{
+    tg_range range = tg_expr_range(e->ir, a->spread);
+    bool narrow = range.min >= INT32_MIN && range.max <= INT32_MAX;
+    return tg_do_splat(
+        e->b, narrow ? tg_do_narrow_expr(e->b, a->spread) : tg_do_expr(e->b, a->spread), e->lanes);
+}
+
+static tg_instr *shuffled_mask(tg_emitter *e, tg_instr *mask, const int *picks)
+{
+    if (mask->type.lanes == 1)
+        return mask;
+    return tg_do_shuffle(e->b, mask, tg_do_bits(e->b, mask->type, 0), picks, e->lanes);
+}
+
+static tg_instr *load_reversed(tg_emitter *e, const access *a, tg_instr *mask)
+{
+    int picks[MAX_LANES];
+    for (int lane = 0; lane < e->lanes; lane++)
+        picks[lane] = e->lanes - 1 - lane;
+    tg_instr *loaded = tg_do_load(e->b, (tg_value_type){a->dtype, e->lanes},
+                                  address(e, a, 1 - e->lanes), shuffled_mask(e, mask, picks));
+    return tg_do_shuffle(e->b, loaded, loaded, picks, e->lanes);
+}
+
+/* Whole vectors that span the wanted lanes, the last ending on the last of them. */
+static tg_instr *load_spaced(tg_emitter *e, const access *a, tg_instr *mask)
+{
+    int lanes = e->lanes, stride = (int)a->stride;
+    tg_instr *merged = NULL;
+    for (int part = 0; part < stride; part++) {
+        int start = (int)tg_lesser((int64_t)part * lanes, (int64_t)(lanes - 1) * (stride - 1));
+        int wanted[MAX_LANES], picks[MAX_LANES];
+        for (int i = 0; i < lanes; i++) {
+            int position = i * stride - start;
+            wanted[i] = (start + i) % stride ? lanes : (start + i) / stride;
+            picks[i] = position < 0 || position >= lanes ? i : lanes + position;
+        }
+        tg_instr *loaded = tg_do_load(e->b, (tg_value_type){a->dtype, lanes}, address(e, a, start),
+                                      shuffled_mask(e, mask, wanted));
+        merged = tg_do_shuffle(e->b, merged ? merged : loaded, loaded, picks, lanes);
+    }
+    return merged;
+}
+
+/* Lanes past the end of a loop may load anything, as long as it is there to be loaded. */
+static tg_instr *dead_lanes_mask(tg_emitter *e, const access *a, tg_dim offset)
+{
+    tg_dim last = tg_expr_sub(e->ir, tg_expr_product(e->ir, &a->place->shape), 1);
+    if (e->live != e->lanes && tg_expr_at_most(e->ir, 0, offset) &&
+        tg_expr_at_most(e->ir, offset, last))
+        return tg_emit_holds(e, 0);
+    return tg_live_mask(e);
+}
+
+tg_instr *tg_emit_load(tg_emitter *e, const tg_term *load)
+{
+    tg_instr *mask = load->in_count ? tg_emit_term(e, load->in[0]) : tg_emit_holds(e, 0);
+    if (tg_instr_is_int(mask, 0))
+        return tg_do_bits(e->b, TG_SCALAR_OF(load->dtype), 0);
+    const tg_place *place = tg_map_get(e->places, load->source);
+    tg_dim offset = tg_offset_here(e, place, load->index);
+    access a = access_at(e, place, load->dtype, offset);
+    if (a.spread == 0 && mask->type.lanes == 1)
+        return tg_do_load(e->b, TG_SCALAR_OF(load->dtype), address(e, &a, 0), mask);
+
+    tg_instr *live = dead_lanes_mask(e, &a, offset);
+    if (!tg_instr_is_int(live, 1))
+        mask = tg_do_binary(e->b, TG_OP_AND, mask, live);
+    if (a.stride == 1)
+        return tg_do_load(e->b, (tg_value_type){load->dtype, e->lanes}, address(e, &a, 0), mask);
+    if (a.stride == -1)
+        return load_reversed(e, &a, mask);
+    if (a.stride > 1 && a.stride <= tg_lesser(TG_SHUFFLED_STRIDE, e->lanes))
+        return load_spaced(e, &a, mask);
+    return tg_do_gather(e->b, load->dtype, address(e, &a, 0), lane_offsets(e, &a), mask);
+}
+
+typedef struct {
+    access to;
+    tg_instr *value;
+    int live;
+} pending_store;
+
+typedef TG_VEC(pending_store) pending_stores;
+
+/* Within each four lanes, takes `run` lanes of x, then of y, and so on, from lane `from`. */
+static tg_instr *zip(tg_emitter *e, tg_instr *x, tg_instr *y, int run, int from)
+{
+    int picks[MAX_LANES];
+    for (int lane = 0; lane < e->lanes; lane++) {
+        int i = lane % QUAD;
+        picks[lane] = lane - i + from + (i / run % 2) * e->lanes + (run == 1 ? i / 2 : i % 2);
+    }
+    return tg_do_shuffle(e->b, x, y, picks, e->lanes);
+}
+
+/* Vectors whose lanes are neighbours of each other in memory are transposed, four by four. */
+static void store_by_lanes(tg_emitter *e, const pending_store *first, tg_instr *const *values,
+                           int count)
+{
+    for (int lane = 0; lane < first->live; lane++) {
+        tg_instr *run;
+        if (count == 1) {
+            run = tg_take_lanes(e, values[0], lane, 1);
+        } else {
+            int i = lane % QUAD, from = i / 2 * 2;
+            tg_instr *front = zip(e, values[0], values[1], 1, from);
+            tg_instr *back = count > 2 ? zip(e, values[2], values[count - 1], 1, from) : front;
+            run = tg_take_lanes(e, zip(e, front, back, 2, i % 2 * 2), lane - i, count);
+        }
+        tg_dim beyond = tg_expr_substitute(e->ir, first->to.spread, e->lane, lane);
+        tg_do_store(e->b, address(e, &first->to, beyond), run, NULL);
+    }
+}
+
+static void store_scattered(tg_emitter *e, pending_stores stores)
+{
+    TG_EACH (first, stores) {
+        tg_instr *values[QUAD] = {first->value};
+        int count = 1;
+        if (!first->value)
+            continue;
+        for (pending_store *next = first + 1; next < stores.at + stores.count; next++)
+            if (count < QUAD && e->lanes >= QUAD && next->value && next->live == first->live &&
+                next->to.spread == first->to.spread &&
+                next->to.first == tg_expr_add(e->ir, first->to.first, count)) {
+                values[count++] = next->value;
+                next->value = NULL;
+            }
+        store_by_lanes(e, first, values, count);
+    }
+}
+
+void tg_emit_stores(tg_emitter *e)
+{
+    const tg_formula *formula = e->formula;
+    const tg_place *place = tg_map_get(e->places, formula->buffer);
+    tg_ints index = {.count = formula->rank};
+    for (int axis = 0; axis < formula->rank; axis++)
+        index.at[axis] = formula->axes.at[axis].variable;
+
+    pending_stores scattered = {0};
+    tg_first_element(e);
+    do {
+        tg_instr *value = tg_emit_term(e, formula->value);
+        access to = access_at(e, place, value->type.dtype, tg_offset_here(e, place, &index));
+        if (e->nest.vector < 0 || e->nest.vector >= e->nest.outer_count) {
+            tg_do_store(e->b, address(e, &to, 0), value, NULL);
+            continue;
+        }
+        value = tg_do_splat(e->b, value, e->lanes);
+        if (!tg_is_number(e->live) && to.stride == 1)
+            tg_do_store(e->b, address(e, &to, 0), value, tg_live_mask(e));
+        else if (!tg_is_number(e->live))
+            tg_do_scatter(e->b, address(e, &to, 0), lane_offsets(e, &to), value, tg_live_mask(e));
+        else if (to.stride == 1)
+            tg_do_store(e->b, address(e, &to, 0), tg_take_lanes(e, value, 0, (int)e->live), NULL);
+        else
+            TG_PUSH(&e->ir->arena, scattered, (pending_store){to, value, (int)e->live});
+    } while (tg_next_element(e));
+    store_scattered(e, scattered);
+}

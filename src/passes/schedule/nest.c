@@ -1,0 +1,352 @@
+#include "passes/schedule/nest.h"
+
+#include "passes/estimate.h"
+#include "support/numbers.h"
+
+#include <math.h>
+
+/* Cycles, for a core that starts two loads and two vector operations in each. */
+static const double LOAD_CYCLES = 0.5, STORE_CYCLES = 1, CHEAP_CYCLES = 0.5, COSTLY_CYCLES = 6;
+static const double ACCUMULATE_LATENCY = 4, TRIP_CYCLES = 0.5, HORIZONTAL_CYCLES = 4;
+
+/* A larger tile costs compile time, so it has to gain this much. */
+static const double WORTHWHILE = 0.985;
+
+enum { TILE_TERMS = 160, UNROLLED_STEPS = 200, SELECTING_AXIS = 8 };
+
+#define SCATTERED INT64_MAX
+
+typedef struct {
+    tg_ir *ir;
+    const tg_target *target;
+    const tg_formula *formula;
+    tg_dim *exprs; /* by term, then for the store: the offset or value that indices go into */
+    int expr_count;
+    bool *is_inner; /* by term: whether the reduction repeats it */
+    int lanes;
+} chooser;
+
+tg_shape tg_loop_shape(const tg_formula *formula, const tg_loop *loop)
+{
+    tg_shape shape = loop->axes;
+    TG_EACH (axis, shape)
+        *axis = formula->axes.at[*axis].extent;
+    return shape;
+}
+
+tg_axis_set tg_loop_axes(const tg_loop *loop)
+{
+    tg_axis_set axes = 0;
+    TG_EACH (axis, loop->axes)
+        axes |= 1U << *axis;
+    return axes;
+}
+
+static tg_dim loop_extent(const chooser *c, const tg_loop *loop)
+{
+    tg_shape shape = tg_loop_shape(c->formula, loop);
+    return tg_expr_product(c->ir, &shape);
+}
+
+static tg_dim with_axes_at(const chooser *c, tg_dim value, const tg_axes *axes,
+                           const tg_ints *positions)
+{
+    for (int i = 0; i < axes->count; i++)
+        value = tg_expr_substitute(c->ir, value, c->formula->axes.at[axes->at[i]].variable,
+                                   positions->at[i]);
+    return value;
+}
+
+/* Whether running off the end of `inner` is the same as a step along `outer`, for every index. */
+static bool are_one_axis(const chooser *c, int outer, int inner)
+{
+    tg_loop pair = {TG_AXES(outer, inner)};
+    tg_shape shape = tg_loop_shape(c->formula, &pair);
+    if (tg_ints_find(&shape, 0) >= 0)
+        return false;
+    tg_dim flat = tg_expr_index(c->ir, tg_expr_product(c->ir, &shape));
+    tg_ints wrapped = tg_unflatten_index(c->ir, &shape, flat), straight = TG_INTS(0, flat);
+    for (int i = 0; i < c->expr_count; i++)
+        if (with_axes_at(c, c->exprs[i], &pair.axes, &wrapped) !=
+            with_axes_at(c, c->exprs[i], &pair.axes, &straight))
+            return false;
+    return true;
+}
+
+/* Rows of a contraction need not be evenly spaced: each has a pointer of its own. */
+static bool are_rows(const chooser *c, int outer, int inner)
+{
+    const tg_term *sum = c->formula->reduction;
+    tg_axis_set pair = 1U << outer | 1U << inner;
+    return sum && sum->in_count == 2 && inner < c->formula->rank && !(sum->in[1]->axes & pair);
+}
+
+static tg_nest plain_nest(const chooser *c, bool joining_rows)
+{
+    const tg_formula *formula = c->formula;
+    tg_nest nest = {TG_NEW(&c->ir->arena, tg_loop, formula->axes.count), .vector = -1, .rows = -1};
+    for (int axis = 0, previous = -1; axis < formula->axes.count; axis++) {
+        if (formula->axes.at[axis].extent == 1)
+            continue;
+        bool joins =
+            previous >= 0 && (previous < formula->rank) == (axis < formula->rank) &&
+            ((joining_rows && are_rows(c, previous, axis)) || are_one_axis(c, previous, axis));
+        if (!joins) {
+            nest.at[nest.count++] = (tg_loop){.copies = 1, .lanes = 1};
+            nest.outer_count += axis < formula->rank;
+        }
+        tg_ints_push(&nest.at[nest.count - 1].axes, axis);
+        previous = axis;
+    }
+    return nest;
+}
+
+/* For each expression, its step from lane to lane if `loop` had the lanes. */
+static const int64_t *lane_strides(const chooser *c, const tg_loop *loop)
+{
+    tg_ir *ir = c->ir;
+    int64_t *strides = TG_NEW(&ir->arena, int64_t, c->expr_count);
+    tg_shape shape = tg_loop_shape(c->formula, loop);
+    tg_dim lane = tg_expr_index(ir, c->lanes);
+    tg_dim vector = tg_expr_index(ir, tg_expr_ceil_div(ir, loop_extent(c, loop), c->lanes));
+    tg_ints positions = tg_unflatten_index(ir, &shape, tg_expr_mul_add(ir, vector, c->lanes, lane));
+    for (int i = 0; i < c->expr_count; i++) {
+        tg_dim value = with_axes_at(c, c->exprs[i], &loop->axes, &positions);
+        bool even = tg_expr_stride(ir, value, lane, &strides[i]) && tg_is_number(strides[i]);
+        TG_EACH (lookup, c->formula->lookups)
+            even = even && !(lookup->term->axes & tg_loop_axes(loop) &&
+                             tg_expr_uses(ir, value, lookup->variable));
+        strides[i] = even ? strides[i] : SCATTERED;
+    }
+    return strides;
+}
+
+static double load_cycles(const chooser *c, int64_t stride)
+{
+    if (stride >= -1 && stride <= 1)
+        return LOAD_CYCLES * (stride < 0 ? 2 : 1);
+    return stride > 0 && stride <= TG_SHUFFLED_STRIDE ? 1.25 * (double)stride : c->lanes;
+}
+
+static double store_cycles(const chooser *c, const tg_nest *nest, int64_t stride)
+{
+    if (stride == 1 || nest->vector < 0 || nest->vector >= nest->outer_count)
+        return STORE_CYCLES;
+    int neighbours = nest->at[nest->outer_count - 1].copies;
+    bool transposes = nest->vector != nest->outer_count - 1 && neighbours > 1;
+    return 1.25 * c->lanes * (transposes ? (double)tg_ceil_div(neighbours, 4) / neighbours : 1);
+}
+
+typedef struct {
+    double memory, arithmetic;
+} pressure;
+
+static double cycles_under(pressure p, double latency)
+{
+    return fmax(fmax(p.memory, p.arithmetic), latency) + 0.1 * (p.memory + p.arithmetic) +
+           TRIP_CYCLES;
+}
+
+static int copies_along(const tg_nest *nest, tg_axis_set axes)
+{
+    int copies = 1;
+    TG_EACH (loop, *nest)
+        if (loop->copies > 1 && tg_loop_axes(loop) & axes)
+            copies *= loop->copies;
+    return copies;
+}
+
+static double trips(const chooser *c, const tg_loop *loop)
+{
+    return ceil(tg_likely_length(c->ir, loop_extent(c, loop)) / tg_loop_step(loop));
+}
+
+static double tile_cycles(const chooser *c, const tg_nest *nest, const int64_t *strides)
+{
+    const tg_formula *formula = c->formula;
+    int elements = copies_along(nest, (1U << formula->rank) - 1);
+    pressure inner = {0}, outer = {0};
+    outer.memory = elements * store_cycles(c, nest, strides ? strides[c->expr_count - 1] : 1);
+    TG_EACH (entry, formula->terms) {
+        const tg_term *term = *entry;
+        pressure *p = c->is_inner[term->id] ? &inner : &outer;
+        int copies = copies_along(nest, term->axes);
+        int64_t stride = strides ? strides[term->id] : 0;
+        if (term->kind == TG_TERM_LOAD)
+            p->memory += copies * load_cycles(c, stride);
+        else if (term->kind == TG_TERM_APPLY && tg_op_is(term->op, TG_COSTLY))
+            p->arithmetic += copies * COSTLY_CYCLES;
+        else if (term->kind != TG_TERM_CONSTANT && term->kind != TG_TERM_REDUCE)
+            p->arithmetic += copies * (stride == SCATTERED ? COSTLY_CYCLES : CHEAP_CYCLES);
+    }
+    if (!formula->reduction)
+        return cycles_under(outer, 0);
+
+    double steps = 1;
+    for (int i = nest->outer_count; i < nest->count; i++)
+        steps *= trips(c, &nest->at[i]);
+    int accumulators = copies_along(nest, UINT32_MAX);
+    inner.arithmetic += accumulators * CHEAP_CYCLES;
+    if (nest->vector >= nest->outer_count)
+        outer.arithmetic += elements * HORIZONTAL_CYCLES + accumulators * CHEAP_CYCLES;
+    return cycles_under(outer, 0) + steps * cycles_under(inner, ACCUMULATE_LATENCY);
+}
+
+/* The rest of a loop of known length gets a smaller tile of its own. */
+static double nest_cycles(const chooser *c, tg_nest *nest, const int64_t *strides, int level)
+{
+    if (level == nest->outer_count)
+        return tile_cycles(c, nest, strides);
+    tg_loop *loop = &nest->at[level];
+    tg_dim extent = loop_extent(c, loop);
+    int64_t rest = tg_is_number(extent) ? extent % tg_loop_step(loop) : 0;
+    double cycles = (trips(c, loop) - (rest > 0)) * nest_cycles(c, nest, strides, level + 1);
+    if (rest) {
+        int copies = loop->copies;
+        loop->copies = (int)tg_ceil_div(rest, loop->lanes);
+        cycles += nest_cycles(c, nest, strides, level + 1);
+        loop->copies = copies;
+    }
+    return cycles;
+}
+
+static bool tile_fits(const chooser *c, const tg_nest *nest)
+{
+    int copies = copies_along(nest, UINT32_MAX);
+    if (!c->formula->reduction)
+        return copies <= 8 && copies * c->formula->terms.count <= TILE_TERMS;
+    /* Rows keep the vectors of one step in registers, beside a broadcast and any product. */
+    int shared = nest->rows >= 0 && nest->vector >= 0 ? nest->at[nest->vector].copies : 1;
+    return copies + shared + 1 + !c->target->has_fma <= c->target->vector_registers &&
+           copies * c->formula->terms.count <= 8 * TILE_TERMS;
+}
+
+static bool step_fits(const chooser *c, const tg_loop *loop)
+{
+    tg_dim extent = loop_extent(c, loop);
+    return loop->copies == 1 || tg_expr_range(c->ir, extent).max > tg_loop_step(loop) - loop->lanes;
+}
+
+static void consider(const chooser *c, tg_nest *nest, const int64_t *strides, tg_nest *best)
+{
+    double cycles = nest_cycles(c, nest, strides, 0);
+    if (best->at && cycles >= best->cycles_per_element * WORTHWHILE)
+        return;
+    *best = *nest;
+    best->at = tg_arena_copy(&c->ir->arena, nest->at, (size_t)nest->count * sizeof *nest->at);
+    best->cycles_per_element = cycles;
+}
+
+static void try_rows(const chooser *c, tg_nest *nest, const int64_t *strides, tg_nest *best)
+{
+    consider(c, nest, strides, best);
+    for (nest->rows = nest->outer_count - 1; nest->rows >= 0; nest->rows--) {
+        tg_loop *rows = &nest->at[nest->rows];
+        if (nest->rows == nest->vector || rows->copies > 1)
+            continue;
+        for (rows->copies = 2;
+             rows->copies <= TG_MAX_COPIES && tile_fits(c, nest) && step_fits(c, rows);
+             rows->copies++)
+            consider(c, nest, strides, best);
+        rows->copies = 1;
+    }
+}
+
+static void try_tiles(const chooser *c, tg_nest *nest, tg_nest *best)
+{
+    if (nest->count == 0 || !best->at)
+        consider(c, nest, NULL, best);
+    for (nest->vector = nest->count - 1; nest->vector >= 0; nest->vector--) {
+        tg_loop *loop = &nest->at[nest->vector];
+        if (loop->copies > 1 || loop_extent(c, loop) == 0)
+            continue;
+        const int64_t *strides = lane_strides(c, loop);
+        loop->lanes = c->lanes;
+        do {
+            try_rows(c, nest, strides, best);
+            loop->copies *= 2;
+        } while (loop->copies <= TG_MAX_COPIES / 2 && tile_fits(c, nest) && step_fits(c, loop));
+        loop->copies = loop->lanes = 1;
+    }
+}
+
+/* A short axis that selects among parts is written out, so that each copy computes one part. */
+static void unroll_selecting_axes(const chooser *c, tg_nest *nest)
+{
+    for (int i = 0; i < nest->outer_count && !c->formula->reduction; i++) {
+        tg_loop *loop = &nest->at[i];
+        tg_dim extent = loop_extent(c, loop);
+        if (extent < 2 || extent > SELECTING_AXIS ||
+            copies_along(nest, UINT32_MAX) * extent > (int64_t)SELECTING_AXIS * SELECTING_AXIS)
+            continue;
+        int conditions = 0;
+        TG_EACH (term, c->formula->terms)
+            conditions += (*term)->kind == TG_TERM_HOLDS && (*term)->axes == tg_loop_axes(loop);
+        if (conditions >= 2 * (extent - 1))
+            loop->copies = (int)extent;
+    }
+}
+
+/* Writing out a short window lets neighbouring elements share their loads. */
+static void unroll_short_reductions(const chooser *c, tg_nest *nest)
+{
+    int64_t steps = copies_along(nest, UINT32_MAX);
+    for (int i = nest->count - 1; i >= nest->outer_count && i != nest->vector; i--) {
+        tg_dim extent = loop_extent(c, &nest->at[i]);
+        if (extent < 2 || extent > 7 || steps * extent > UNROLLED_STEPS)
+            return;
+        nest->at[i].copies = (int)extent;
+        steps *= extent;
+    }
+}
+
+/* As many as one register holds of the widest float, or failing that of the widest integer. */
+static int lanes_for(const tg_target *target, const tg_formula *formula)
+{
+    size_t widest = 1, widest_float = 0;
+    TG_EACH (term, formula->terms) {
+        size_t size = tg_dtype_size((*term)->dtype);
+        widest = size > widest ? size : widest;
+        if (tg_dtype_is((*term)->dtype, TG_FLOAT) && size > widest_float)
+            widest_float = size;
+    }
+    return target->vector_bytes / (int)(widest_float ? widest_float : widest);
+}
+
+static chooser chooser_for(tg_ir *ir, const tg_target *target, const tg_formula *formula)
+{
+    int count = formula->terms.count;
+    chooser c = {ir,
+                 target,
+                 formula,
+                 TG_NEW(&ir->arena, tg_dim, count + 1),
+                 count + 1,
+                 TG_NEW(&ir->arena, bool, count),
+                 lanes_for(target, formula)};
+    for (int i = 0; i < count; i++) {
+        const tg_term *term = formula->terms.at[i];
+        c.exprs[i] =
+            term->source ? tg_flat_index(ir, &term->source->type->shape, term->index) : term->value;
+        c.is_inner[i] = term->axes >> formula->rank;
+    }
+    for (int axis = 0; axis < formula->rank; axis++)
+        c.exprs[count] = tg_expr_mul_add(ir, c.exprs[count], formula->axes.at[axis].extent,
+                                         formula->axes.at[axis].variable);
+    return c;
+}
+
+tg_nest tg_choose_nest(tg_ir *ir, const tg_target *target, const tg_formula *formula)
+{
+    chooser c = chooser_for(ir, target, formula);
+    tg_nest best = {0}, plain = plain_nest(&c, false);
+    unroll_selecting_axes(&c, &plain);
+    try_tiles(&c, &plain, &best);
+    if (formula->reduction && formula->reduction->in_count == 2) {
+        tg_nest joined = plain_nest(&c, true);
+        if (joined.count < plain.count)
+            try_tiles(&c, &joined, &best);
+    }
+    unroll_short_reductions(&c, &best);
+    best.cycles_per_element /= fmax(1, tg_likely_elements(ir, &formula->buffer->type->shape));
+    return best;
+}

@@ -1,0 +1,40 @@
+/* The loops that compute a formula, and the tile of elements that one trip holds in registers.
+ * Maps, reductions, windows and contractions differ only in the tile that suits them. */
+#ifndef TG_PASSES_SCHEDULE_NEST_H
+#define TG_PASSES_SCHEDULE_NEST_H
+
+#include "ir/target.h"
+#include "passes/schedule/formula.h"
+
+enum { TG_MAX_LOOPS = 2 * TG_MAX_RANK, TG_MAX_COPIES = 16 };
+
+/* Loads up to this many elements apart are wide loads and shuffles; others go lane by lane. */
+enum { TG_SHUFFLED_STRIDE = 4 };
+
+/* Runs over neighbouring axes of the formula as if they were one. */
+typedef struct {
+    tg_axes axes;
+    int copies; /* of the body in a tile */
+    int lanes;  /* above 1 in at most one loop */
+} tg_loop;
+
+typedef struct {
+    tg_loop *at; /* those over the buffer's axes, then those of the reduction */
+    int count;
+    int outer_count;
+    int vector; /* the loop that has lanes, or -1 */
+    int rows;   /* the outer loop whose copies share the vector loop's loads, or -1 */
+    double cycles_per_element;
+} tg_nest;
+
+tg_nest tg_choose_nest(tg_ir *ir, const tg_target *target, const tg_formula *formula);
+
+tg_shape tg_loop_shape(const tg_formula *formula, const tg_loop *loop);
+tg_axis_set tg_loop_axes(const tg_loop *loop);
+
+static inline int tg_loop_step(const tg_loop *loop)
+{
+    return loop->copies * loop->lanes;
+}
+
+#endif

@@ -1,0 +1,195 @@
+/* The loops of a reduction, with an accumulator in a register for each element of the tile. */
+#include "passes/schedule/emitter.h"
+
+#include "ir/build.h"
+#include "support/numbers.h"
+
+#include <string.h>
+
+/* A float accumulator takes at most about this many steps before it is added to a total. */
+enum { SUM_BLOCK = 512, PRODUCT_SUM_BLOCK = 8192 };
+
+typedef struct {
+    tg_emitter *e;
+    const tg_term *term;
+    int slots; /* accumulators for each element */
+    int count;
+    tg_instr *identity;
+    int blocked_loop; /* or -1 */
+    int64_t block_trips;
+} reducer;
+
+static void emit_loop(const reducer *r, int loop, tg_instr **sums);
+
+static tg_instr **new_sums(const reducer *r)
+{
+    tg_instr **sums = TG_NEW(&r->e->ir->arena, tg_instr *, r->count);
+    for (int i = 0; i < r->count; i++)
+        sums[i] = r->identity;
+    return sums;
+}
+
+static bool has_lanes_inside(const tg_emitter *e)
+{
+    return e->nest.vector >= e->nest.outer_count;
+}
+
+static void accumulate(const reducer *r, tg_instr **sums)
+{
+    tg_emitter *e = r->e;
+    tg_instr **sum = sums + (has_lanes_inside(e) ? e->trips[e->nest.vector].current : 0);
+    tg_first_element(e);
+    do {
+        tg_instr *x = tg_emit_term(e, r->term->in[0]);
+        tg_instr *next = r->term->in_count == 2
+                             ? tg_do_mul_add(e->b, x, tg_emit_term(e, r->term->in[1]), *sum)
+                             : tg_do_binary(e->b, r->term->op, *sum, x);
+        *sum = has_lanes_inside(e) ? tg_do_select(e->b, tg_live_mask(e), next, *sum) : next;
+        sum += r->slots;
+    } while (tg_next_element(e));
+}
+
+static void emit_trip(const reducer *r, int loop, tg_instr **sums)
+{
+    for (int copy = 0; copy < r->e->trips[loop].count; copy++) {
+        tg_select_copy(r->e, loop, copy);
+        emit_loop(r, loop + 1, sums);
+    }
+}
+
+typedef struct {
+    tg_dim index;
+    tg_instr **carries;
+} open_loop;
+
+static open_loop open_carrying(const reducer *r, tg_dim limit, tg_dim from, tg_dim to,
+                               tg_instr **sums)
+{
+    open_loop open = {tg_open_loop(r->e, limit == 1 ? 2 : limit, from, to), new_sums(r)};
+    for (int i = 0; i < r->count; i++)
+        sums[i] = open.carries[i] = tg_do_carry(r->e->b, sums[i]);
+    return open;
+}
+
+static void close_carrying(const reducer *r, open_loop open, tg_instr **sums)
+{
+    for (int i = 0; i < r->count; i++)
+        tg_set_next(r->e->b, open.carries[i], sums[i]);
+    tg_end(r->e->b);
+    for (int i = 0; i < r->count; i++)
+        sums[i] = tg_do_final(r->e->b, open.carries[i]);
+}
+
+static void emit_whole_trips(const reducer *r, int loop, tg_dim limit, tg_dim from, tg_dim to,
+                             tg_instr **sums)
+{
+    int step = tg_loop_step(&r->e->nest.at[loop]);
+    if (limit == 1) {
+        tg_set_trip(r->e, loop, 0, step);
+        emit_trip(r, loop, sums);
+    } else if (limit != 0) {
+        open_loop open = open_carrying(r, limit, from, to, sums);
+        tg_set_trip(r->e, loop, tg_expr_mul(r->e->ir, open.index, step), step);
+        emit_trip(r, loop, sums);
+        close_carrying(r, open, sums);
+    }
+}
+
+static void emit_blocked_trips(const reducer *r, int loop, tg_dim trips, tg_instr **totals)
+{
+    tg_ir *ir = r->e->ir;
+    tg_dim blocks = tg_expr_ceil_div(ir, trips, r->block_trips);
+    open_loop open = open_carrying(r, blocks, 0, blocks, totals);
+    tg_dim from = tg_expr_mul(ir, open.index, r->block_trips);
+    tg_instr **sums = new_sums(r);
+    emit_whole_trips(r, loop, trips, from,
+                     tg_expr_min(ir, tg_expr_add(ir, from, r->block_trips), trips), sums);
+    for (int i = 0; i < r->count; i++)
+        totals[i] = tg_do_binary(r->e->b, TG_OP_ADD, totals[i], sums[i]);
+    close_carrying(r, open, totals);
+}
+
+static void emit_rest(const reducer *r, int loop, tg_dim first, tg_dim end, tg_instr **sums)
+{
+    tg_emitter *e = r->e;
+    tg_dim rest = tg_expr_sub(e->ir, end, first);
+    if (tg_is_number(rest)) {
+        tg_set_trip(e, loop, first, rest);
+        emit_trip(r, loop, sums);
+        return;
+    }
+    open_loop open =
+        open_carrying(r, e->nest.at[loop].copies, 0, tg_expr_ceil_div(e->ir, rest, e->lanes), sums);
+    tg_set_partial_trip(e, loop, tg_expr_mul_add(e->ir, open.index, e->lanes, first), end);
+    emit_trip(r, loop, sums);
+    close_carrying(r, open, sums);
+}
+
+static tg_dim loop_extent(const tg_emitter *e, int loop)
+{
+    tg_shape shape = tg_loop_shape(e->formula, &e->nest.at[loop]);
+    return tg_expr_product(e->ir, &shape);
+}
+
+static void emit_loop(const reducer *r, int loop, tg_instr **sums)
+{
+    tg_emitter *e = r->e;
+    if (loop == e->nest.count) {
+        accumulate(r, sums);
+        return;
+    }
+    int step = tg_loop_step(&e->nest.at[loop]);
+    tg_dim extent = loop_extent(e, loop), trips = tg_expr_div(e->ir, extent, step);
+    if (loop == r->blocked_loop)
+        emit_blocked_trips(r, loop, trips, sums);
+    else
+        emit_whole_trips(r, loop, trips, 0, trips, sums);
+    emit_rest(r, loop, tg_expr_mul(e->ir, trips, step), extent, sums);
+}
+
+/* The innermost loop at which an accumulator could pass its limit of steps. */
+static void choose_blocked_loop(reducer *r)
+{
+    const tg_emitter *e = r->e;
+    if (r->term->op != TG_OP_ADD || !tg_dtype_is(r->term->dtype, TG_FLOAT))
+        return;
+    int64_t allowed = r->term->in_count == 2 ? PRODUCT_SUM_BLOCK : SUM_BLOCK;
+    for (int loop = e->nest.count - 1; loop >= e->nest.outer_count; loop--) {
+        int64_t trips =
+            tg_expr_range(e->ir, loop_extent(e, loop)).max / tg_loop_step(&e->nest.at[loop]);
+        if (trips > allowed) {
+            r->blocked_loop = loop;
+            r->block_trips = allowed;
+            return;
+        }
+        allowed /= tg_greater(trips, 1);
+    }
+}
+
+static tg_instr *identity_of(tg_emitter *e, const tg_term *term)
+{
+    const tg_blob *data = tg_ir_identity(e->ir, term->op, term->dtype)->attrs->constant.data;
+    uint64_t bits = 0;
+    memcpy(&bits, data->bytes, data->size);
+    return tg_do_bits(e->b, (tg_value_type){term->dtype, e->lanes}, bits);
+}
+
+void tg_emit_reduction(tg_emitter *e)
+{
+    const tg_term *term = e->formula->reduction;
+    int slots = has_lanes_inside(e) ? e->nest.at[e->nest.vector].copies : 1;
+    reducer r = {e, term, slots, slots * tg_tile_elements(e), identity_of(e, term), -1};
+    choose_blocked_loop(&r);
+    tg_instr **sums = new_sums(&r);
+    emit_loop(&r, e->nest.outer_count, sums);
+
+    tg_first_element(e);
+    do {
+        for (int half = slots / 2; half > 0; half /= 2)
+            for (int i = 0; i < half; i++)
+                sums[i] = tg_do_binary(e->b, term->op, sums[i], sums[i + half]);
+        tg_define_term(e, term,
+                       has_lanes_inside(e) ? tg_emit_across_lanes(e, term->op, *sums) : *sums);
+        sums += slots;
+    } while (tg_next_element(e));
+}

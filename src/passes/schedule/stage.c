@@ -1,0 +1,156 @@
+#include "passes/schedule/stage.h"
+
+#include "support/numbers.h"
+
+#include <string.h>
+
+static bool read_weights(const tg_ir *ir, const tg_formula *formula, tg_dim value,
+                         tg_linear_index *index)
+{
+    tg_expr expr = tg_expr_of(ir, value);
+    index->constant += expr.constant;
+    int matched = 0;
+    TG_EACH (monomial, expr)
+        for (int axis = 0; axis < formula->axes.count && monomial->degree == 1; axis++)
+            if (monomial->factors[0]->alone == formula->axes.at[axis].variable) {
+                index->weights[axis] = monomial->coefficient;
+                matched++;
+            }
+    return matched == expr.count;
+}
+
+static tg_linear_index linear_index(tg_ir *ir, const tg_formula *formula, tg_dim value)
+{
+    tg_linear_index index = {1, 0, TG_NEW(&ir->arena, int64_t, formula->axes.count)};
+
+    /* x / d + y = (x + d * y) / d */
+    tg_expr expr = tg_expr_of(ir, value);
+    TG_EACH (monomial, expr) {
+        const tg_atom *atom = monomial->factors[0];
+        if (atom->kind != TG_ATOM_QUOTIENT || !tg_is_number(atom->right) || monomial->degree != 1 ||
+            monomial->coefficient != 1)
+            continue;
+        index.divisor = atom->right;
+        value = tg_expr_mul_add(ir, tg_expr_sub(ir, value, atom->alone), atom->right, atom->left);
+        break;
+    }
+    if (!read_weights(ir, formula, value, &index))
+        index.divisor = 0;
+    return index;
+}
+
+const tg_stage *tg_stage_of(tg_ir *ir, const tg_target *target, const tg_node *buffer)
+{
+    tg_stage *stage = TG_NEW(&ir->arena, tg_stage, 1);
+    stage->formula = tg_formula_of(ir, buffer);
+    stage->nest = tg_choose_nest(ir, target, &stage->formula);
+    TG_EACH (term, stage->formula.terms) {
+        if ((*term)->kind != TG_TERM_LOAD)
+            continue;
+        const tg_ints *index = (*term)->index;
+        tg_read read = {*term, TG_NEW(&ir->arena, tg_linear_index, index->count)};
+        for (int axis = 0; axis < index->count; axis++)
+            read.index[axis] = linear_index(ir, &stage->formula, index->at[axis]);
+        TG_PUSH(&ir->arena, stage->reads, read);
+    }
+    return stage;
+}
+
+static const tg_interval WHOLE = {0};
+
+static tg_interval interval_of_index(const tg_formula *formula, const tg_box *box,
+                                     const tg_linear_index *index)
+{
+    if (!index->divisor)
+        return WHOLE;
+    tg_interval sum = {.width = 1, .offset = index->constant};
+    for (int axis = 0; axis < formula->axes.count; axis++) {
+        int64_t weight = index->weights[axis];
+        if (!weight)
+            continue;
+        const tg_interval *part = axis < formula->rank ? &box->at[axis] : &WHOLE;
+        tg_dim width = part->width ? part->width : formula->axes.at[axis].extent;
+        if (width < 1)
+            return WHOLE;
+        int64_t reach = weight * (width - 1);
+        sum.offset += weight * part->offset + tg_lesser(reach, 0);
+        sum.width += tg_greater(reach, -reach);
+        for (int i = 0; i < TG_MAX_RANK; i++)
+            sum.slopes[i] += weight * part->slopes[i];
+    }
+    for (int i = 0; i < TG_MAX_RANK && index->divisor > 1; i++) {
+        if (sum.slopes[i] % index->divisor)
+            return WHOLE;
+        sum.slopes[i] /= index->divisor;
+    }
+    int64_t last = tg_floor_div(sum.offset + sum.width - 1, index->divisor);
+    sum.offset = tg_floor_div(sum.offset, index->divisor);
+    sum.width = last - sum.offset + 1;
+    return sum;
+}
+
+void tg_box_of_read(const tg_stage *stage, const tg_box *box, const tg_read *read, tg_box *touched)
+{
+    const tg_shape *shape = &read->load->source->type->shape;
+    for (int axis = 0; axis < shape->count; axis++) {
+        tg_interval *part = &touched->at[axis];
+        *part = interval_of_index(&stage->formula, box, &read->index[axis]);
+        if (tg_is_number(shape->at[axis]) && part->width >= shape->at[axis])
+            *part = WHOLE;
+    }
+}
+
+static tg_interval hull(const tg_interval *a, const tg_interval *b)
+{
+    if (!a->width || !b->width || memcmp(a->slopes, b->slopes, sizeof a->slopes) != 0)
+        return WHOLE;
+    tg_interval both = *a;
+    both.offset = tg_lesser(a->offset, b->offset);
+    both.width = tg_greater(a->offset + a->width, b->offset + b->width) - both.offset;
+    return both;
+}
+
+/* A loop over several axes covers one run of positions, so inside a wide axis all are whole. */
+static void widen_to_runs(const tg_nest *nest, tg_box *box)
+{
+    for (int i = 0; i < nest->outer_count; i++) {
+        bool inside_wide = false;
+        TG_EACH (axis, nest->at[i].axes) {
+            if (inside_wide)
+                box->at[*axis] = WHOLE;
+            inside_wide = box->at[*axis].width != 1;
+        }
+    }
+}
+
+int tg_find_stage(tg_stages stages, const tg_node *buffer)
+{
+    for (int i = 0; i < stages.count; i++)
+        if (stages.at[i]->formula.buffer == buffer)
+            return i;
+    return -1;
+}
+
+void tg_infer_boxes(tg_stages stages, const tg_ints *blocks, tg_box *boxes)
+{
+    for (int axis = 0; axis < blocks->count; axis++) {
+        boxes[0].at[axis] = (tg_interval){.width = blocks->at[axis]};
+        boxes[0].at[axis].slopes[axis] = blocks->at[axis];
+    }
+    for (int i = 1; i < stages.count; i++) {
+        const tg_formula *produced = &stages.at[i]->formula;
+        bool first = true;
+        for (int reader = 0; reader < i; reader++)
+            TG_EACH (read, stages.at[reader]->reads) {
+                if (read->load->source != produced->buffer)
+                    continue;
+                tg_box touched;
+                tg_box_of_read(stages.at[reader], &boxes[reader], read, &touched);
+                for (int axis = 0; axis < produced->rank; axis++)
+                    boxes[i].at[axis] =
+                        first ? touched.at[axis] : hull(&boxes[i].at[axis], &touched.at[axis]);
+                first = false;
+            }
+        widen_to_runs(&stages.at[i]->nest, &boxes[i]);
+    }
+}
