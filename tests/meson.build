@@ -1,6 +1,6 @@
 check = dependency('check')
 codegen_helpers = files('codegen/accuracy.c', 'codegen/map.c')
-harness = static_library('harness', 'harness.c', 'tensors.c', codegen_helpers,
+harness = static_library('harness', 'harness.c', 'tensors.c', 'nn/layers.c', codegen_helpers,
                          dependencies: [check, internals_dep])
 
 # One program a file, in the order of the folders that they test.
@@ -9,6 +9,8 @@ test_files = [
     'ir/expr',
     'ir/graph',
     'ir/text',
+    'ir/interpret',
+    'passes/lower_modules',
     'passes/fold',
     'passes/simplify',
     'passes/plan_memory',

@@ -32,17 +32,17 @@ double *new_numbers(int64_t count)
     return TG_NEW(&memory, double, count);
 }
 
-static int64_t count_of(const tg_shape *shape)
+int64_t count_in(tg_shape shape)
 {
     int64_t count = 1;
-    TG_EACH (length, *shape)
+    TG_EACH (length, shape)
         count *= *length;
     return count;
 }
 
 tg_tensor *tensor_of(tg_dtype dtype, tg_shape shape, numbers values)
 {
-    ck_assert_int_eq(values.count, count_of(&shape));
+    ck_assert_int_eq(values.count, count_in(shape));
     void *elements = tg_alloc(&memory, (size_t)values.count, tg_dtype_size(dtype));
     for (int64_t i = 0; i < values.count; i++)
         tg_element_set(dtype, elements, i, values.at[i]);
@@ -51,7 +51,7 @@ tg_tensor *tensor_of(tg_dtype dtype, tg_shape shape, numbers values)
 
 tg_tensor *random_tensor(tg_dtype dtype, tg_shape shape, double min, double max)
 {
-    int64_t count = count_of(&shape);
+    int64_t count = count_in(shape);
     double *values = new_numbers(count);
     for (int64_t i = 0; i < count; i++)
         values[i] = tg_dtype_is(dtype, TG_BITS) ? (double)random_int((int64_t)min, (int64_t)max)
@@ -61,7 +61,7 @@ tg_tensor *random_tensor(tg_dtype dtype, tg_shape shape, double min, double max)
 
 tg_tensor *counting_tensor(tg_dtype dtype, tg_shape shape)
 {
-    int64_t count = count_of(&shape);
+    int64_t count = count_in(shape);
     double *values = new_numbers(count);
     for (int64_t i = 0; i < count; i++)
         values[i] = (double)i;
@@ -108,7 +108,7 @@ numbers numbers_of(tg_tensor *x)
     return evaluate(x, true, __FILE__, __LINE__);
 }
 
-static bool is_close(double actual, double expected, double tolerance)
+bool is_close(double actual, double expected, double tolerance)
 {
     if (!isfinite(expected))
         return isnan(expected) ? isnan(actual) : actual == expected;

@@ -23,6 +23,8 @@ typedef struct {
 /* Zeroed memory that lasts until the test ends. */
 double *new_numbers(int64_t count);
 
+int64_t count_in(tg_shape shape);
+
 /* Data tensors. Values convert as tg_cast does. */
 tg_tensor *tensor_of(tg_dtype dtype, tg_shape shape, numbers values);
 tg_tensor *random_tensor(tg_dtype dtype, tg_shape shape, double min, double max);
@@ -35,6 +37,7 @@ numbers numbers_of(tg_tensor *x);
 const char *type_of(tg_tensor *x);
 
 /* An element passes within tolerance * max(1, |expected|). NaN matches NaN. */
+bool is_close(double actual, double expected, double tolerance);
 void check_numbers(tg_tensor *x, numbers expected, double tolerance, const char *file, int line);
 #define CHECK_NUMBERS(x, expected, tolerance) \
     check_numbers(x, expected, tolerance, __FILE__, __LINE__)
