@@ -5,6 +5,7 @@ subdir('support')
 subdir('ir')
 subdir('passes')
 subdir('codegen')
+subdir('api')
 
 private_includes = [public_includes, include_directories('.')]
 tgraph = both_libraries('tgraph', sources, include_directories: private_includes,

@@ -2,6 +2,7 @@ sources += files(
     'axis_order.c',
     'constants.c',
     'driver/conditions.c',
+    'driver/driver.c',
     'driver/exports.c',
     'driver/worker.c',
     'estimate.c',
