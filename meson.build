@@ -9,5 +9,6 @@ public_includes = include_directories('include')
 
 subdir('runtime')
 subdir('src')
+subdir('examples')
 subdir('tests')
 subdir('bench')

@@ -22,6 +22,9 @@ test_files = [
     'codegen/routine',
     'runtime/pool',
     'passes/dispatch',
+    'api/aot',
+    'api/dump',
+    'api/program',
 ]
 
 foreach name : test_files

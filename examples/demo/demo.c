@@ -24,7 +24,7 @@ static void build_network(tg_graph *g)
 {
     tg_tensor *filters = weights(g, TG_SHAPE(FEATURES, COLOURS, 3, 3));
     tg_tensor *shifts = weights(g, TG_SHAPE(FEATURES));
-    tg_tensor *classifier = weights(g, TG_SHAPE(CLASSES, FEATURES));
+    tg_tensor *classifier = weights(g, TG_SHAPE(FEATURES, CLASSES));
 
     tg_dim batch = tg_bounded_symbol(g, "batch", 1, 64);
     tg_tensor *x = tg_input(g, "images", TG_F32, TG_SHAPE(batch, COLOURS, SIDE, SIDE));

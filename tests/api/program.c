@@ -41,7 +41,7 @@ END_TEST
 /* Deep enough for the driver to split its walk into several routines. */
 START_TEST(threads_do_not_change_a_bit)
 {
-    tg_graph *g = new_network(14);
+    tg_graph *g = new_network(20);
     float *x = random_floats(MOST_ROWS * WIDTH);
     tg_program *serial = compile_or_fail(g, &(tg_compile_options){.threads = 1});
     ck_assert_int_gt(tg_program_kernel_count(serial), 32);
@@ -155,7 +155,7 @@ START_TEST(dimensions_follow_from_the_inputs)
 
     inputs[0].shape.at[0] = 9;
     expect_failure(program, inputs, &output, TG_ERR_SHAPE,
-                   "input all is i32[9] but must be i32[2*past+fresh], which here is i32[8]");
+                   "input all is i32[9] but must be i32[fresh+2*past], which here is i32[8]");
     inputs[1].shape.at[0] = 5;
     expect_failure(program, inputs, &output, TG_ERR_SHAPE,
                    "dimension fresh must be at most 4, but fresh is 5");
