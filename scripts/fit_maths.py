@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Derives the constants of the inline maths functions. Needs mpmath.
 
-    scripts/fit_maths.py | clang-format-19 > src/codegen/maths/coefficients.h
+scripts/fit_maths.py | clang-format-19 > src/codegen/maths/coefficients.h
 """
 
 from collections.abc import Callable, Sequence
@@ -54,7 +54,10 @@ def minimax(fit: Fit, degree: int) -> tuple[list[mpf], mpf]:
             for row, at in enumerate(reference)
         ]
         coefficients = list(mp.lu_solve(rows, [wanted[at] for at in reference]))[:-1]
-        errors = [(evaluate(coefficients, x) - y) * w for x, y, w in zip(grid, wanted, weights)]
+        errors = [
+            (evaluate(coefficients, x) - y) * w
+            for x, y, w in zip(grid, wanted, weights, strict=True)
+        ]
         sizes = [abs(error) for error in errors]
         runs = groupby(range(GRID_POINTS), key=[error > 0 for error in errors].__getitem__)
         reference = [max(run, key=sizes.__getitem__) for _, run in runs]
@@ -65,7 +68,10 @@ def minimax(fit: Fit, degree: int) -> tuple[list[mpf], mpf]:
 
 def least_squares(rows: list[list[mpf]], scales: list[mpf]) -> list[mpf]:
     """Each row ends with its right-hand side."""
-    *columns, wanted = zip(*([item * scale for item in row] for row, scale in zip(rows, scales)))
+    *columns, wanted = zip(
+        *([item * scale for item in row] for row, scale in zip(rows, scales, strict=True)),
+        strict=True,
+    )
     normal = [[mp.fdot(a, b) for b in columns] for a in columns]
     return list(mp.lu_solve(normal, [mp.fdot(a, wanted) for a in columns]))
 
@@ -82,18 +88,21 @@ def fit_erf_ratio(limit: mpf, p_degree: int, q_degree: int) -> tuple[list[mpf], 
         [a ** (power + 1) * (1 - y) / y for power in range(1, p_degree + 1)]
         + [-(a**power) for power in range(q_degree + 1)]
         + [-a * (1 - y) / y]
-        for a, y in zip(grid, wanted)
+        for a, y in zip(grid, wanted, strict=True)
     ]
     weights = denominators = [mpf(1)] * len(grid)
     for turn in range(SETTLING_TURNS + LEVELLING_TURNS):
-        found = least_squares(rows, [mp.sqrt(w) / d for w, d in zip(weights, denominators)])
+        found = least_squares(
+            rows, [mp.sqrt(w) / d for w, d in zip(weights, denominators, strict=True)]
+        )
         p, q = [mpf(1), *found[:p_degree]], found[p_degree:]
         denominators = [a * evaluate(p, a) + evaluate(q, a) for a in grid]
         errors = [
-            abs(a * evaluate(p, a) / d / y - 1) for a, d, y in zip(grid, denominators, wanted)
+            abs(a * evaluate(p, a) / d / y - 1)
+            for a, d, y in zip(grid, denominators, wanted, strict=True)
         ]
         if turn >= SETTLING_TURNS:
-            weights = [w * error for w, error in zip(weights, errors)]
+            weights = [w * error for w, error in zip(weights, errors, strict=True)]
     return p, q, max(errors)
 
 
@@ -202,8 +211,8 @@ def print_table(name: str, comment: str, rows: Sequence[list[mpf]]) -> None:
 
 
 def print_series(name: str, fit: Fit, degrees: tuple[int, int]) -> None:
-    rows, errors = zip(*(minimax(fit, degree) for degree in degrees))
-    for row, digits in zip(rows, (F32_DIGITS, F64_DIGITS)):
+    rows, errors = zip(*(minimax(fit, degree) for degree in degrees), strict=True)
+    for row, digits in zip(rows, (F32_DIGITS, F64_DIGITS), strict=True):
         row[0] += mp.ldexp(fit.lift, mp.frexp(row[0])[1] - digits)
     within = " and ".join(f"{float(error):.1e}" for error in errors)
     print_table(name, f"{fit.formula}, within {within}", rows)

@@ -2,6 +2,7 @@
 #include "codegen/emit.h"
 #include "ir/loop_walk.h"
 
+#include <assert.h>
 #include <string.h>
 
 /* A loop or `if` whose body is being emitted. */
@@ -63,6 +64,7 @@ static void begin_loop(translation *t, const tg_instr *loop)
 
 static scope *innermost_loop(const translation *t)
 {
+    assert(t->scopes.at);
     scope *loop = &t->scopes.at[t->scopes.count - 1];
     while (loop->owner->kind != TG_DO_LOOP)
         loop--;
@@ -126,6 +128,7 @@ static void begin_if(translation *t, const tg_instr *instr)
 
 static void end_scopes_past(translation *t, int depth)
 {
+    assert(depth >= 0);
     while (t->scopes.count > depth) {
         scope *ending = &t->scopes.at[--t->scopes.count];
         if (ending->owner->kind == TG_DO_LOOP)
