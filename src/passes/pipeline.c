@@ -1,10 +1,10 @@
 #include "passes/pipeline.h"
 
 #include "ir/verify.h"
+#include "support/clock.h"
 #include "support/text.h"
 
 #include <string.h>
-#include <time.h>
 
 typedef struct {
     const char *name;
@@ -65,21 +65,14 @@ static void verify_after(tg_ir *ir, const pass *done, const tg_region *body)
         tg_fail(error.status, "after the pass %s: %s", done->name, error.message);
 }
 
-static double now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
-}
-
 const tg_region *tg_run_pipeline(tg_ir *ir, const tg_target *target, const tg_region *body,
                                  tg_pipeline_options options)
 {
     int count = passes_to_run(ir, options.stop_after);
     for (int i = 0; i < count; i++) {
-        double start = now();
+        double start = tg_seconds();
         body = pipeline[i].run(ir, target, body);
-        double seconds = now() - start;
+        double seconds = tg_seconds() - start;
         if (options.verify || always_verify)
             verify_after(ir, &pipeline[i], body);
         if (options.report)
