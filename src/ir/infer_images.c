@@ -42,12 +42,12 @@ const tg_type *tg_infer_biased_conv(const tg_typing *t)
 
 static void check_phases(const tg_typing *t, const tg_ints *stride, const tg_shape *taps)
 {
-    int64_t phases = 1;
+    double phases = 1;
     TG_EACH (step, *stride)
-        if (*step > MOST_PHASES || (phases *= *step) > MOST_PHASES)
-            tg_reject(t, TG_ERR_UNSUPPORTED,
-                      "the product of the strides %s is past the limit of %d",
-                      tg_ints_text(t->ir, stride), MOST_PHASES);
+        phases *= (double)*step;
+    if (phases > MOST_PHASES)
+        tg_reject(t, TG_ERR_UNSUPPORTED, "the product of the strides %s is past the limit of %d",
+                  tg_ints_text(t->ir, stride), MOST_PHASES);
     TG_EACH (count, *taps)
         if (!tg_is_number(*count))
             tg_reject(t, TG_ERR_UNSUPPORTED, "the kernel %s is symbolic",
