@@ -1,7 +1,8 @@
 check = dependency('check')
 codegen_helpers = files('codegen/accuracy.c', 'codegen/map.c')
+pass_helpers = files('passes/compiled.c', 'passes/random_graph.c')
 harness = static_library('harness', 'harness.c', 'tensors.c', 'nn/layers.c', codegen_helpers,
-                         dependencies: [check, internals_dep])
+                         pass_helpers, dependencies: [check, internals_dep])
 
 # One program a file, in the order of the folders that they test.
 test_files = [
@@ -14,6 +15,7 @@ test_files = [
     'passes/fold',
     'passes/simplify',
     'passes/plan_memory',
+    'passes/random_graphs',
     'codegen/elementwise',
     'codegen/jit',
     'codegen/maths',

@@ -77,7 +77,7 @@ static tg_cached_code *compile(tg_code_cache *cache, tg_graph *g, const tg_histo
     cache->unfinished = entry;
 
     tg_module module = tg_extract_history(&entry->ir, g, history, roots);
-    entry->executable = tg_executable_new(&entry->ir, &module);
+    entry->executable = tg_executable_new(&entry->ir, &module, (tg_executable_options){0});
     entry->key.at = tg_arena_copy(&entry->ir.arena, cache->wanted.at, bytes_of(&cache->wanted));
     entry->key.count = cache->wanted.count;
     g->compilations++;

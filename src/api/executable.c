@@ -12,31 +12,23 @@ static void free_jit(void *jit)
     tg_jit_free(jit);
 }
 
-static const tg_executable *compile(tg_ir *ir, const tg_module *module, bool observed)
+const tg_executable *tg_executable_new(tg_ir *ir, const tg_module *module,
+                                       tg_executable_options options)
 {
-    const tg_target *target = tg_host_target();
+    const tg_target *target = options.target ? options.target : tg_host_target();
     tg_module fused = *module;
-    fused.body = tg_run_pipeline(ir, target, module->body, (tg_pipeline_options){0});
+    fused.body =
+        tg_run_pipeline(ir, target, module->body, (tg_pipeline_options){.verify = options.verify});
 
     tg_executable *executable = TG_NEW(&ir->arena, tg_executable, 1);
     *executable = (tg_executable){ir, *module, tg_conditions_of(ir, module)};
-    tg_driver_options options = {.exported = true, .observed = observed};
-    executable->driver = tg_build_driver(ir, target, &fused, options);
+    tg_driver_options driver = {.exported = true, .observed = options.observed};
+    executable->driver = tg_build_driver(ir, target, &fused, driver);
 
     tg_jit *jit = tg_jit_compile(target, &executable->driver.unit, tg_core_count());
     tg_arena_defer(&ir->arena, free_jit, jit);
     executable->entry = (tg_driver_entry *)tg_jit_find(jit, TG_DRIVER_ENTRY);
     return executable;
-}
-
-const tg_executable *tg_executable_new(tg_ir *ir, const tg_module *module)
-{
-    return compile(ir, module, false);
-}
-
-const tg_executable *tg_executable_new_observed(tg_ir *ir, const tg_module *module)
-{
-    return compile(ir, module, true);
 }
 
 static tg_threads *shared_pool;

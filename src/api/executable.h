@@ -13,8 +13,15 @@ typedef struct tg_executable {
     tg_driver_entry *entry;
 } tg_executable;
 
+typedef struct {
+    const tg_target *target; /* one that this machine can run; NULL for its own */
+    bool verify;             /* after each pass */
+    bool observed;           /* the code reports each step, and so needs an observer */
+} tg_executable_options;
+
 /* Runs every pass and loads the code. The result lives until `ir` is freed, and reads it. */
-const tg_executable *tg_executable_new(tg_ir *ir, const tg_module *module);
+const tg_executable *tg_executable_new(tg_ir *ir, const tg_module *module,
+                                       tg_executable_options options);
 
 /* The library's one pool, with a thread for each core that was allowed at the first call. */
 const tg_threads *tg_shared_threads(void);
@@ -26,8 +33,7 @@ const tg_threads *tg_shared_threads(void);
 void tg_executable_run(const tg_executable *executable, const int64_t *symbols,
                        void *const *tensors, const tg_threads *threads, tg_blob **workspace);
 
-/* The same two for code that reports each step, and so needs an observer. */
-const tg_executable *tg_executable_new_observed(tg_ir *ir, const tg_module *module);
+/* The same for observed code. */
 void tg_executable_run_observed(const tg_executable *executable, const int64_t *symbols,
                                 void *const *tensors, const tg_threads *threads,
                                 tg_blob **workspace, tg_observer *observer);

@@ -53,10 +53,11 @@ static void compile(void *data)
     tg_module module = tg_chosen_module(ir, job->g, options);
     program->contract = tg_contract_of(ir, &module);
     if (options->profile) {
-        program->executable = tg_executable_new_observed(ir, &module);
+        program->executable =
+            tg_executable_new(ir, &module, (tg_executable_options){.observed = true});
         program->summaries = summarize_steps(ir, &program->executable->driver.plan);
     } else {
-        program->executable = tg_executable_new(ir, &module);
+        program->executable = tg_executable_new(ir, &module, (tg_executable_options){0});
     }
 }
 

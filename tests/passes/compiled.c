@@ -1,0 +1,110 @@
+#include "compiled.h"
+
+#include "api/executable.h"
+#include "codegen/codegen.h"
+#include "graphs.h"
+#include "passes/passes.h"
+#include "passes/pipeline.h"
+#include "support/numbers.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+const tg_target *test_target(tg_ir *ir, int which)
+{
+    if (which == 1)
+        return tg_find_target(&ir->arena, NULL, NULL);
+    tg_target *target = tg_arena_copy(&ir->arena, tg_host_target(), sizeof *target);
+    if (which == 2) {
+        target->vector_bytes = target->vector_bytes == 64 ? 32 : 64;
+        target->vector_registers = 32;
+    } else if (which == 3) {
+        target->l1_bytes = 1 << 10;
+        target->l2_bytes = 8 << 10;
+    }
+    return target;
+}
+
+typedef struct {
+    char *start;
+    size_t size;
+} mapping;
+
+static void unmap(void *data)
+{
+    const mapping *pages = data;
+    munmap(pages->start, pages->size);
+}
+
+static void *guarded(tg_ir *ir, int64_t size)
+{
+    int64_t page = sysconf(_SC_PAGESIZE), usable = tg_round_up(size, page);
+    mapping *pages = TG_NEW(&ir->arena, mapping, 1);
+    pages->size = (size_t)(usable + 2 * page);
+    pages->start = mmap(NULL, pages->size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    ck_assert_ptr_ne(pages->start, MAP_FAILED);
+    tg_arena_defer(&ir->arena, unmap, pages);
+    ck_assert_int_eq(mprotect(pages->start + page, (size_t)usable, PROT_READ | PROT_WRITE), 0);
+    memset(pages->start + page, 0xff, (size_t)usable);
+    return pages->start + page + usable - size;
+}
+
+static void compare(tg_ir *ir, const tg_module *module, int output, const void *got,
+                    const tg_blob *want, int64_t length)
+{
+    tg_dtype dtype = module->body->results.at[output]->type->dtype;
+    size_t size = tg_dtype_size(dtype);
+    double tolerance = dtype == TG_F64 ? 1e-12 : 2e-5;
+    for (int64_t i = 0; i < (int64_t)(want->size / size); i++) {
+        double a = tg_element_get(dtype, got, i), b = tg_element_get(dtype, want->bytes, i);
+        bool same = tg_dtype_is(dtype, TG_FLOAT) ? agrees(a, b, tolerance)
+                                                 : !memcmp((const char *)got + i * size,
+                                                           (char *)want->bytes + i * size, size);
+        if (same)
+            continue;
+        tg_text text = {&ir->arena};
+        tg_print_module(&text, ir, module, (tg_print_options){.elide_constants = true});
+        ck_abort_msg("output %d has %g at %lld, not %g, with symbols at %lld, for\n%.3000s", output,
+                     a, (long long)i, b, (long long)length, tg_text_string(&text));
+    }
+}
+
+static void check_run(tg_ir *ir, const tg_executable *executable, int64_t length)
+{
+    const tg_module *module = &executable->module;
+    tg_transfer fix_lengths = {ir, ir, always_the_same, &length};
+    tg_module lowered = *module;
+    lowered.body = tg_lower_modules(ir, NULL, module->body);
+    tg_ints symbols = tg_ints_filled(module->symbols.count, length);
+    int input_count = module->body->params.count, output_count = module->body->results.count;
+
+    tg_blob **inputs = TG_NEW(&ir->arena, tg_blob *, input_count);
+    void **tensors = TG_NEW(&ir->arena, void *, input_count + output_count);
+    for (int i = 0; i < input_count; i++) {
+        inputs[i] = random_tensor(
+            ir, tg_transfer_type(&fix_lengths, module->body->params.at[i]->type), false);
+        tensors[i] =
+            memcpy(guarded(ir, (int64_t)inputs[i]->size), inputs[i]->bytes, inputs[i]->size);
+    }
+    tg_blob **want = tg_interpret(ir, &ir->arena, &lowered, inputs, symbols.at);
+
+    const tg_threads *pools[] = {NULL, tg_shared_threads()};
+    for (int pool = 0; pool < TG_COUNT_OF(pools); pool++) {
+        void **outputs = tensors + input_count;
+        for (int i = 0; i < output_count; i++)
+            outputs[i] = guarded(ir, (int64_t)want[i]->size);
+        size_t bytes = tg_executable_workspace_bytes(executable, symbols.at, pools[pool]);
+        void *workspace = guarded(ir, tg_round_up((int64_t)bytes, TG_ALIGNMENT));
+        ck_assert_int_eq(executable->entry(symbols.at, tensors, workspace, pools[pool], NULL), 0);
+        for (int i = 0; i < output_count; i++)
+            compare(ir, module, i, outputs[i], want[i], length);
+    }
+}
+
+void check_compiled(tg_ir *ir, const tg_target *target, const tg_module *module, tg_ints lengths)
+{
+    const tg_executable *executable =
+        tg_executable_new(ir, module, (tg_executable_options){.target = target, .verify = true});
+    for (int i = 0; i < (module->symbols.count ? lengths.count : 1); i++)
+        check_run(ir, executable, lengths.at[i]);
+}
