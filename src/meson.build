@@ -6,6 +6,7 @@ subdir('ir')
 subdir('passes')
 subdir('codegen')
 subdir('api')
+subdir('formats')
 
 private_includes = [public_includes, include_directories('.')]
 tgraph = both_libraries('tgraph', sources, include_directories: private_includes,

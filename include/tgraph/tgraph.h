@@ -7,6 +7,7 @@
 #include "tgraph/dim.h"
 #include "tgraph/dump.h"
 #include "tgraph/elementwise.h"
+#include "tgraph/formats.h"
 #include "tgraph/graph.h"
 #include "tgraph/in_place.h"
 #include "tgraph/index.h"

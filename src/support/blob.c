@@ -6,13 +6,20 @@
 enum { HUGE_PAGE = 2 << 20 };
 
 /* Huge pages make both the first touch and every later stream through the bytes cheaper. */
-static tg_blob *new_in_huge_pages(size_t size)
+void *tg_aligned_alloc(size_t size)
 {
     void *bytes = NULL;
-    if (posix_memalign(&bytes, HUGE_PAGE, size))
+    if (posix_memalign(&bytes, size < HUGE_PAGE ? TG_ALIGNMENT : HUGE_PAGE, size ? size : 1))
         return NULL;
-    (void)madvise(bytes, size - size % HUGE_PAGE, MADV_HUGEPAGE);
-    return tg_blob_wrap(bytes, size, free, bytes);
+    if (size >= HUGE_PAGE)
+        (void)madvise(bytes, size - size % HUGE_PAGE, MADV_HUGEPAGE);
+    return bytes;
+}
+
+static tg_blob *new_in_huge_pages(size_t size)
+{
+    void *bytes = tg_aligned_alloc(size);
+    return bytes ? tg_blob_wrap(bytes, size, free, bytes) : NULL;
 }
 
 static tg_blob *new_beside_header(size_t size)

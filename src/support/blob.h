@@ -16,6 +16,9 @@ typedef struct {
     void *owner;
 } tg_blob;
 
+/* Memory for a tensor, aligned to TG_ALIGNMENT and released with free(). NULL if there is none. */
+void *tg_aligned_alloc(size_t size);
+
 /* Uninitialized bytes aligned to TG_ALIGNMENT, with one reference. Fails with TG_ERR_MEMORY. */
 tg_blob *tg_blob_new(size_t size);
 

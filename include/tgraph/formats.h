@@ -1,0 +1,63 @@
+/* The files of other tools: ONNX models, and arrays from NumPy and ONNX. */
+#ifndef TGRAPH_FORMATS_H
+#define TGRAPH_FORMATS_H
+
+#include "tgraph/graph.h"
+#include "tgraph/program.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ONNX models */
+
+/** What is known of one input of a model, beyond what the model says. */
+typedef struct {
+    const char *name;
+    /** Its dtype and shape. `data` may be NULL. If it is not, and a shape in the model depends on
+     *  these elements, then the graph is right only for them. */
+    tg_buffer buffer;
+} tg_onnx_known_input;
+
+typedef struct {
+    const tg_dimension *dimensions; /**< Lengths or bounds for some of the dynamic axes. */
+    int dimension_count;
+    const tg_onnx_known_input *inputs; /**< Inputs to specialize on. They remain inputs. */
+    int input_count;
+} tg_onnx_options;
+
+/** Adds the inputs and outputs of a model to `g`, under the model's names.
+ *
+ *  A dynamic axis becomes the symbol of its name, or INPUT_AXIS if it has none. Weights become
+ *  constants. Those in external files are mapped, so leave such files unchanged while `g` or a
+ *  program of it lives. TG_ERR_UNSUPPORTED lists every operator that is missing, and TG_ERR_FORMAT
+ *  tells of a damaged file. After a failure `g` may hold some of the inputs. */
+TG_API tg_status tg_load_onnx_file(tg_graph *g, const char *path, const tg_onnx_options *options);
+
+/** The same from memory, which is not needed afterwards. Refuses a model with external data. */
+TG_API tg_status tg_load_onnx(tg_graph *g, const void *bytes, size_t size,
+                              const tg_onnx_options *options);
+
+/* Arrays. On failure these calls fill `error`, which may be NULL, and change nothing else. */
+
+/** Points `data` at uninitialized memory for the buffer's dtype and shape. It is aligned to 64
+ *  bytes, on which kernels run fastest. Release it with free(). */
+TG_API TG_NODISCARD tg_status tg_buffer_allocate(tg_buffer *buffer, tg_error *error);
+
+/** Reads a NumPy file of any version, order and byte order, into memory as above. */
+TG_API TG_NODISCARD tg_status tg_load_npy(const char *path, tg_buffer *buffer, tg_error *error);
+
+/** The same for a serialized ONNX TensorProto, such as the .pb files of ONNX's test data. */
+TG_API TG_NODISCARD tg_status tg_load_onnx_tensor(const char *path, tg_buffer *buffer,
+                                                  tg_error *error);
+
+/** Writes a NumPy file, which appears whole or not at all. NumPy lacks bf16, so that becomes f32.
+ */
+TG_API TG_NODISCARD tg_status tg_save_npy(const char *path, const tg_buffer *buffer,
+                                          tg_error *error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,104 @@
+#include "formats/buffer.h"
+
+#include "support/blob.h"
+#include "support/file.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+size_t tg_checked_bytes(const tg_buffer *buffer)
+{
+    int64_t bytes = (int64_t)tg_dtype_size(buffer->dtype);
+    if (!bytes)
+        tg_fail(TG_ERR_ARG, "%d is not a dtype", buffer->dtype);
+    if (buffer->shape.count < 0 || buffer->shape.count > TG_MAX_RANK)
+        tg_fail(TG_ERR_ARG, "the rank %d is outside 0..%d", buffer->shape.count, TG_MAX_RANK);
+
+    bool empty = false;
+    for (int axis = 0; axis < buffer->shape.count; axis++) {
+        int64_t length = buffer->shape.at[axis];
+        if (length < 0)
+            tg_fail(TG_ERR_SHAPE, "axis %d has the length %" PRId64, axis, length);
+        empty |= length == 0;
+        if (length && (__builtin_mul_overflow(bytes, length, &bytes) || bytes >= TG_DIM_LIMIT))
+            tg_fail(TG_ERR_SHAPE, "the size overflows at axis %d, of %" PRId64, axis, length);
+    }
+    return empty ? 0 : (size_t)bytes;
+}
+
+static void allocate(void *data)
+{
+    tg_buffer *buffer = data;
+    size_t size = tg_checked_bytes(buffer);
+    void *bytes = tg_aligned_alloc(size);
+    if (!bytes)
+        tg_fail(TG_ERR_MEMORY, "out of memory for a tensor of %zu bytes", size);
+    buffer->data = bytes;
+}
+
+tg_status tg_buffer_allocate(tg_buffer *buffer, tg_error *error)
+{
+    if (!buffer)
+        return tg_set_error(error, TG_ERR_ARG, "buffer_allocate: the buffer is NULL");
+    return tg_try(error, allocate, buffer);
+}
+
+typedef struct {
+    const char *path;
+    tg_array_decoder *decode;
+    tg_buffer *buffer;
+} array_load;
+
+static void load_array(tg_arena *arena, void *data)
+{
+    const array_load *load = data;
+    tg_bytes file = tg_file_read(arena, load->path);
+    tg_buffer decoded = load->decode(arena, file.at, file.size);
+    tg_buffer result = decoded;
+    allocate(&result);
+
+    size_t size = tg_buffer_bytes(&result);
+    if (result.dtype == TG_BOOL) {
+        /* Files may spell true as any byte but 0, and kernels take only 1. */
+        for (size_t i = 0; i < size; i++)
+            ((uint8_t *)result.data)[i] = ((const uint8_t *)decoded.data)[i] != 0;
+    } else if (size) {
+        memcpy(result.data, decoded.data, size);
+    }
+    *load->buffer = result;
+}
+
+tg_status tg_load_array(const char *path, tg_array_decoder *decode, tg_buffer *buffer,
+                        tg_error *error)
+{
+    if (!path || !buffer)
+        return tg_set_error(error, TG_ERR_ARG, "the path or the buffer to load into is NULL");
+    tg_status status = tg_try_in_arena(error, load_array, &(array_load){path, decode, buffer});
+    if (error && status != TG_OK && status != TG_ERR_IO)
+        tg_set_error(error, status, "%s: %s", path, error->message);
+    return status;
+}
+
+static void free_graph(void *g)
+{
+    tg_graph_free(g);
+}
+
+tg_graph *tg_scratch_graph(tg_arena *arena)
+{
+    tg_graph *g = tg_graph_new(&(tg_graph_options){.interpret = true});
+    if (!g)
+        tg_fail(TG_ERR_MEMORY, "out of memory");
+    tg_arena_defer(arena, free_graph, g);
+    return g;
+}
+
+void tg_raise_graph_error(tg_graph *g)
+{
+    if (tg_graph_status(g) == TG_OK)
+        return;
+    tg_error error;
+    tg_set_error(&error, tg_graph_status(g), "%s", tg_graph_error(g));
+    tg_graph_clear_error(g);
+    tg_fail(error.status, "%s", error.message);
+}

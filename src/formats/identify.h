@@ -1,0 +1,10 @@
+/* Telling users what a file is, when it is not what they took it for. */
+#ifndef TG_FORMATS_IDENTIFY_H
+#define TG_FORMATS_IDENTIFY_H
+
+#include "support/error.h"
+
+/* Fails with TG_ERR_FORMAT. `expected` is such as "an ONNX model". */
+_Noreturn void tg_refuse_file(const void *bytes, size_t size, const char *expected);
+
+#endif

@@ -1,0 +1,6 @@
+subdir('onnx')
+sources += files(
+    'buffer.c',
+    'identify.c',
+    'npy.c',
+)

@@ -1,0 +1,189 @@
+/* Operators that pick elements out of tensors, or put tensors together. */
+#include "formats/onnx/node.h"
+
+/* Going backwards, ONNX clamps a start before the first element to that element. Python, whose
+ * rule tg_slice follows, gives an empty slice there. */
+static tg_dim clamp_backward_start(tg_graph *g, tg_dim start, tg_dim length)
+{
+    if (start == INT64_MIN)
+        return 0;
+    if (tg_dim_is_number(start) && start < -1)
+        return tg_dim_max(g, tg_dim_add(g, start, length), 0);
+    return start;
+}
+
+static tg_tensor *slice(tg_onnx_node *node)
+{
+    tg_tensor *x = tg_onnx_input(node, 0);
+    tg_onnx_list starts = tg_onnx_moved_dims(node, "starts", 1, 10);
+    tg_onnx_list ends = tg_onnx_moved_dims(node, "ends", 2, 10);
+    tg_axes axes = tg_onnx_moved_axes(node, "axes", 3, 10, tg_rank(x));
+    tg_onnx_list steps = tg_onnx_input_numbers(node, 4);
+    tg_onnx_expect_count("ends", ends.count, starts.count);
+    if (axes.count)
+        tg_onnx_expect_count("axes", axes.count, starts.count);
+    if (steps.count)
+        tg_onnx_expect_count("steps", steps.count, starts.count);
+
+    for (int i = 0; i < starts.count; i++) {
+        int axis = axes.count ? (int)axes.at[i] : i;
+        int64_t step = steps.count ? steps.at[i] : 1;
+        tg_dim start = starts.at[i];
+        if (step < 0)
+            start = clamp_backward_start(node->g, start, tg_length(x, axis));
+        x = tg_slice(x, axis, start, ends.at[i], step);
+    }
+    return x;
+}
+
+/* Equal parts, but for the last, which takes what is left. */
+static const tg_dim *divide_length(tg_onnx_node *node, tg_dim length, int count)
+{
+    tg_dim *lengths = TG_NEW(tg_onnx_arena(node), tg_dim, count);
+    for (int i = 0; i < count; i++)
+        lengths[i] = tg_dim_ceil_div(node->g, length, count);
+    lengths[count - 1] = tg_dim_sub(node->g, length, tg_dim_mul(node->g, lengths[0], count - 1));
+    return lengths;
+}
+
+static tg_tensor *split(tg_onnx_node *node)
+{
+    tg_tensor *x = tg_onnx_input(node, 0);
+    int axis = tg_onnx_int(node, "axis", 0);
+    int count = node->outputs.count;
+    tg_onnx_expect_count("the list of outputs", count, tg_onnx_int(node, "num_outputs", count));
+
+    tg_onnx_list lengths = tg_onnx_moved_dims(node, "split", 1, 13);
+    if (lengths.count)
+        tg_onnx_expect_count("split", lengths.count, count);
+    else
+        lengths.at =
+            tg_onnx_opset(node) < 18 ? NULL : divide_length(node, tg_length(x, axis), count);
+    tg_split(x, axis, lengths.at, count, node->results);
+    return node->results[0];
+}
+
+static tg_tensor *concat(tg_onnx_node *node)
+{
+    return tg_concat(node->operands, node->inputs.count, tg_onnx_required_int(node, "axis"));
+}
+
+static tg_tensor *pad_by_wrapping(tg_tensor *x, tg_ints before, tg_ints after)
+{
+    tg_graph *g = tg_graph_of(x);
+    for (int axis = 0; axis < before.count; axis++) {
+        if (before.at[axis] == 0 && after.at[axis] == 0)
+            continue;
+        tg_dim length = tg_length(x, axis);
+        tg_tensor *positions = tg_arange(g, TG_I64, tg_dim_sub(g, 0, before.at[axis]),
+                                         tg_dim_add(g, length, after.at[axis]), 1);
+        x = tg_take(x, tg_remainder(positions, tg_from_dim(g, length)), axis);
+    }
+    return x;
+}
+
+static tg_tensor *pad_value(tg_onnx_node *node, tg_tensor *x)
+{
+    if (tg_onnx_has_input(node, 2))
+        return tg_onnx_input(node, 2);
+    return tg_scalar_like(x, tg_onnx_opset(node) < 11 ? tg_onnx_real(node, "value", 0) : 0);
+}
+
+static tg_tensor *pad(tg_onnx_node *node)
+{
+    tg_graph *g = node->g;
+    tg_tensor *x = tg_onnx_input(node, 0);
+    int rank = tg_rank(x);
+    tg_axes axes = tg_onnx_has_input(node, 3) ? tg_onnx_axes(tg_onnx_input_numbers(node, 3), rank)
+                                              : tg_ints_span(0, rank);
+    tg_onnx_list pads = tg_onnx_moved_dims(node, "pads", 1, 11);
+    tg_onnx_expect_count("pads", pads.count, 2 * axes.count);
+
+    /* A negative amount cuts. */
+    tg_ints before = tg_ints_filled(rank, 0);
+    tg_ints after = before;
+    for (int i = 0; i < axes.count; i++) {
+        int axis = (int)axes.at[i];
+        before.at[axis] = tg_dim_max(g, pads.at[i], 0);
+        after.at[axis] = tg_dim_max(g, pads.at[i + axes.count], 0);
+        tg_dim front = tg_dim_sub(g, before.at[axis], pads.at[i]);
+        tg_dim back = tg_dim_sub(g, after.at[axis], pads.at[i + axes.count]);
+        x = tg_narrow(x, axis, front,
+                      tg_dim_sub(g, tg_length(x, axis), tg_dim_add(g, front, back)));
+    }
+
+    enum { CONSTANT, REFLECT, EDGE, WRAP };
+    int mode = TG_ONNX_CHOICE(node, "mode", "constant", "reflect", "edge", "wrap");
+    tg_tensor *value = pad_value(node, x);
+    if (mode == CONSTANT)
+        return tg_pad_with(x, before, after, value);
+    if (mode == WRAP)
+        return pad_by_wrapping(x, before, after);
+    return tg_pad(x, before, after, &(tg_pad_options){mode == EDGE ? TG_PAD_EDGE : TG_PAD_REFLECT});
+}
+
+static tg_tensor *gather(tg_onnx_node *node)
+{
+    return tg_take(tg_onnx_input(node, 0), tg_onnx_input(node, 1), tg_onnx_int(node, "axis", 0));
+}
+
+static tg_tensor *gather_elements(tg_onnx_node *node)
+{
+    tg_tensor *x = tg_onnx_input(node, 0);
+    tg_tensor *indices = tg_onnx_input(node, 1);
+    int axis = tg_onnx_axis(tg_onnx_int(node, "axis", 0), tg_rank(x));
+    tg_onnx_expect_count("the shape of the indices", tg_rank(indices), tg_rank(x));
+    /* The indices may cover only the start of the other axes. */
+    for (int other = 0; other < tg_rank(indices); other++)
+        if (other != axis)
+            x = tg_narrow(x, other, 0, tg_length(indices, other));
+    return tg_take_along_axis(x, indices, axis);
+}
+
+static tg_tensor *gather_nd(tg_onnx_node *node)
+{
+    tg_tensor *x = tg_onnx_input(node, 0);
+    tg_tensor *indices = tg_onnx_input(node, 1);
+    int batch_rank = tg_onnx_int(node, "batch_dims", 0);
+    tg_dim depth = tg_length(indices, -1);
+    if (batch_rank < 0 || batch_rank >= tg_rank(indices))
+        tg_fail(TG_ERR_ARG, "batch_dims=%d does not fit indices of rank %d", batch_rank,
+                tg_rank(indices));
+    if (!tg_dim_is_number(depth) || depth < 1 || batch_rank + depth > tg_rank(x))
+        tg_fail(TG_ERR_SHAPE, "tuples of %s indices do not fit %d axes",
+                tg_dim_text(node->g, depth), tg_rank(x) - batch_rank);
+
+    tg_shape tuples = tg_shape_of(indices);
+    tuples.count--;
+    tg_tensor *by_axis[TG_MAX_RANK];
+    for (int axis = 0; axis < batch_rank; axis++)
+        by_axis[axis] = tg_iota(node->g, TG_I64, tuples, axis);
+    for (int i = 0; i < depth; i++)
+        by_axis[batch_rank + i] = tg_reshape(tg_narrow(indices, -1, i, 1), tuples);
+    return tg_gather(x, by_axis, batch_rank + (int)depth);
+}
+
+static tg_tensor *triangle(tg_onnx_node *node)
+{
+    tg_tensor *x = tg_onnx_input(node, 0);
+    tg_shape plane = TG_SHAPE(tg_length(x, -2), tg_length(x, -1));
+    tg_tensor *diagonal =
+        tg_sub(tg_iota(node->g, TG_I64, plane, 1), tg_iota(node->g, TG_I64, plane, 0));
+    tg_tensor *border = tg_onnx_has_input(node, 1)
+                            ? tg_reshape(tg_onnx_input(node, 1), TG_SCALAR_SHAPE)
+                            : tg_scalar_like(diagonal, 0);
+    tg_tensor *kept = (tg_onnx_int(node, "upper", 1) ? tg_ge : tg_le)(diagonal, border);
+    return tg_where(kept, x, tg_scalar_like(x, 0));
+}
+
+const tg_onnx_operator tg_onnx_index_ops[] = {
+    {"Slice", 1, 1, 5, slice, TG_FOLD_MOVE},
+    {"Split", 2, 1, 2, split, TG_FOLD_MOVE},
+    {"Concat", 1, 1, TG_VARIADIC, concat, TG_FOLD_MOVE_ALL},
+    {"Pad", 2, 1, 4, pad},
+    {"Gather", 1, 2, 2, gather, TG_FOLD_MOVE},
+    {"GatherElements", 11, 2, 2, gather_elements, TG_FOLD_MOVE},
+    {"GatherND", 11, 2, 2, gather_nd, TG_FOLD_MOVE},
+    {"Trilu", 14, 1, 2, triangle},
+    {0},
+};

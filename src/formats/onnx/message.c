@@ -1,0 +1,50 @@
+#include "formats/onnx/message.h"
+
+/* protobuf-c has no limits of its own, but it allocates for each message that it enters. So its
+ * allocator keeps them, and unwinds straight through it: all that it holds is in the arena. */
+enum {
+    OWN_BLOB_BYTES = 4096,
+    MAX_STACK_BYTES = 96 << 10, /* about 100 nested messages, which is protobuf's own limit */
+    MAX_EXPANSION = 256,        /* above what two bytes of an empty message unpack to */
+    FREE_ALLOWANCE = 1 << 20,
+};
+
+typedef struct {
+    tg_onnx_store *store;
+    uintptr_t stack_base;
+    size_t allowance;
+} unpacking;
+
+static void *allocate(void *data, size_t size)
+{
+    unpacking *state = data;
+    if (state->stack_base - (uintptr_t)__builtin_frame_address(0) > MAX_STACK_BYTES)
+        tg_fail(TG_ERR_UNSUPPORTED, "its graphs or types are nested too deeply");
+    if (size > state->allowance)
+        tg_fail(TG_ERR_UNSUPPORTED, "it unpacks to over %d times its size", MAX_EXPANSION);
+    state->allowance -= size;
+
+    tg_onnx_store *store = state->store;
+    if (size < OWN_BLOB_BYTES)
+        return tg_alloc(store->arena, size, 1);
+    tg_blob *blob = tg_blob_defer(store->arena, tg_blob_new(size));
+    tg_map_put(store->arena, &store->blobs, blob->bytes, blob);
+    return blob->bytes;
+}
+
+static void leave_to_arena(void *data, void *memory)
+{
+    (void)data;
+    (void)memory;
+}
+
+void *tg_onnx_unpack(tg_onnx_store *store, const ProtobufCMessageDescriptor *type, tg_bytes bytes)
+{
+    /* protobuf-c keeps lengths in 32 bits, and protobuf itself stops here. */
+    if (bytes.size > INT32_MAX)
+        return NULL;
+    unpacking state = {store, (uintptr_t)__builtin_frame_address(0),
+                       FREE_ALLOWANCE + MAX_EXPANSION * bytes.size};
+    ProtobufCAllocator allocator = {allocate, leave_to_arena, &state};
+    return protobuf_c_message_unpack(type, &allocator, bytes.size, bytes.at);
+}
