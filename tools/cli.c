@@ -1,0 +1,185 @@
+#include "cli.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { EXIT_BAD_INPUT = 1, EXIT_BAD_USAGE = 2 };
+
+static __attribute__((format(printf, 1, 0))) void complain(const char *format, va_list args)
+{
+    fprintf(stderr, "%s: ", program_invocation_short_name);
+    vfprintf(stderr, format, args);
+    fputc('\n', stderr);
+}
+
+void fail(const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    complain(format, args);
+    va_end(args);
+    exit(EXIT_BAD_INPUT);
+}
+
+static _Noreturn void point_to_help(void)
+{
+    fprintf(stderr, "Try '%s --help'.\n", program_invocation_short_name);
+    exit(EXIT_BAD_USAGE);
+}
+
+void fail_usage(const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    complain(format, args);
+    va_end(args);
+    point_to_help();
+}
+
+void check_graph(const tg_graph *g)
+{
+    if (tg_graph_status(g) != TG_OK)
+        fail("%s", g ? tg_graph_error(g) : "out of memory");
+}
+
+int finish(void)
+{
+    if (fflush(stdout) || ferror(stdout))
+        fail("cannot write the output: %s", strerror(errno));
+    return EXIT_SUCCESS;
+}
+
+void *allocate(size_t count, size_t item_size)
+{
+    void *memory = calloc(count ? count : 1, item_size);
+    if (!memory)
+        fail("out of memory");
+    return memory;
+}
+
+char *split_assignment(char *argument, const char *option, const char *form)
+{
+    char *sign = strchr(argument, '=');
+    if (!sign || sign == argument || !sign[1])
+        fail_usage("%s takes %s, not '%s'", option, form, argument);
+    *sign = '\0';
+    return sign + 1;
+}
+
+int64_t parse_integer(const char *text, const char *option, int64_t min, int64_t max)
+{
+    char *end = NULL;
+    int64_t value = strtoll(text, &end, 10);
+    if (end == text || *end || value < min || value > max)
+        fail_usage("%s takes a whole number from %" PRId64 " to %" PRId64 ", not '%s'", option, min,
+                   max, text);
+    return value;
+}
+
+bool has_suffix(const char *text, const char *suffix)
+{
+    size_t length = strlen(text);
+    return length >= strlen(suffix) && strcasecmp(text + length - strlen(suffix), suffix) == 0;
+}
+
+static bool has_dimension(const command_line *line, const char *name)
+{
+    for (int i = 0; i < line->dimension_count; i++)
+        if (strcmp(line->dimensions[i].name, name) == 0)
+            return true;
+    return false;
+}
+
+static void add_dimension(command_line *line, tg_dimension dimension)
+{
+    line->dimensions =
+        reallocarray(line->dimensions, line->dimension_count + 1UL, sizeof dimension);
+    if (!line->dimensions)
+        fail("out of memory");
+    line->dimensions[line->dimension_count++] = dimension;
+}
+
+static void parse_dimension(command_line *line, char *argument)
+{
+    char *low = split_assignment(argument, "--dim", "NAME=N or NAME=MIN..MAX");
+    char *dots = strstr(low, "..");
+    if (dots)
+        *dots = '\0';
+    int64_t min = parse_integer(low, "--dim", 0, TG_DIM_LIMIT - 1);
+    int64_t max = dots ? parse_integer(dots + 2, "--dim", min, TG_DIM_LIMIT - 1) : min;
+    if (has_dimension(line, argument))
+        fail_usage("--dim %s is given twice", argument);
+    add_dimension(line, (tg_dimension){argument, min, max});
+}
+
+static void take_model(command_line *line)
+{
+    if (optind == line->argc)
+        fail_usage("no model is given");
+    if (optind + 1 < line->argc)
+        fail_usage("'%s' is one model too many", line->argv[optind + 1]);
+    line->model = line->argv[optind];
+}
+
+int next_option(command_line *line)
+{
+    for (;;) {
+        int option = getopt_long(line->argc, line->argv, line->short_options, line->options, NULL);
+        switch (option) {
+        case OPTION_DIM:
+            parse_dimension(line, optarg);
+            break;
+        case OPTION_HELP:
+            fputs(line->help, stdout);
+            exit(finish());
+        case OPTION_VERSION:
+            printf("%s %s\n", program_invocation_short_name, TGRAPH_VERSION);
+            exit(finish());
+        case '?':
+            point_to_help();
+        case -1:
+            take_model(line);
+            return option;
+        default:
+            return option;
+        }
+    }
+}
+
+/* Fixes each symbol that is a whole length of this input. A run checks all the rest. */
+static void specialize(command_line *line, tg_graph *g, const tg_onnx_known_input *input)
+{
+    tg_shape shape = tg_shape_of(tg_graph_find_input(g, input->name));
+    for (int axis = 0; axis < shape.count && shape.count == input->buffer.shape.count; axis++) {
+        if (tg_dim_is_number(shape.at[axis]))
+            continue;
+        const char *name = tg_dim_text(g, shape.at[axis]);
+        check_graph(g);
+        int64_t length = input->buffer.shape.at[axis];
+        if (!strpbrk(name, "+-*/(\"") && !has_dimension(line, name))
+            add_dimension(line, (tg_dimension){name, length, length});
+    }
+}
+
+tg_graph *open_model(command_line *line, const tg_onnx_known_input *inputs, int input_count,
+                     tg_compile_options *options)
+{
+    tg_graph *g = tg_graph_new(NULL);
+    if (has_suffix(line->model, ".tg")) {
+        tg_load_text_file(g, line->model);
+        check_graph(g);
+        for (int i = 0; i < input_count; i++)
+            specialize(line, g, &inputs[i]);
+        options->dimensions = line->dimensions;
+        options->dimension_count = line->dimension_count;
+    } else {
+        tg_onnx_options known = {line->dimensions, line->dimension_count, inputs, input_count};
+        tg_load_onnx_file(g, line->model, &known);
+        check_graph(g);
+    }
+    return g;
+}

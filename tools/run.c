@@ -1,0 +1,238 @@
+/* tgraph-run: compiles a model for the inputs that it is given, and runs it. */
+#include "run.h"
+
+#include <inttypes.h>
+#include <jansson.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char help[] =
+    "usage: tgraph-run MODEL [OPTION]...\n"
+    "Compiles a model for the inputs that it is given, and runs it.\n"
+    "\n"
+    "  --input NAME=FILE   an input, from a NumPy file or an ONNX tensor (.pb)\n"
+    "  --output-dir DIR    write each output to DIR/NAME.npy\n"
+    "  --dim NAME=N        fix a symbolic dimension\n"
+    "  --threads N         use at most N threads; by default one for each allowed core\n"
+    "  --bench SECONDS     run again and again for that long, and report the median\n"
+    "  --profile           report the time and speed of each kernel\n"
+    "  --check             compare the outputs with the reference interpreter's\n"
+    "  --json              report by one JSON object, on the last line\n" COMMON_HELP;
+
+enum { INPUT = FIRST_TOOL_OPTION, OUTPUT_DIR, THREADS, BENCH, PROFILE, CHECK, JSON };
+enum { MAX_THREADS = 1024, MAX_BENCH_SECONDS = 86400 };
+
+static const struct option long_options[] = {
+    {"input", required_argument, NULL, INPUT},
+    {"output-dir", required_argument, NULL, OUTPUT_DIR},
+    {"threads", required_argument, NULL, THREADS},
+    {"bench", required_argument, NULL, BENCH},
+    {"profile", no_argument, NULL, PROFILE},
+    {"check", no_argument, NULL, CHECK},
+    {"json", no_argument, NULL, JSON},
+    COMMON_OPTIONS,
+};
+
+typedef struct {
+    command_line line;
+    tg_compile_options options;
+    tg_onnx_known_input *inputs;
+    const char **input_paths;
+    int input_count;
+    const char *output_folder;
+    double bench_seconds;
+    bool check, json;
+} request;
+
+static const tg_buffer *find_input(const request *asked, const char *name)
+{
+    for (int i = 0; i < asked->input_count; i++)
+        if (strcmp(asked->inputs[i].name, name) == 0)
+            return &asked->inputs[i].buffer;
+    return NULL;
+}
+
+static void parse_input(request *asked, char *argument)
+{
+    const char *path = split_assignment(argument, "--input", "NAME=FILE");
+    if (find_input(asked, argument))
+        fail_usage("--input %s is given twice", argument);
+    asked->input_paths[asked->input_count] = path;
+    asked->inputs[asked->input_count++].name = argument;
+}
+
+static double parse_seconds(const char *text)
+{
+    char *end = NULL;
+    double seconds = strtod(text, &end);
+    if (*end || !(seconds > 0 && seconds <= MAX_BENCH_SECONDS))
+        fail_usage("--bench takes seconds above 0 and up to %d, not '%s'", MAX_BENCH_SECONDS, text);
+    return seconds;
+}
+
+static request parse_request(int argc, char **argv)
+{
+    request asked = {
+        .line = {argc, argv, help, "", long_options},
+        .inputs = allocate((size_t)argc, sizeof *asked.inputs),
+        .input_paths = allocate((size_t)argc, sizeof *asked.input_paths),
+    };
+    for (int option; (option = next_option(&asked.line)) != -1;) {
+        switch (option) {
+        case INPUT:
+            parse_input(&asked, optarg);
+            break;
+        case OUTPUT_DIR:
+            asked.output_folder = optarg;
+            break;
+        case THREADS:
+            asked.options.threads = (int)parse_integer(optarg, "--threads", 1, MAX_THREADS);
+            break;
+        case BENCH:
+            asked.bench_seconds = parse_seconds(optarg);
+            break;
+        case PROFILE:
+            asked.options.profile = true;
+            break;
+        case CHECK:
+            asked.check = true;
+            break;
+        case JSON:
+            asked.json = true;
+            break;
+        }
+    }
+    return asked;
+}
+
+static void free_request(request *asked)
+{
+    for (int i = 0; i < asked->input_count; i++)
+        free(asked->inputs[i].buffer.data);
+    free(asked->inputs);
+    free(asked->input_paths);
+    free(asked->line.dimensions);
+}
+
+static void match_inputs(const request *asked, const tg_graph *g)
+{
+    for (int i = 0; i < asked->input_count; i++)
+        if (!tg_graph_find_input(g, asked->inputs[i].name))
+            fail("the model has no input '%s'", asked->inputs[i].name);
+    for (int i = 0; i < tg_graph_input_count(g); i++) {
+        const char *name = tg_graph_input_name(g, i);
+        if (!find_input(asked, name))
+            fail("the input '%s' is not given; add --input %s=FILE", name, name);
+    }
+}
+
+tg_buffer *allocate_outputs(const session *run)
+{
+    tg_error error;
+    tg_buffer *outputs = allocate((size_t)run->signature->output_count, sizeof *outputs);
+    if (tg_program_infer(run->program, run->inputs, outputs, NULL, &error) != TG_OK)
+        fail("%s", error.message);
+    for (int i = 0; i < run->signature->output_count; i++)
+        if (tg_buffer_allocate(&outputs[i], &error) != TG_OK)
+            fail("output '%s': %s", run->signature->outputs[i].name, error.message);
+    return outputs;
+}
+
+void free_outputs(const session *run, tg_buffer *outputs)
+{
+    for (int i = 0; i < run->signature->output_count; i++)
+        free(outputs[i].data);
+    free(outputs);
+}
+
+static session open_session(request *asked)
+{
+    tg_graph *g = open_model(&asked->line, asked->inputs, asked->input_count, &asked->options);
+    match_inputs(asked, g);
+    session run = {tg_compile(g, &asked->options)};
+    check_graph(g);
+    tg_graph_free(g);
+
+    run.signature = tg_program_signature(run.program);
+    run.inputs = allocate((size_t)run.signature->input_count, sizeof *run.inputs);
+    for (int i = 0; i < run.signature->input_count; i++)
+        run.inputs[i] = *find_input(asked, run.signature->inputs[i].name);
+    run.outputs = allocate_outputs(&run);
+    return run;
+}
+
+static void close_session(session *run)
+{
+    free_outputs(run, run->outputs);
+    free(run->inputs);
+    tg_program_free(run->program);
+}
+
+void run_once(const session *run)
+{
+    tg_error error;
+    if (tg_program_run(run->program, run->inputs, run->outputs, &error) != TG_OK)
+        fail("%s", error.message);
+}
+
+typedef struct {
+    double first_result_ms, check_error;
+    benchmark timing;
+} findings;
+
+static void report_as_text(const request *asked, const session *run, const findings *found)
+{
+    for (int i = 0; i < run->signature->output_count; i++)
+        printf("%s: %s\n", run->signature->outputs[i].name, run->signature->outputs[i].type);
+    printf("first result after %.1f ms\n", found->first_result_ms);
+    if (found->timing.runs)
+        printf("median %.4g ms, least %.4g ms, of %" PRId64 " runs\n", found->timing.median_ms,
+               found->timing.least_ms, found->timing.runs);
+    if (asked->check)
+        printf("agrees with the interpreter; the largest error is %.1e\n", found->check_error);
+}
+
+static void report_as_json(const request *asked, const findings *found)
+{
+    json_t *report = json_pack("{s:f}", "first_result_ms", found->first_result_ms);
+    if (found->timing.runs) {
+        json_object_set_new(report, "runs", json_integer(found->timing.runs));
+        json_object_set_new(report, "median_ms", json_real(found->timing.median_ms));
+        json_object_set_new(report, "least_ms", json_real(found->timing.least_ms));
+    }
+    if (asked->check)
+        json_object_set_new(report, "check_error", json_real(found->check_error));
+    if (json_dumpf(report, stdout, JSON_REAL_PRECISION(6)))
+        fail("cannot write the report");
+    putchar('\n');
+    json_decref(report);
+}
+
+int main(int argc, char **argv)
+{
+    request asked = parse_request(argc, argv);
+    for (int i = 0; i < asked.input_count; i++)
+        asked.inputs[i].buffer = read_array(asked.input_paths[i]);
+
+    double start = now_ms();
+    session run = open_session(&asked);
+    run_once(&run);
+    findings found = {.first_result_ms = now_ms() - start};
+
+    if (asked.bench_seconds > 0)
+        found.timing = run_benchmark(&run, asked.bench_seconds);
+    if (asked.options.profile)
+        print_profile(&run);
+    if (asked.output_folder)
+        write_outputs(&run, asked.output_folder);
+    if (asked.check)
+        found.check_error = check_outputs(&run);
+    if (asked.json)
+        report_as_json(&asked, &found);
+    else
+        report_as_text(&asked, &run, &found);
+
+    close_session(&run);
+    free_request(&asked);
+    return finish();
+}
