@@ -50,7 +50,7 @@ static bool is_too_large(const maker *m, const tg_shape *shape)
 static const tg_node *new_leaf(maker *m, tg_dtype dtype, tg_shape shape)
 {
     const tg_type *type = tg_ir_type(m->ir, dtype, &shape);
-    if (chance(30) && tg_is_number(tg_type_bytes(m->ir, type)))
+    if (chance(30) && tg_type_bytes(m->ir, type) > 0)
         return tg_ir_constant(m->ir, type, random_tensor(m->ir, type, false));
     const tg_node *param = tg_ir_param(m->ir, m->params.count, type);
     TG_PUSH(&m->ir->arena, m->params, param);
