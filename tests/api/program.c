@@ -275,6 +275,23 @@ START_TEST(options_bind_dimensions_and_choose_outputs)
 }
 END_TEST
 
+START_TEST(outputs_may_be_constant_or_empty)
+{
+    tg_graph *g = tg_graph_new(NULL);
+    tg_output(g, "constant", tg_constant(g, TG_F32, TG_SHAPE(2), (float[]){3, 4}));
+    tg_output(g, "empty", tg_zeros(g, TG_F32, TG_SHAPE(0, 5)));
+    tg_program *program = compile_or_fail(g, NULL);
+
+    float data[2] = {0};
+    tg_buffer outputs[] = {{data, TG_F32, TG_SHAPE(2)}, {NULL, TG_F32, TG_SHAPE(0, 5)}};
+    runner *run = _i ? tg_program_interpret : tg_program_run;
+    ck_assert_int_eq(run(program, NULL, outputs, NULL), TG_OK);
+    ck_assert(data[0] == 3 && data[1] == 4);
+    tg_program_free(program);
+    tg_graph_free(g);
+}
+END_TEST
+
 START_TEST(a_profile_lists_each_kernel_call)
 {
     tg_graph *g = tg_graph_new(NULL);
@@ -316,5 +333,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_broken_requirement_names_its_operation);
     tcase_add_test(tests, bad_data_in_any_task_is_a_range_error);
     tcase_add_test(tests, options_bind_dimensions_and_choose_outputs);
+    tcase_add_loop_test(tests, outputs_may_be_constant_or_empty, 0, 2);
     tcase_add_test(tests, a_profile_lists_each_kernel_call);
 }
