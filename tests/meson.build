@@ -27,6 +27,15 @@ test_files = [
     'api/aot',
     'api/dump',
     'api/program',
+    'api/data',
+    'api/elementwise',
+    'api/graphs',
+    'api/indexing',
+    'api/lazy',
+    'api/load',
+    'api/reductions',
+    'api/shapes',
+    'api/symbols',
 ]
 
 foreach name : test_files

@@ -3,6 +3,8 @@
 
 #include <malloc.h>
 #include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
 
 enum { LONG_RUN = 100000 };
 
@@ -59,8 +61,9 @@ END_TEST
 
 static void add_one(tg_tensor *x, int times)
 {
+    tg_tensor *one = tg_scalar_like(x, 1);
     for (int i = 0; i < times; i++)
-        tg_add_scalar_(x, 1);
+        tg_add_(x, one);
 }
 
 static void count_release(void *releases)
@@ -91,6 +94,15 @@ START_TEST(a_full_cache_gives_up_its_oldest_code)
 }
 END_TEST
 
+static size_t dumped_size(tg_tensor *x)
+{
+    tg_output(graph, "x", x);
+    char *text = tg_dump(graph, TG_DUMP_IR, "input", NULL);
+    size_t size = text ? strlen(text) : 0;
+    free(text);
+    return size;
+}
+
 static void *use_deep_graphs(void *result)
 {
     tg_tensor *sum = tg_scalar(graph, TG_F32, 0), *unused = tg_scalar(graph, TG_F32, 0);
@@ -98,13 +110,16 @@ static void *use_deep_graphs(void *result)
     *(double *)result = tg_item(sum);
 
     add_one(unused, LONG_RUN);
+    ck_assert_uint_gt(dumped_size(unused), LONG_RUN * strlen("add"));
+
     tg_scope_begin(graph);
     tg_tensor *view = unused;
     for (int i = 0; i < LONG_RUN; i++)
         view = tg_flatten(view);
     tg_neg_(tg_neg_(view));
     tg_scope_end(graph);
-    tg_release(unused);
+    tg_graph_free(graph);
+    graph = tg_graph_new(NULL);
     return NULL;
 }
 
