@@ -1,6 +1,7 @@
 #include "passes/axis_order.h"
 
 #include "passes/estimate.h"
+#include "passes/schedule/formula.h"
 
 #include <math.h>
 
@@ -73,10 +74,10 @@ static tg_layout_wish strongest(const tg_node *node, const tg_layout_wish *const
 tg_layout_wish tg_wish_of(const tg_ir *ir, const tg_node *node,
                           const tg_layout_wish *const *operands)
 {
+    if (tg_is_in_memory(node))
+        return node->type ? row_major(ir, node, 1) : (tg_layout_wish){0};
     switch (node->op) {
-    case TG_OP_PARAM:
     case TG_OP_CONSTANT:
-    case TG_OP_BUFFER:
         return row_major(ir, node, 1);
     case TG_OP_IOTA:
     case TG_OP_SIZE:

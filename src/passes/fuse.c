@@ -100,8 +100,7 @@ static const tg_node *outline(fuser *f, const group *g)
         if (is_operand(f, node)) {
             inside[i] = tg_ir_param(ir, params.count, node->type);
             TG_PUSH(&ir->arena, params, inside[i]);
-            TG_PUSH(&ir->arena, operands,
-                    node->op == TG_OP_BUFFER ? member(f, node)->outside : node);
+            TG_PUSH(&ir->arena, operands, member(f, node)->outside);
             continue;
         }
         const tg_node **in = TG_NEW(&ir->arena, const tg_node *, node->in_count);
@@ -113,19 +112,35 @@ static const tg_node *outline(fuser *f, const group *g)
     return tg_ir_result(ir, tg_ir_node(ir, TG_OP_KERNEL, &call, operands.at, operands.count), 0);
 }
 
+static const tg_node *among_kernels(fuser *f, const tg_node *node)
+{
+    const group *home = member(f, node)->home;
+    if (home)
+        return home->root == node ? outline(f, home) : NULL;
+    if (!tg_is_in_memory(node))
+        return node;
+    const tg_node **in = TG_NEW(&f->ir->arena, const tg_node *, node->in_count);
+    for (int i = 0; i < node->in_count; i++)
+        in[i] = member(f, node->in[i])->outside;
+    return tg_ir_with_inputs(f->ir, node, in);
+}
+
 const tg_region *tg_fuse(tg_ir *ir, const tg_target *target, const tg_region *body)
 {
     fuser f = {ir, target, tg_order_of(ir, body->results)};
     f.members = TG_NEW(&ir->arena, membership, f.order.count);
     TG_EACH (result, body->results)
         member(&f, *result)->read_elsewhere = true;
-    for (int i = f.order.count - 1; i >= 0; i--)
-        if (f.order.at[i]->op == TG_OP_BUFFER)
-            assign_group(&f, f.order.at[i]);
+    for (int i = f.order.count - 1; i >= 0; i--) {
+        const tg_node *node = f.order.at[i];
+        if (node->op == TG_OP_BUFFER)
+            assign_group(&f, node);
+        for (int j = 0; j < node->in_count && tg_op_is(node->op, TG_OPAQUE); j++)
+            member(&f, node->in[j])->read_elsewhere = true;
+    }
 
     for (int i = 0; i < f.order.count; i++)
-        if (f.members[i].home && f.members[i].home->root == f.order.at[i])
-            f.members[i].outside = outline(&f, f.members[i].home);
+        f.members[i].outside = among_kernels(&f, f.order.at[i]);
     tg_nodes results = {0};
     TG_EACH (result, body->results)
         TG_PUSH(&ir->arena, results, member(&f, *result)->outside);

@@ -26,7 +26,7 @@ tg_graph_pass tg_fold_constants;
 tg_graph_pass tg_place_buffers;
 
 /* Gathers buffers that can be computed a tile at a time into kernels. Leaves only parameters,
- * constants, kernels and their results; each output is a result of its own. */
+ * constants, kernels, opaque ops and their results; each output is a result of its own. */
 tg_graph_pass tg_fuse;
 
 #endif

@@ -185,7 +185,7 @@ static void add_reader(approach *all, approach one)
 static bool needs_buffer(const placer *p, const tg_node *node, const value *v)
 {
     const approach *a = &v->approach;
-    if (!node->in_count || node->op == TG_OP_BUFFER)
+    if (!node->in_count || tg_is_in_memory(node))
         return false;
     if (a->depth > MAX_DEPTH || a->reshapes > MAX_RESHAPES ||
         (node->op == TG_OP_PAD && a->multiplied))
@@ -202,6 +202,11 @@ static bool needs_buffer(const placer *p, const tg_node *node, const value *v)
 
 static void pass_on(placer *p, const tg_node *node, approach a)
 {
+    if (tg_is_in_memory(node)) {
+        for (int i = 0; i < node->in_count; i++)
+            add_reader(&value_of(p, node->in[i])->approach, new_stage(p));
+        return;
+    }
     bool is_elementwise = tg_op_is(node->op, TG_ELEMENTWISE);
     a.stage->ops += !only_moves(node) && node->in_count;
     a.stage->reduces |= tg_is_long_reduction(p->ir, node);
@@ -209,8 +214,6 @@ static void pass_on(placer *p, const tg_node *node, approach a)
     a.multiplied |= node->op == TG_OP_DOT;
     a.reshapes += node->op == TG_OP_RESHAPE;
     a.depth++;
-    if (node->op == TG_OP_BUFFER)
-        a = new_stage(p);
 
     for (int i = 0; i < node->in_count; i++) {
         approach next = a;
@@ -232,9 +235,22 @@ static void walk_back(placer *p, tg_nodes results)
     }
 }
 
+static const tg_node *with_operands_in_memory(tg_ir *ir, const tg_node *node)
+{
+    const tg_node **in = TG_NEW(&ir->arena, const tg_node *, node->in_count);
+    for (int i = 0; i < node->in_count; i++) {
+        const tg_node *operand = node->in[i];
+        bool is_ready = tg_is_in_memory(operand) || operand->op == TG_OP_CONSTANT;
+        in[i] = is_ready ? operand : tg_ir_unary(ir, TG_OP_BUFFER, operand);
+    }
+    return tg_ir_with_inputs(ir, node, in);
+}
+
 static const tg_node *insert_buffer(void *data, const tg_node *original, const tg_node *rebuilt)
 {
     const placer *p = data;
+    if (tg_op_is(rebuilt->op, TG_OPAQUE))
+        return with_operands_in_memory(p->ir, rebuilt);
     int position = tg_position(&p->order, original);
     if (position < 0 || !p->values[position].stored)
         return rebuilt;
@@ -251,7 +267,8 @@ static const tg_region *with_a_buffer_for_each_result(tg_ir *ir, const tg_region
     TG_EACH (result, body->results) {
         const tg_node *copy = tg_map_get(&latest_copies, *result);
         copy = copy ? tg_ir_unary(ir, TG_OP_BUFFER, copy) : *result;
-        while (copy->op != TG_OP_BUFFER || tg_map_get(&latest_copies, copy))
+        while (!tg_is_in_memory(copy) || tg_op_is(copy->op, TG_LEAF) ||
+               tg_map_get(&latest_copies, copy))
             copy = tg_ir_unary(ir, TG_OP_BUFFER, copy);
         tg_map_put(&ir->arena, &latest_copies, *result, copy);
         tg_map_put(&ir->arena, &latest_copies, copy, copy);

@@ -110,7 +110,7 @@ static const tg_node *lay_out(void *data, const tg_node *original, const tg_node
 {
     (void)original;
     tg_layout *layout = data;
-    bool known = rebuilt->op != TG_OP_PARAM && rebuilt->op != TG_OP_SIZE &&
+    bool known = rebuilt->op != TG_OP_PARAM && rebuilt->op != TG_OP_SIZE && rebuilt->type &&
                  tg_is_number(tg_type_bytes(layout->ir, rebuilt->type));
     for (int i = 0; i < rebuilt->in_count; i++)
         known = known && tg_is_known(layout, rebuilt->in[i]);
