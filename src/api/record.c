@@ -82,8 +82,11 @@ static void record(void *data)
 }
 
 /* A type rule puts its own op and operands in front, which mean nothing to the user. */
-static const char *cause_in(const char *message)
+static const char *cause_in(const char *message, tg_op op)
 {
+    size_t length = strlen(tg_op_text(op));
+    if (!strncmp(message, tg_op_text(op), length) && !strncmp(message + length, ": ", 2))
+        return message + length + 2;
     const char *name_end = message + strspn(message, "abcdefghijklmnopqrstuvwxyz0123456789_");
     const char *operands_end = *name_end == '(' ? strstr(name_end, "): ") : NULL;
     return operands_end ? operands_end + strlen("): ") : message;
@@ -110,7 +113,7 @@ static void blame_call(tg_arena *arena, void *data)
     if (count)
         tg_text_add(&text, "%s)", count > MOST_SHOWN_OPERANDS ? ", ..." : "");
     tg_set_error(&g->error, g->error.status, "%s%s: %s", call->name, tg_text_string(&text),
-                 cause_in(g->error.message));
+                 cause_in(g->error.message, call->op));
 }
 
 tg_tensor *tg_record(tg_call *call)

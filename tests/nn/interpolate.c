@@ -144,7 +144,7 @@ START_TEST(bad_resampling_is_refused)
                   "interpolate(f32[2]): the size [1,1] has more axes than the input");
     CHECK_REFUSED(
         tg_interpolate(x, TG_SHAPE(1), &(tg_interpolate_options){(tg_interpolation)MODES}),
-        TG_ERR_ARG, "interpolate(f32[2]): interpolate: 9 is not a choice for mode");
+        TG_ERR_ARG, "interpolate(f32[2]): 9 is not a choice for mode");
     CHECK_REFUSED(tg_interpolate(tg_zeros(graph, TG_F32, TG_SHAPE(0)), TG_SHAPE(1), NULL),
                   TG_ERR_SHAPE,
                   "interpolate(f32[0]): axis 0 of the input has length 0 but must have at least 1");
