@@ -36,6 +36,13 @@ test_files = [
     'api/reductions',
     'api/shapes',
     'api/symbols',
+    'nn/activations',
+    'nn/attention',
+    'nn/conv',
+    'nn/dense',
+    'nn/interpolate',
+    'nn/norms',
+    'nn/pooling',
 ]
 
 foreach name : test_files

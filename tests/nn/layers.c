@@ -42,7 +42,9 @@ static void check_program(const layer *tested, tg_buffer output, const double *e
     tg_buffer inputs[MOST_OPERANDS];
     for (int i = 0, present = 0; i < MOST_OPERANDS; i++) {
         tg_tensor *x = tested->in[i];
-        if (!x)
+        if (x && !tested->symbolic[i])
+            in[i] = tg_constant(g, tg_dtype_of(x), tg_shape_of(x), tg_data(x));
+        if (!x || in[i])
             continue;
         in[i] = symbolic_input(g, i, x, tested->symbolic[i]);
         inputs[present++] = (tg_buffer){(void *)tg_data(x), tg_dtype_of(x), tg_shape_of(x)};

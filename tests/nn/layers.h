@@ -17,9 +17,8 @@ typedef struct {
     unsigned symbolic[MOST_OPERANDS]; /* the axes that may have symbolic lengths */
 } layer;
 
-/* Checks the layer on its operands, then as a program in which each of the symbolic axes has a
- * symbol of its own; both by the interpreter and by compiled code. The tolerance suits the dtype.
- */
+/* Checks the layer on its operands, then as a program in which each symbolic axis has a symbol of
+ * its own and operands without one are constants. Each runs interpreted and compiled. */
 void check_layer(const layer *tested, tg_shape shape, const double *expected);
 
 /* Seeds the generator, and gives a float dtype: mostly f32. */
