@@ -50,3 +50,15 @@ foreach name : test_files
                          dependencies: [check, internals_dep])
     test(name, program, timeout: 600)
 endforeach
+
+# These also need ONNX's parser and test data, and the tools.
+models = static_library('models', 'folder.c', 'formats/models.c', onnx_parser[1],
+                        dependencies: [check, internals_dep])
+locations = ['-DONNX_TEST_DATA="@0@"'.format(get_option('onnx_test_data')),
+             '-DTOOLS_FOLDER="@0@"'.format(meson.project_build_root() / 'tools')]
+foreach name : ['formats/npy', 'formats/onnx_files', 'formats/onnx_operators',
+                'formats/onnx_shapes', 'formats/onnx_suite', 'tools/commands']
+    program = executable(name.underscorify(), name + '.c', onnx_parser[1], c_args: locations,
+                         link_with: [models, harness], dependencies: [check, internals_dep])
+    test(name, program, depends: [tgraph_aot, tgraph_dump, tgraph_run], timeout: 600)
+endforeach

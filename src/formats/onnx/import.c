@@ -55,7 +55,7 @@ static void define_outputs(tg_onnx_node *node)
             *output = (tg_onnx_value){name, .producer = node, .obstacle = obstacle};
         TG_PUSH(tg_onnx_arena(node), node->outputs, output);
     }
-    if (!tg_onnx_has_output(node, 0))
+    if (!node->outputs.count || !node->outputs.at[0])
         tg_fail(TG_ERR_FORMAT, "output 0 is missing");
 }
 

@@ -1,0 +1,155 @@
+/* Corners of the operators that ONNX's own tests leave out, and that runtimes have got wrong. */
+#include "formats/models.h"
+
+#include <math.h>
+
+START_TEST(softmax_merges_the_axes_before_opset_13)
+{
+    new_model(_i ? 13 : 11);
+    add_floats("x", "1 2 2", "");
+    add_node("Softmax", "x", "y");
+    double share = _i ? 0.5 : 0.25;
+    CHECK_TENSOR(import_output("y"), "f32[1,2,2]", share, share, share, share);
+}
+END_TEST
+
+static tg_tensor *slice_digits(const char *start, const char *end, const char *step)
+{
+    new_model(13);
+    add_floats("x", "10", "0 1 2 3 4 5 6 7 8 9");
+    add_integers("start", "1", start);
+    add_integers("end", "1", end);
+    add_integers("step", "1", step);
+    add_node("Slice", "x start end - step", start);
+    return import_output(start);
+}
+
+START_TEST(slices_run_backwards)
+{
+    CHECK_TENSOR(slice_digits("9", "0", "-3"), "f32[3]", 9, 6, 3);
+    CHECK_TENSOR(slice_digits("99", "-9223372036854775808", "-4"), "f32[3]", 9, 5, 1);
+    ck_assert_str_eq(type_of(slice_digits("0", "5", "-1")), "f32[0]");
+}
+END_TEST
+
+START_TEST(zeros_from_pad_take_part_in_a_maximum)
+{
+    new_model(13);
+    add_floats("x", "1 1 4", "-1 -2 -3 -4");
+    add_integers("pads", "6", "0 0 1 0 0 1");
+    add_node("Pad", "x pads", "padded");
+    add_node("MaxPool", "padded", "y");
+    with_ints("kernel_shape", "2");
+    with_ints("strides", "2");
+    CHECK_TENSOR(import_output("y"), "f32[1,1,3]", 0, -2, 0);
+}
+END_TEST
+
+START_TEST(negative_pads_cut)
+{
+    new_model(19);
+    add_floats("x", "4", "1 2 3 4");
+    add_integers("pads", "2", "-1 4");
+    add_node("Pad", "x pads", "y");
+    with_text("mode", "wrap");
+    CHECK_TENSOR(import_output("y"), "f32[7]", 2, 3, 4, 2, 3, 4, 2);
+}
+END_TEST
+
+START_TEST(ceil_mode_drops_a_window_that_starts_in_the_padding)
+{
+    new_model(13);
+    add_floats("x", "1 1 5", "1 2 3 4 5");
+    add_node("MaxPool", "x", "y");
+    with_ints("kernel_shape", "2");
+    with_ints("strides", "2");
+    with_ints("pads", "1 1");
+    with_int("ceil_mode", 1);
+    CHECK_TENSOR(import_output("y"), "f32[1,1,3]", 1, 3, 5);
+}
+END_TEST
+
+START_TEST(indices_of_maxima_count_through_all_planes)
+{
+    new_model(13);
+    add_floats("x", "2 2 2", "1 0 0 1 1 0 0 1");
+    add_node("MaxPool", "x", "y indices");
+    with_ints("kernel_shape", "2");
+    CHECK_TENSOR(import_output("indices"), "i64[2,2,1]", 0, 3, 4, 7);
+}
+END_TEST
+
+START_TEST(nearest_resizing_rounds_as_it_is_told)
+{
+    new_model(13);
+    add_floats("x", "1 1 4", "1 2 3 4");
+    add_floats("scales", "3", "1 1 2");
+    add_node("Resize", "x - scales", "y");
+    with_text("nearest_mode", _i ? "ceil" : "floor");
+    if (_i)
+        CHECK_TENSOR(import_output("y"), "f32[1,1,8]", 1, 2, 2, 3, 3, 4, 4, 4);
+    else
+        CHECK_TENSOR(import_output("y"), "f32[1,1,8]", 1, 1, 1, 2, 2, 3, 3, 4);
+}
+END_TEST
+
+START_TEST(resizing_leaves_other_axes_unblended)
+{
+    new_model(13);
+    add_floats("x", "2 2", "nan 1 nan 3");
+    add_floats("scales", "2", "1.5 1");
+    add_node("Resize", "x - scales", "y");
+    with_text("mode", "linear");
+    CHECK_CLOSE(import_output("y"), "f32[3,2]", 1e-6, NAN, 1, NAN, 2, NAN, 3);
+}
+END_TEST
+
+START_TEST(the_options_of_a_transposed_convolution_combine)
+{
+    new_model(13);
+    add_floats("x", "1 1 3", "1 1 1");
+    add_node("ConvTranspose", "x x", "y");
+    with_ints("strides", "2");
+    with_ints("dilations", "2");
+    with_ints("pads", "1 1");
+    with_ints("output_padding", "1");
+    CHECK_TENSOR(import_output("y"), "f32[1,1,8]", 0, 2, 0, 3, 0, 2, 0, 1);
+}
+END_TEST
+
+START_TEST(a_stride_of_zero_is_not_taken_for_the_default)
+{
+    new_model(13);
+    add_floats("x", "1 1 3", "1 1 1");
+    add_node("Conv", "x x", "y");
+    with_ints("strides", "0");
+    ck_assert_int_eq(import_model(NULL), TG_ERR_ARG);
+    tg_graph_clear_error(graph);
+}
+END_TEST
+
+START_TEST(log_sum_exp_neither_overflows_nor_makes_nan)
+{
+    new_model(13);
+    add_floats("x", "3 2", "100 100 -inf -inf inf 0");
+    add_node("ReduceLogSumExp", "x", "y");
+    with_ints("axes", "1");
+    CHECK_CLOSE(import_output("y"), "f32[3,1]", 1e-6, 100.693147, -INFINITY, INFINITY);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    use_graph(tests);
+    tcase_add_loop_test(tests, softmax_merges_the_axes_before_opset_13, 0, 2);
+    tcase_add_test(tests, slices_run_backwards);
+    tcase_add_test(tests, zeros_from_pad_take_part_in_a_maximum);
+    tcase_add_test(tests, negative_pads_cut);
+    tcase_add_test(tests, ceil_mode_drops_a_window_that_starts_in_the_padding);
+    tcase_add_test(tests, indices_of_maxima_count_through_all_planes);
+    tcase_add_loop_test(tests, nearest_resizing_rounds_as_it_is_told, 0, 2);
+    tcase_add_test(tests, resizing_leaves_other_axes_unblended);
+    tcase_add_test(tests, the_options_of_a_transposed_convolution_combine);
+    tcase_add_test(tests, a_stride_of_zero_is_not_taken_for_the_default);
+    tcase_add_test(tests, log_sum_exp_neither_overflows_nor_makes_nan);
+}
