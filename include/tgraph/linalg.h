@@ -25,6 +25,16 @@ typedef struct {
 TG_API TG_NODISCARD tg_tensor *tg_dot_general(tg_tensor *lhs, tg_tensor *rhs,
                                               const tg_dot_options *options);
 
+/** Einstein summation, such as "bij,bjk->bik", in the notation of NumPy and PyTorch.
+ *
+ *  A letter names an axis, and "..." any number of axes, aligned at the right. Axes of one name
+ *  have one length, or stretch from 1; within an operand they take its diagonal. Those missing
+ *  after "->" are summed. With no "->", the result has the axes of "...", then the letters that
+ *  occur once, capitals first and in alphabetical order. The library chooses the order of the
+ *  products. TG_ERR_ARG for a malformed equation, TG_ERR_SHAPE if the operands do not fit it. */
+TG_API TG_NODISCARD tg_tensor *tg_einsum(const char *equation, tg_tensor *const *operands,
+                                         int count);
+
 #ifdef __cplusplus
 }
 #endif

@@ -4,6 +4,7 @@
 
 #include "tgraph/aot.h"
 #include "tgraph/base.h"
+#include "tgraph/cumulative.h"
 #include "tgraph/dim.h"
 #include "tgraph/dump.h"
 #include "tgraph/elementwise.h"
@@ -14,8 +15,11 @@
 #include "tgraph/linalg.h"
 #include "tgraph/nn.h"
 #include "tgraph/program.h"
+#include "tgraph/random.h"
 #include "tgraph/reduce.h"
+#include "tgraph/scatter.h"
 #include "tgraph/shape.h"
+#include "tgraph/sort.h"
 #include "tgraph/tensor.h"
 #include "tgraph/threads.h"
 

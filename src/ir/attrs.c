@@ -18,11 +18,21 @@
     FIELD(sliding, size, DIMS), FIELD(sliding, stride, INTS), FIELD(sliding, dilation, INTS), \
         FIELD(sliding, before, DIMS), FIELD(sliding, after, DIMS), FIELD(sliding, ceil_mode, BOOL)
 
+static const char *const scatter_modes[] = {"replace", "add", "mul", "maximum", "minimum", NULL};
 static const char *const causal_names[] = {"none", "top_left", "bottom_right", NULL};
 static const char *const coordinate_names[] = {"half_pixel", "align_corners", "asymmetric", NULL};
 static const char *const interpolation_names[] = {
     "nearest",      "nearest_exact",     "linear",          "cubic", "lanczos3", "nearest_floor",
     "nearest_ceil", "nearest_half_down", "nearest_half_up", NULL};
+
+tg_op tg_scatter_combiner(tg_scatter_mode mode)
+{
+    static const tg_op combiners[] = {[TG_SCATTER_ADD] = TG_OP_ADD,
+                                      [TG_SCATTER_MUL] = TG_OP_MUL,
+                                      [TG_SCATTER_MAX] = TG_OP_MAXIMUM,
+                                      [TG_SCATTER_MIN] = TG_OP_MINIMUM};
+    return combiners[mode];
+}
 
 const tg_fields tg_none_fields = {0};
 
@@ -40,6 +50,10 @@ FIELDS(window, FIELD(window, axes, INTS), FIELD(window, size, DIMS), FIELD(windo
 FIELDS(pad, FIELD(pad, before, DIMS), FIELD(pad, after, DIMS));
 FIELDS(concat, FIELD(concat, axis, INT));
 FIELDS(gather, FIELD(gather, follows, INTS));
+FIELDS(scatter, FIELD(scatter, follows, INTS), CHOICE(scatter, mode, scatter_modes));
+FIELDS(cumulative, FIELD(cumulative, combine, OP), FIELD(cumulative, axis, INT),
+       FIELD(cumulative, reverse, BOOL), FIELD(cumulative, exclusive, BOOL));
+FIELDS(argsort, FIELD(argsort, count, DIM), FIELD(argsort, descending, BOOL));
 FIELDS(reduce, FIELD(reduce, combine, OP), FIELD(reduce, axes, INTS));
 FIELDS(dot, FIELD(dot, lhs_contract, INTS), FIELD(dot, rhs_contract, INTS),
        FIELD(dot, lhs_batch, INTS), FIELD(dot, rhs_batch, INTS));

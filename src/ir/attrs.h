@@ -5,6 +5,7 @@
 #include "ir/op.h"
 #include "support/blob.h"
 #include "tgraph/nn.h"
+#include "tgraph/scatter.h"
 
 typedef struct {
     const tg_type *type;
@@ -75,6 +76,29 @@ typedef struct {
 typedef struct {
     tg_axes follows;
 } tg_gather_attrs;
+
+/* The mirror of gather: the first operand, with each element of the second combined, in row-major
+ * order, into the element that a gather would read for it. The other operands are the indices.
+ * They have the shape of the second, except that a length of 1 stretches. */
+typedef struct {
+    tg_axes follows;
+    tg_scatter_mode mode;
+} tg_scatter_attrs;
+
+tg_op tg_scatter_combiner(tg_scatter_mode mode); /* of any mode but replace */
+
+/* A running reduction by ADD, MUL, MAXIMUM or MINIMUM, as in tgraph/cumulative.h. */
+typedef struct {
+    tg_op combine;
+    int axis;
+    bool reverse, exclusive;
+} tg_cumulative_attrs;
+
+/* The first `count` of the i64 positions that order the last axis, as in tgraph/sort.h. */
+typedef struct {
+    tg_dim count;
+    bool descending;
+} tg_argsort_attrs;
 
 /* Drops `axes`, combining by ADD, MUL, MAXIMUM or MINIMUM in the operand's dtype. */
 typedef struct {
@@ -182,6 +206,9 @@ typedef union {
     tg_pad_attrs pad;
     tg_concat_attrs concat;
     tg_gather_attrs gather;
+    tg_scatter_attrs scatter;
+    tg_cumulative_attrs cumulative;
+    tg_argsort_attrs argsort;
     tg_reduce_attrs reduce;
     tg_dot_attrs dot;
     tg_conv_attrs conv;

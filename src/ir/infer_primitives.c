@@ -86,16 +86,15 @@ const tg_type *tg_infer_bitcast(const tg_typing *t)
     return with_dtype(t, to);
 }
 
-const tg_type *tg_infer_gather(const tg_typing *t)
+/* The operands from `first` on index the first one, for each element of `shape`. */
+static void check_indexing(const tg_typing *t, int first, const tg_axes *follows,
+                           const tg_shape *shape)
 {
-    tg_check_input_count(t, 2, INT_MAX);
-    for (int i = 1; i < t->in_count; i++)
+    for (int i = first; i < t->in_count; i++)
         if (!tg_dtype_is(t->in[i]->type->dtype, TG_INTEGER))
             tg_reject(t, TG_ERR_DTYPE, "indices must be integers");
-    check_same_shapes(t, 1);
 
-    const tg_axes *follows = &t->attrs->gather.follows;
-    const tg_shape *source = &t->in[0]->type->shape, *shape = &t->in[1]->type->shape;
+    const tg_shape *source = &t->in[0]->type->shape;
     tg_check_count(t, "follows", follows, source->count);
     int indexed = 0;
     for (int axis = 0; axis < source->count; axis++) {
@@ -109,24 +108,95 @@ const tg_type *tg_infer_gather(const tg_typing *t)
                            "axis %d of the indices must not be longer than axis %d of the source",
                            (int)followed, axis);
     }
-    if (indexed != t->in_count - 1)
+    if (indexed != t->in_count - first)
         tg_reject(t, TG_ERR_ARG, "follows %s must have one -1 for each operand of indices",
                   tg_ints_text(t->ir, follows));
-    return tg_type_with_shape(t, shape);
+}
+
+const tg_type *tg_infer_gather(const tg_typing *t)
+{
+    tg_check_input_count(t, 2, INT_MAX);
+    check_same_shapes(t, 1);
+    check_indexing(t, 1, &t->attrs->gather.follows, &t->in[1]->type->shape);
+    return tg_type_with_shape(t, &t->in[1]->type->shape);
+}
+
+static void check_combiner(const tg_typing *t, tg_op combine)
+{
+    tg_dtype dtype = t->in[0]->type->dtype;
+    if (combine != TG_OP_ADD && combine != TG_OP_MUL && combine != TG_OP_MAXIMUM &&
+        combine != TG_OP_MINIMUM)
+        tg_reject(t, TG_ERR_ARG, "combine is %s but must be add, mul, maximum or minimum",
+                  tg_op_text(combine));
+    if (!tg_dtype_is(dtype, tg_op_dtypes(combine)))
+        tg_reject(t, TG_ERR_DTYPE, "%s is not defined on %s", tg_op_text(combine),
+                  tg_dtype_name(dtype));
+}
+
+static bool stretches_to(const tg_shape *from, const tg_shape *to)
+{
+    for (int axis = 0; axis < from->count && from->count == to->count; axis++)
+        if (from->at[axis] != to->at[axis] && from->at[axis] != 1)
+            return false;
+    return from->count == to->count;
+}
+
+const tg_type *tg_infer_scatter(const tg_typing *t)
+{
+    const tg_scatter_attrs *scatter = &t->attrs->scatter;
+    tg_check_input_count(t, 3, INT_MAX);
+    const tg_type *target = t->in[0]->type, *updates = t->in[1]->type;
+    if (updates->dtype != target->dtype)
+        tg_reject(t, TG_ERR_DTYPE, "the updates are %s, not %s", tg_dtype_name(updates->dtype),
+                  tg_dtype_name(target->dtype));
+    if (scatter->mode != TG_SCATTER_REPLACE)
+        check_combiner(t, tg_scatter_combiner(scatter->mode));
+    for (int i = 2; i < t->in_count; i++)
+        if (!stretches_to(&t->in[i]->type->shape, &updates->shape))
+            tg_reject(t, TG_ERR_SHAPE, "the indices %s do not stretch to the updates %s",
+                      tg_ints_text(t->ir, &t->in[i]->type->shape),
+                      tg_ints_text(t->ir, &updates->shape));
+    check_indexing(t, 2, &scatter->follows, &updates->shape);
+    return target;
+}
+
+const tg_type *tg_infer_cumulative(const tg_typing *t)
+{
+    check_combiner(t, t->attrs->cumulative.combine);
+    tg_check_axis(t, "axis", t->attrs->cumulative.axis, tg_node_rank(t->in[0]));
+    return t->in[0]->type;
+}
+
+const tg_type *tg_infer_argsort(const tg_typing *t)
+{
+    tg_check_rank(t, 0, "the operand", 1, TG_MAX_RANK);
+    tg_shape shape = t->in[0]->type->shape;
+    tg_dim *length = &shape.at[shape.count - 1], count = t->attrs->argsort.count;
+    TG_REQUIRE_AT_MOST(t, *length, INT32_MAX, "the sorted axis must be shorter than 2^31");
+    TG_REQUIRE_AT_MOST(t, 0, count, "the count %s must not be negative",
+                       tg_expr_text(t->ir, count));
+    TG_REQUIRE_AT_MOST(t, count, *length, "the count %s must not exceed the length %s",
+                       tg_expr_text(t->ir, count), tg_expr_text(t->ir, *length));
+    *length = count;
+    return tg_ir_type(t->ir, TG_I64, &shape);
+}
+
+const tg_type *tg_infer_threefry(const tg_typing *t)
+{
+    tg_dtype to = t->attrs->cast.to;
+    if (t->in[0]->type->dtype != TG_U64 || !tg_dtype_is(t->in[1]->type->dtype, TG_UNSIGNED))
+        tg_reject(t, TG_ERR_DTYPE, "the key must be u64, and the counters unsigned");
+    tg_check_shape(t, 0, "the key", TG_SCALAR_SHAPE);
+    if (to != TG_U32 && to != TG_U64)
+        tg_reject(t, TG_ERR_DTYPE, "the result must be u32 or u64, not %s", tg_dtype_name(to));
+    return tg_ir_type(t->ir, to, &t->in[1]->type->shape);
 }
 
 const tg_type *tg_infer_reduce(const tg_typing *t)
 {
     const tg_reduce_attrs *reduce = &t->attrs->reduce;
     const tg_type *source = t->in[0]->type;
-    tg_op combine = reduce->combine;
-    if (combine != TG_OP_ADD && combine != TG_OP_MUL && combine != TG_OP_MAXIMUM &&
-        combine != TG_OP_MINIMUM)
-        tg_reject(t, TG_ERR_ARG, "combine is %s but must be add, mul, maximum or minimum",
-                  tg_op_text(combine));
-    if (!tg_dtype_is(source->dtype, tg_op_dtypes(combine)))
-        tg_reject(t, TG_ERR_DTYPE, "%s is not defined on %s", tg_op_text(combine),
-                  tg_dtype_name(source->dtype));
+    check_combiner(t, reduce->combine);
     tg_check_axes(t, "axes", &reduce->axes, source->shape.count);
 
     tg_axes kept = tg_axes_other(&reduce->axes, source->shape.count);
