@@ -52,13 +52,10 @@ static void compile(void *data)
     tg_ir *ir = &program->ir;
     tg_module module = tg_chosen_module(ir, job->g, options);
     program->contract = tg_contract_of(ir, &module);
-    if (options->profile) {
-        program->executable =
-            tg_executable_new(ir, &module, (tg_executable_options){.observed = true});
+    program->executable =
+        tg_executable_new(ir, &module, (tg_executable_options){.observed = options->profile});
+    if (options->profile)
         program->summaries = summarize_steps(ir, &program->executable->driver.plan);
-    } else {
-        program->executable = tg_executable_new(ir, &module, (tg_executable_options){0});
-    }
 }
 
 tg_program *tg_compile(tg_graph *g, const tg_compile_options *options)
