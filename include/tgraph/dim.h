@@ -17,6 +17,16 @@ TG_API tg_dim tg_symbol(tg_graph *g, const char *name);
  *  and equal bounds give a plain number. TG_ERR_ARG if the name already has other bounds. */
 TG_API tg_dim tg_bounded_symbol(tg_graph *g, const char *name, int64_t min, int64_t max);
 
+#define TG_NO_BOUND (-1)
+
+/** The one integer in `x` as a length, at most `bound`, which may be symbolic or TG_NO_BOUND.
+ *
+ *  If `x` depends on no input, it is realized now and the result is a plain number. Otherwise the
+ *  result is a new symbol called `name`, which each run computes on its way. A value that is
+ *  negative, past the bound or wrong for its uses then fails the run. An object file needs a bound.
+ *  TG_ERR_UNSUPPORTED inside the body of a branch or loop. */
+TG_API tg_dim tg_computed_length(tg_tensor *x, const char *name, tg_dim bound);
+
 /** Arithmetic on numbers and symbolic lengths alike. TG_ERR_ARG on overflow. */
 TG_API tg_dim tg_dim_add(tg_graph *g, tg_dim a, tg_dim b);
 TG_API tg_dim tg_dim_sub(tg_graph *g, tg_dim a, tg_dim b);

@@ -71,6 +71,13 @@ TG_API tg_tensor *tg_input(tg_graph *g, const char *name, tg_dtype dtype, tg_sha
 /** Names the present value of `x` as a result. TG_ERR_ARG if an output already has the name. */
 TG_API tg_status tg_output(tg_graph *g, const char *name, tg_tensor *x);
 
+/** Makes an output the next value of an input, both given by name: a run updates the input's buffer
+ *  in place. They have one dtype and shape, and neither is in another such pair. */
+TG_API tg_status tg_pair_state(tg_graph *g, const char *input, const char *output);
+
+/** tg_output under the name of an input, paired with that input. */
+TG_API tg_status tg_output_state(tg_graph *g, const char *input, tg_tensor *next);
+
 /** Inputs and outputs are numbered in the order that they were named. */
 TG_API int tg_graph_input_count(const tg_graph *g);
 TG_API int tg_graph_output_count(const tg_graph *g);

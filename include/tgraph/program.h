@@ -50,6 +50,7 @@ typedef struct {
     const char *type; /**< Such as "f32[batch,784]". */
     tg_dtype dtype;
     tg_shape shape; /**< -1 where a length is symbolic. */
+    int partner;    /**< For a state, the number of the output or input paired with it; else -1. */
 } tg_port;
 
 typedef struct {
@@ -76,19 +77,27 @@ TG_API size_t tg_buffer_bytes(const tg_buffer *buffer);
  * once. On failure they fill `error`, which may be NULL. */
 
 /** Sets the dtype and shape of each output, and gives the scratch memory that a run would use
- *  unless `workspace_bytes` is NULL. Neither reads nor changes any `data`. */
+ *  unless `workspace_bytes` is NULL. Neither reads nor changes any `data`. A length that depends on
+ *  tg_computed_length is given as -1, and memory that depends on one is not counted. */
 TG_API TG_NODISCARD tg_status tg_program_infer(tg_program *program, const tg_buffer *inputs,
                                                tg_buffer *outputs, size_t *workspace_bytes,
                                                tg_error *error);
 
-/** Computes the outputs, which must overlap neither each other nor the inputs.
+/** Computes the outputs, which must overlap neither each other nor the inputs. The output of a
+ *  state is the exception: it goes to the buffer of its input, and its own `data` is that or NULL.
  *
  *  Copies nothing, and allocates only when it needs more workspace than earlier runs left behind.
  *  A bad index, divisor or exponent in the data gives TG_ERR_RANGE and unspecified outputs. */
 TG_API TG_NODISCARD tg_status tg_program_run(tg_program *program, const tg_buffer *inputs,
                                              const tg_buffer *outputs, tg_error *error);
 
-/** The same by the slow reference interpreter, on the graph as it was before any pass. */
+/** Runs a program without being told its outputs, as one with computed lengths in them needs.
+ *  Fills `outputs`, each with new memory that you release with free(), or for a state with NULL.
+ *  On failure every `data` is NULL. */
+TG_API TG_NODISCARD tg_status tg_program_produce(tg_program *program, const tg_buffer *inputs,
+                                                 tg_buffer *outputs, tg_error *error);
+
+/** tg_program_run by the slow reference interpreter, on the graph as it was before any pass. */
 TG_API TG_NODISCARD tg_status tg_program_interpret(tg_program *program, const tg_buffer *inputs,
                                                    const tg_buffer *outputs, tg_error *error);
 

@@ -4,10 +4,12 @@
 
 #include "tgraph/aot.h"
 #include "tgraph/base.h"
+#include "tgraph/control.h"
 #include "tgraph/cumulative.h"
 #include "tgraph/dim.h"
 #include "tgraph/dump.h"
 #include "tgraph/elementwise.h"
+#include "tgraph/foreign.h"
 #include "tgraph/formats.h"
 #include "tgraph/graph.h"
 #include "tgraph/in_place.h"

@@ -60,6 +60,16 @@ FIELDS(dot, FIELD(dot, lhs_contract, INTS), FIELD(dot, rhs_contract, INTS),
 FIELDS(conv, CONV_FIELDS);
 FIELDS(call, FIELD(call, body, REGION));
 FIELDS(result, FIELD(result, index, INT));
+FIELDS(update_slice, FIELD(update_slice, start, DIMS), FIELD(update_slice, moved, INTS));
+FIELDS(length, FIELD(length, symbol, DIM), FIELD(length, bound, DIM));
+FIELDS(apply_c, FIELD(apply_c, function, FUNCTION), FIELD(apply_c, by_first, FUNCTION),
+       FIELD(apply_c, by_second, FUNCTION));
+FIELDS(call_c, FIELD(call_c, function, FUNCTION), FIELD(call_c, passing, INTS),
+       FIELD(call_c, impure, BOOL), FIELD(call_c, signature, REGION));
+FIELDS(cond, FIELD(cond, if_true, REGION), FIELD(cond, if_false, REGION));
+FIELDS(loop, FIELD(loop, condition, REGION), FIELD(loop, body, REGION));
+FIELDS(scan, FIELD(scan, steps, DIM), FIELD(scan, carried, INT), FIELD(scan, sliced, INT),
+       FIELD(scan, reverse, BOOL), FIELD(scan, body, REGION));
 
 FIELDS(negative_side, FIELD(negative_side, factor, DOUBLE));
 FIELDS(softmax, FIELD(softmax, axis, INT));

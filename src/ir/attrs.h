@@ -4,6 +4,8 @@
 
 #include "ir/op.h"
 #include "support/blob.h"
+#include "tgraph/dim.h"
+#include "tgraph/foreign.h"
 #include "tgraph/nn.h"
 #include "tgraph/scatter.h"
 
@@ -126,6 +128,67 @@ typedef struct {
     int index;
 } tg_result_attrs;
 
+/* The first operand with the second written over it from `start` on. Each further operand, an i64
+ * scalar, moves the start along one of the axes `moved`. If it is negative or moves the update out
+ * of the axis, that is a range error. */
+typedef struct {
+    tg_ints start;
+    tg_axes moved;
+} tg_update_slice_attrs;
+
+/* Its operand, an i64 scalar, which from here on is the value of `symbol`. Such nodes are the last
+ * results of a module, each computed with no use of its own symbol or of those after it. */
+typedef struct {
+    tg_dim symbol;
+    tg_dim bound; /* or TG_NO_BOUND */
+} tg_length_attrs;
+
+/* A C function. It may lack either part, and the name is padded with zeros. */
+typedef struct {
+    tg_c_address address;
+    char name[128];
+} tg_function;
+
+/* `function` on each element of one or two operands. The second may be a scalar. */
+typedef struct {
+    tg_function function;
+    tg_function by_first, by_second; /* its derivatives, or all zeros */
+} tg_apply_c_attrs;
+
+#define TG_TOKEN_DTYPE TG_U8
+
+/* Argument i of `function` has the type of parameter i of `signature`, and goes by the tg_passing
+ * passing[i]. Those that go in are the operands, and the others the results. An impure call has
+ * one more of each, a scalar token, by which it follows the call before it. */
+typedef struct {
+    tg_function function;
+    tg_ints passing;
+    bool impure;
+    const struct tg_region *signature;
+} tg_call_c_attrs;
+
+/* The first operand, a bool scalar, chooses the region that is applied to the others. */
+typedef struct {
+    const struct tg_region *if_true, *if_false;
+} tg_cond_attrs;
+
+/* Both regions take all the operands. While `condition` gives true, the results of `body` replace
+ * the first operands. Their final values are the results. */
+typedef struct {
+    const struct tg_region *condition, *body;
+} tg_loop_attrs;
+
+/* The operands are `carried` first values, `sliced` tensors of `steps` rows, then any others. Each
+ * step applies `body` to the carried values, a row of each sliced tensor and the others. It gives
+ * the next carried values, then a row of each further result. The results are the final carried
+ * values, then those rows stacked. */
+typedef struct {
+    tg_dim steps;
+    int carried, sliced;
+    bool reverse; /* rows are read and written from the last to the first */
+    const struct tg_region *body;
+} tg_scan_attrs;
+
 /* Module ops. tgraph/nn.h says what they compute. */
 
 /* What multiplies an activation where x <= 0. */
@@ -214,6 +277,13 @@ typedef union {
     tg_conv_attrs conv;
     tg_call_attrs call;
     tg_result_attrs result;
+    tg_update_slice_attrs update_slice;
+    tg_length_attrs length;
+    tg_apply_c_attrs apply_c;
+    tg_call_c_attrs call_c;
+    tg_cond_attrs cond;
+    tg_loop_attrs loop;
+    tg_scan_attrs scan;
     tg_negative_side_attrs negative_side;
     tg_softmax_attrs softmax;
     tg_norm_attrs norm;

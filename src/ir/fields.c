@@ -1,5 +1,7 @@
 #include "ir/fields.h"
 
+#include "ir/literal.h"
+
 #include <string.h>
 
 const char *tg_field_value_name(const tg_field *field, int value)
@@ -12,6 +14,18 @@ const char *tg_field_value_name(const tg_field *field, int value)
         if (i == value)
             return field->names[i];
     return NULL;
+}
+
+tg_function tg_function_of(tg_c_address address, const char *name)
+{
+    tg_function function = {address};
+    for (size_t i = 0; name && name[i]; i++) {
+        if (i + 1 == sizeof function.name || !tg_is_word_char(name[i]) || tg_is_digit(*name))
+            tg_fail(TG_ERR_ARG, "the name \"%.200s\" is not a C identifier of up to %zu characters",
+                    name, sizeof function.name - 1);
+        function.name[i] = name[i];
+    }
+    return function;
 }
 
 static void check_integer(const tg_ir *ir, tg_op op, const tg_field *field, int64_t value)

@@ -6,18 +6,19 @@
 #include "ir/attrs.h"
 
 typedef enum {
-    TG_FIELD_INT,    /* int */
-    TG_FIELD_BOOL,   /* bool */
-    TG_FIELD_DOUBLE, /* double */
-    TG_FIELD_ENUM,   /* an enum that counts from 0, with a name for each value */
-    TG_FIELD_DIM,    /* tg_dim */
-    TG_FIELD_INTS,   /* tg_ints of plain numbers */
-    TG_FIELD_DIMS,   /* tg_ints of tg_dim */
-    TG_FIELD_DTYPE,  /* tg_dtype */
-    TG_FIELD_OP,     /* tg_op */
-    TG_FIELD_TYPE,   /* const tg_type * */
-    TG_FIELD_BLOB,   /* tg_blob *, holding a tensor of the type in the field before it */
-    TG_FIELD_REGION, /* const tg_region * */
+    TG_FIELD_INT,      /* int */
+    TG_FIELD_BOOL,     /* bool */
+    TG_FIELD_DOUBLE,   /* double */
+    TG_FIELD_ENUM,     /* an enum that counts from 0, with a name for each value */
+    TG_FIELD_DIM,      /* tg_dim */
+    TG_FIELD_INTS,     /* tg_ints of plain numbers */
+    TG_FIELD_DIMS,     /* tg_ints of tg_dim */
+    TG_FIELD_DTYPE,    /* tg_dtype */
+    TG_FIELD_OP,       /* tg_op */
+    TG_FIELD_TYPE,     /* const tg_type * */
+    TG_FIELD_BLOB,     /* tg_blob *, holding a tensor of the type in the field before it */
+    TG_FIELD_REGION,   /* const tg_region * */
+    TG_FIELD_FUNCTION, /* tg_function, of which text holds just the name */
 } tg_field_kind;
 
 typedef struct {
@@ -46,6 +47,14 @@ enum { TG_SMALL_BLOB_BYTES = 256 };
 
 /* The name of a value of an enum, dtype or op field, or NULL if there is no such value. */
 const char *tg_field_value_name(const tg_field *field, int value);
+
+/* Fails unless `name` is NULL, empty or a C identifier that fits. */
+tg_function tg_function_of(tg_c_address address, const char *name);
+
+static inline bool tg_function_exists(const tg_function *function)
+{
+    return function->address || *function->name;
+}
 
 /* Fails unless each field holds a value of its kind. The functions below rely on that. */
 void tg_attrs_check(const tg_ir *ir, tg_op op, const void *attrs);

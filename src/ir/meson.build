@@ -5,6 +5,7 @@ sources += files(
     'fields.c',
     'graph.c',
     'infer.c',
+    'infer_control.c',
     'infer_images.c',
     'infer_layers.c',
     'infer_primitives.c',

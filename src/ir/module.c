@@ -106,3 +106,59 @@ tg_module tg_module_of(tg_ir *ir, const tg_region *body, tg_names inputs, tg_nam
 {
     return tg_module_finish(&(tg_module_builder){ir}, body, inputs, outputs);
 }
+
+void tg_add_state(tg_ir *ir, tg_states *states, tg_state state, const tg_type *input,
+                  const tg_type *output)
+{
+    if (input != output)
+        tg_fail(input->dtype == output->dtype ? TG_ERR_SHAPE : TG_ERR_DTYPE,
+                "a state of %s cannot be replaced by %s", tg_type_text(ir, input),
+                tg_type_text(ir, output));
+    TG_EACH (other, *states)
+        if (other->input == state.input || other->output == state.output)
+            tg_fail(TG_ERR_ARG, "the %s is part of a state already",
+                    other->input == state.input ? "input" : "output");
+    TG_PUSH(&ir->arena, *states, state);
+}
+
+int tg_state_of_output(const tg_module *module, int output)
+{
+    TG_EACH (state, module->states)
+        if (state->output == output)
+            return state->input;
+    return -1;
+}
+
+int tg_symbol_number(const tg_module *module, tg_dim symbol)
+{
+    int number = 0;
+    while (module->symbols.at[number] != symbol)
+        number++;
+    return number;
+}
+
+tg_nodes tg_lengths_of(const tg_region *body)
+{
+    int first = body->results.count;
+    while (first && body->results.at[first - 1]->op == TG_OP_LENGTH)
+        first--;
+    return (tg_nodes){body->results.at + first, body->results.count - first};
+}
+
+tg_nodes tg_lengths_first(tg_ir *ir, const tg_region *body)
+{
+    tg_nodes roots = {0};
+    int count = body->results.count, others = count - tg_lengths_of(body).count;
+    for (int i = 0; i < count; i++)
+        TG_PUSH(&ir->arena, roots, body->results.at[(others + i) % count]);
+    return roots;
+}
+
+int tg_lengths_needed(const tg_ir *ir, const tg_region *body, tg_dim value)
+{
+    tg_nodes lengths = tg_lengths_of(body);
+    int count = tg_is_number(value) ? 0 : lengths.count;
+    while (count && !tg_expr_uses(ir, value, lengths.at[count - 1]->attrs->length.symbol))
+        count--;
+    return count;
+}

@@ -13,12 +13,36 @@ typedef struct {
 typedef TG_VEC(tg_requirement) tg_requirements;
 typedef TG_VEC(const char *) tg_names;
 
+/* An output that is the next value of an input, and is written to that input's buffer. */
+typedef struct {
+    int input, output;
+} tg_state;
+
+typedef TG_VEC(tg_state) tg_states;
+
 typedef struct {
     const tg_region *body;
     tg_names input_names, output_names;
     TG_VEC(tg_dim) symbols; /* every symbolic dimension, in the order that runs pass them */
     tg_requirements requirements;
+    tg_states states;
 } tg_module;
+
+/* Fails unless the two types are equal, and neither side is paired already. */
+void tg_add_state(tg_ir *ir, tg_states *states, tg_state state, const tg_type *input,
+                  const tg_type *output);
+
+int tg_state_of_output(const tg_module *module, int output); /* its input, or -1 */
+int tg_symbol_number(const tg_module *module, tg_dim symbol);
+
+/* The `length` nodes that end the results. */
+tg_nodes tg_lengths_of(const tg_region *body);
+
+/* The results with those moved to the front: the order in which they can be computed. */
+tg_nodes tg_lengths_first(tg_ir *ir, const tg_region *body);
+
+/* How many of the lengths a run must have computed to know `value`. */
+int tg_lengths_needed(const tg_ir *ir, const tg_region *body, tg_dim value);
 
 /* Collects the symbols and requirements of `body`, before any pass can drop their source. */
 tg_module tg_module_of(tg_ir *ir, const tg_region *body, tg_names inputs, tg_names outputs);

@@ -13,6 +13,7 @@ typedef struct {
     tg_map values, outputs; /* by name */
     tg_nodes params, results;
     tg_names input_names, output_names;
+    tg_states states;
 } scope;
 
 typedef struct {
@@ -100,6 +101,9 @@ static void read_field(tg_reader *r, const tg_field *field, tg_attrs *attrs)
         TG_FIELD(tg_blob *, attrs, field) =
             tg_read_data(r, TG_FIELD(const tg_type *, attrs, field - 1));
         break;
+    case TG_FIELD_FUNCTION:
+        TG_FIELD(tg_function, attrs, field) = tg_function_of(NULL, tg_scan_name(s, "a function"));
+        break;
     case TG_FIELD_REGION:
         TG_FIELD(const tg_region *, attrs, field) = read_nested(r);
         break;
@@ -155,7 +159,8 @@ static void check_attributes_given(const call *c)
     const tg_fields *fields = tg_op_fields(c->op);
     for (int i = 0; i < fields->count; i++) {
         tg_field_kind kind = fields->at[i].kind;
-        bool optional = kind == TG_FIELD_INTS || kind == TG_FIELD_DIMS || kind == TG_FIELD_BOOL;
+        bool optional = kind == TG_FIELD_INTS || kind == TG_FIELD_DIMS || kind == TG_FIELD_BOOL ||
+                        kind == TG_FIELD_FUNCTION;
         if (!optional && !(c->given >> i & 1))
             tg_fail(TG_ERR_FORMAT, "%s needs the attribute %s", tg_op_text(c->op),
                     fields->at[i].name);
@@ -229,6 +234,14 @@ static void read_output(tg_reader *r, scope *here)
     const tg_node *result = read_operand(s, here);
     if (!result->type)
         tg_fail(TG_ERR_FORMAT, "an output cannot be a tuple; take a result of it");
+    if (here->is_outermost && tg_scan_accept(s, "replaces")) {
+        const tg_node *input = read_operand(s, here);
+        if (input->op != TG_OP_PARAM)
+            tg_fail(TG_ERR_FORMAT, "an output can only replace an input");
+        tg_add_state(r->ir, &here->states,
+                     (tg_state){input->attrs->param.index, here->results.count}, input->type,
+                     result->type);
+    }
     TG_PUSH(arena, here->results, result);
 }
 
@@ -330,6 +343,7 @@ static void read_module(tg_arena *scratch, void *data)
     if (!outermost.results.count)
         tg_scan_fail(s, "an output statement");
     const tg_region *body = tg_ir_region(r->ir, outermost.params, outermost.results);
+    builder.module.states = outermost.states;
     job->module = tg_module_finish(&builder, body, outermost.input_names, outermost.output_names);
 }
 

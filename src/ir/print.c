@@ -131,6 +131,9 @@ static void print_value(printer *p, const tg_field *field, const tg_attrs *attrs
         print_data(p, TG_FIELD(const tg_type *const, attrs, field - 1),
                    TG_FIELD(tg_blob *const, attrs, field));
         break;
+    case TG_FIELD_FUNCTION:
+        tg_text_add(p->text, "\"%s\"", TG_FIELD(const tg_function, attrs, field).name);
+        break;
     case TG_FIELD_REGION:
         print_nested(p, TG_FIELD(const tg_region *const, attrs, field));
         break;
@@ -141,6 +144,8 @@ static bool goes_without_saying(const tg_node *node, const tg_field *field)
 {
     if (field->kind == TG_FIELD_INTS || field->kind == TG_FIELD_DIMS)
         return !TG_FIELD(const tg_ints, node->attrs, field).count;
+    if (field->kind == TG_FIELD_FUNCTION)
+        return !*TG_FIELD(const tg_function, node->attrs, field).name;
     if (field->kind == TG_FIELD_BOOL)
         return !TG_FIELD(const bool, node->attrs, field);
     return field->kind == TG_FIELD_TYPE && tg_op_is(node->op, TG_LEAF);
@@ -186,7 +191,11 @@ static void print_region(printer *p, const tg_region *region, const tg_module *n
         tg_text_add(p->text, "%*soutput ", p->indent, "");
         if (names)
             tg_text_add(p->text, "%s = ", tg_name_literal(arena, names->output_names.at[i]));
-        tg_text_add(p->text, "%%%s\n", name_of(&s, region->results.at[i]));
+        tg_text_add(p->text, "%%%s", name_of(&s, region->results.at[i]));
+        int input = names ? tg_state_of_output(names, i) : -1;
+        if (input >= 0)
+            tg_text_add(p->text, " replaces %%%s", s.names[input]);
+        tg_text_add(p->text, "\n");
     }
 }
 
@@ -222,6 +231,7 @@ static void print_copy(void *data)
     tg_module copy =
         tg_transfer_module(&(tg_transfer){p->ir, job->from, quote_symbol, p->ir}, job->module);
     tg_module_builder builder = {p->ir};
+    builder.module.states = copy.states;
     TG_EACH (symbol, copy.symbols)
         tg_module_add_symbols(&builder, *symbol);
     TG_EACH (requirement, copy.requirements)

@@ -121,6 +121,8 @@ tg_module tg_transfer_module(const tg_transfer *transfer, const tg_module *modul
     builder.module.body = tg_transfer_region(transfer, module->body);
     builder.module.input_names = copy_names(to, module->input_names);
     builder.module.output_names = copy_names(to, module->output_names);
+    TG_EACH (state, module->states)
+        TG_PUSH(&to->arena, builder.module.states, *state);
     TG_EACH (requirement, module->requirements)
         tg_module_require(&builder, tg_transfer_dim(transfer, requirement->at_least_zero),
                           requirement->message);
