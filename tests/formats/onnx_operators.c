@@ -56,6 +56,38 @@ START_TEST(negative_pads_cut)
 }
 END_TEST
 
+START_TEST(a_cut_may_reach_into_the_padding)
+{
+    new_model(19);
+    add_floats("x", "3", "1 2 3");
+    add_integers("pads", "2", "-4 3");
+    add_node("Pad", "x pads", "y");
+    CHECK_TENSOR(import_output("y"), "f32[2]", 0, 0);
+}
+END_TEST
+
+START_TEST(gemm_takes_a_vector_from_opset_29)
+{
+    new_model(29);
+    add_floats("a", "2", "1 2");
+    add_floats("b", "2 2", "1 2 3 4");
+    add_node("Gemm", "a b a", "y");
+    with_int("transA", 1);
+    CHECK_TENSOR(import_output("y"), "f32[2]", 8, 12);
+}
+END_TEST
+
+START_TEST(the_norm_of_halves_does_not_overflow_on_the_way)
+{
+    new_model(13);
+    add_floats("wide", "2", "300 400");
+    add_node("Cast", "wide", "x");
+    with_int("to", ONNX_TYPE(FLOAT16));
+    add_node("ReduceL2", "x", "y");
+    CHECK_TENSOR(import_output("y"), "f16[1]", 500);
+}
+END_TEST
+
 START_TEST(ceil_mode_drops_a_window_that_starts_in_the_padding)
 {
     new_model(13);
@@ -145,6 +177,9 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, slices_run_backwards);
     tcase_add_test(tests, zeros_from_pad_take_part_in_a_maximum);
     tcase_add_test(tests, negative_pads_cut);
+    tcase_add_test(tests, a_cut_may_reach_into_the_padding);
+    tcase_add_test(tests, gemm_takes_a_vector_from_opset_29);
+    tcase_add_test(tests, the_norm_of_halves_does_not_overflow_on_the_way);
     tcase_add_test(tests, ceil_mode_drops_a_window_that_starts_in_the_padding);
     tcase_add_test(tests, indices_of_maxima_count_through_all_planes);
     tcase_add_loop_test(tests, nearest_resizing_rounds_as_it_is_told, 0, 2);

@@ -89,6 +89,23 @@ static tg_tensor *pad_value(tg_onnx_node *node, tg_tensor *x)
     return tg_scalar_like(x, tg_onnx_opset(node) < 11 ? tg_onnx_real(node, "value", 0) : 0);
 }
 
+static tg_ints positive_part(tg_graph *g, tg_ints amounts)
+{
+    TG_EACH (amount, amounts)
+        *amount = tg_dim_max(g, *amount, 0);
+    return amounts;
+}
+
+static tg_tensor *cut_negative_pads(tg_graph *g, tg_tensor *x, tg_ints before, tg_ints after)
+{
+    for (int axis = 0; axis < before.count; axis++) {
+        tg_dim front = tg_dim_min(g, before.at[axis], 0);
+        tg_dim change = tg_dim_add(g, front, tg_dim_min(g, after.at[axis], 0));
+        x = tg_narrow(x, axis, tg_dim_sub(g, 0, front), tg_dim_add(g, tg_length(x, axis), change));
+    }
+    return x;
+}
+
 static tg_tensor *pad(tg_onnx_node *node)
 {
     tg_graph *g = node->g;
@@ -98,28 +115,25 @@ static tg_tensor *pad(tg_onnx_node *node)
                                               : tg_ints_span(0, rank);
     tg_onnx_list pads = tg_onnx_moved_dims(node, "pads", 1, 11);
     tg_onnx_expect_count("pads", pads.count, 2 * axes.count);
-
-    /* A negative amount cuts. */
     tg_ints before = tg_ints_filled(rank, 0);
     tg_ints after = before;
     for (int i = 0; i < axes.count; i++) {
-        int axis = (int)axes.at[i];
-        before.at[axis] = tg_dim_max(g, pads.at[i], 0);
-        after.at[axis] = tg_dim_max(g, pads.at[i + axes.count], 0);
-        tg_dim front = tg_dim_sub(g, before.at[axis], pads.at[i]);
-        tg_dim back = tg_dim_sub(g, after.at[axis], pads.at[i + axes.count]);
-        x = tg_narrow(x, axis, front,
-                      tg_dim_sub(g, tg_length(x, axis), tg_dim_add(g, front, back)));
+        before.at[axes.at[i]] = pads.at[i];
+        after.at[axes.at[i]] = pads.at[i + axes.count];
     }
+    tg_ints front = positive_part(g, before);
+    tg_ints back = positive_part(g, after);
 
+    /* A cut may reach into a constant padding. The other modes repeat what the cut leaves. */
     enum { CONSTANT, REFLECT, EDGE, WRAP };
     int mode = TG_ONNX_CHOICE(node, "mode", "constant", "reflect", "edge", "wrap");
     tg_tensor *value = pad_value(node, x);
     if (mode == CONSTANT)
-        return tg_pad_with(x, before, after, value);
+        return cut_negative_pads(g, tg_pad_with(x, front, back, value), before, after);
+    x = cut_negative_pads(g, x, before, after);
     if (mode == WRAP)
-        return pad_by_wrapping(x, before, after);
-    return tg_pad(x, before, after, &(tg_pad_options){mode == EDGE ? TG_PAD_EDGE : TG_PAD_REFLECT});
+        return pad_by_wrapping(x, front, back);
+    return tg_pad(x, front, back, &(tg_pad_options){mode == EDGE ? TG_PAD_EDGE : TG_PAD_REFLECT});
 }
 
 static tg_tensor *gather(tg_onnx_node *node)

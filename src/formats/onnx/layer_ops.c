@@ -6,12 +6,13 @@ static tg_tensor *scaled(tg_tensor *x, double factor)
     return factor == 1 ? x : tg_mul_scalar(x, factor);
 }
 
+/* From opset 29 on, the left operand may have any rank but 0. */
 static tg_tensor *gemm_operand(tg_onnx_node *node, int index, const char *transposed)
 {
     tg_tensor *x = tg_onnx_input(node, index);
-    if (tg_rank(x) != 2)
+    if (tg_rank(x) != 2 && (index == 1 || tg_onnx_opset(node) < 29))
         tg_fail(TG_ERR_SHAPE, "input %d has rank %d, but must be a matrix", index, tg_rank(x));
-    return tg_onnx_int(node, transposed, 0) ? tg_transpose(x) : x;
+    return tg_onnx_int(node, transposed, 0) && tg_rank(x) > 1 ? tg_swap_axes(x, -2, -1) : x;
 }
 
 static tg_tensor *gemm(tg_onnx_node *node)

@@ -19,9 +19,12 @@ static tg_tensor *sum_of_squares(tg_tensor *x, tg_axes axes, tg_reduced_axes red
     return tg_sum(tg_mul(x, x), axes, reduced);
 }
 
-static tg_tensor *as_float(tg_tensor *x)
+/* A sum may overflow a narrow dtype although its root or logarithm fits. */
+static tg_tensor *as_wide_float(tg_tensor *x)
 {
-    return tg_dtype_is(tg_dtype_of(x), TG_FLOAT) ? x : tg_cast(x, TG_F64);
+    if (!tg_dtype_is(tg_dtype_of(x), TG_FLOAT))
+        return tg_cast(x, TG_F64);
+    return tg_dtype_of(x) == TG_F64 ? x : tg_cast(x, TG_F32);
 }
 
 static tg_tensor *l1_norm(tg_tensor *x, tg_axes axes, tg_reduced_axes reduced)
@@ -31,18 +34,18 @@ static tg_tensor *l1_norm(tg_tensor *x, tg_axes axes, tg_reduced_axes reduced)
 
 static tg_tensor *l2_norm(tg_tensor *x, tg_axes axes, tg_reduced_axes reduced)
 {
-    return tg_sqrt(sum_of_squares(as_float(x), axes, reduced));
+    return tg_sqrt(sum_of_squares(as_wide_float(x), axes, reduced));
 }
 
 static tg_tensor *log_sum(tg_tensor *x, tg_axes axes, tg_reduced_axes reduced)
 {
-    return tg_log(tg_sum(as_float(x), axes, reduced));
+    return tg_log(tg_sum(as_wide_float(x), axes, reduced));
 }
 
 /* The maximum is taken out against overflow, unless it is infinite and would leave a NaN. */
 static tg_tensor *log_sum_exp(tg_tensor *x, tg_axes axes, tg_reduced_axes reduced)
 {
-    x = as_float(x);
+    x = as_wide_float(x);
     tg_tensor *peak = tg_max(x, axes, TG_KEEP_AXES);
     peak = tg_where(tg_lt_scalar(tg_abs(peak), INFINITY), peak, tg_scalar_like(x, 0));
     tg_tensor *rest = log_sum(tg_exp(tg_sub(x, peak)), axes, reduced);
@@ -111,7 +114,7 @@ static tg_tensor *lp_normalization(tg_onnx_node *node)
         tg_onnx_only(node, "p", 2);
     tg_axes axes = TG_AXES(tg_onnx_int(node, "axis", -1));
     tg_tensor *norm = (order == 1 ? l1_norm : l2_norm)(x, axes, TG_KEEP_AXES);
-    return tg_where(tg_eq_scalar(norm, 0), norm, tg_div(x, norm));
+    return tg_cast(tg_where(tg_eq_scalar(norm, 0), norm, tg_div(x, norm)), tg_dtype_of(x));
 }
 
 const tg_onnx_operator tg_onnx_reduce_ops[] = {
