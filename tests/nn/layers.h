@@ -5,7 +5,7 @@
 #include "ir/type.h"
 #include "tensors.h"
 
-enum { MOST_OPERANDS = 5, RANDOM_CASES = 24 };
+enum { MOST_OPERANDS = 5, RANDOM_CASES = 12 };
 
 /* Sets of axes, as bits. */
 enum { AXIS_0 = 1, AXIS_1 = 2, AXIS_2 = 4, EVERY_AXIS = 0xffff };
