@@ -1,8 +1,9 @@
 check = dependency('check')
 codegen_helpers = files('codegen/accuracy.c', 'codegen/map.c')
 pass_helpers = files('passes/compiled.c', 'passes/random_graph.c')
-harness = static_library('harness', 'harness.c', 'tensors.c', 'nn/layers.c', codegen_helpers,
-                         pass_helpers, dependencies: [check, internals_dep])
+harness = static_library('harness', 'folder.c', 'harness.c', 'tensors.c', 'nn/layers.c',
+                         codegen_helpers, pass_helpers,
+                         dependencies: [check, internals_dep])
 
 # One program a file, in the order of the folders that they test.
 test_files = [
@@ -52,7 +53,7 @@ foreach name : test_files
 endforeach
 
 # These also need ONNX's parser and test data, and the tools.
-models = static_library('models', 'folder.c', 'formats/models.c', onnx_parser[1],
+models = static_library('models', 'formats/models.c', onnx_parser[1],
                         dependencies: [check, internals_dep])
 locations = ['-DONNX_TEST_DATA="@0@"'.format(get_option('onnx_test_data')),
              '-DTOOLS_FOLDER="@0@"'.format(meson.project_build_root() / 'tools')]

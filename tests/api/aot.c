@@ -1,4 +1,5 @@
 /* Each test works in a fresh folder, with the system's own compilers and linker. */
+#include "folder.h"
 #include "network.h"
 
 #include <dlfcn.h>
@@ -7,29 +8,6 @@
 #include <unistd.h>
 
 #define STRICTLY "-Wall -Wextra -Wpedantic -Werror "
-
-static char folder[] = P_tmpdir "/tgraph-test-XXXXXX";
-
-static void shell(const char *command)
-{
-    ck_assert_msg(system(command) == 0, "failed: %s", command);
-}
-
-static void enter_folder(void)
-{
-    ck_assert(mkdtemp(folder) && !chdir(folder) && !setenv("FOLDER", folder, 1));
-}
-
-static void remove_folder(void)
-{
-    shell("rm -r \"$FOLDER\"");
-}
-
-static void write_text(const char *path, const char *text)
-{
-    FILE *file = fopen(path, "w");
-    ck_assert(file && fputs(text, file) >= 0 && !fclose(file));
-}
 
 static void write_object(tg_graph *g, const char *path, const tg_compile_options *options)
 {
@@ -217,7 +195,7 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
-    tcase_add_checked_fixture(tests, enter_folder, remove_folder);
+    use_folder(tests);
     tcase_add_test(tests, an_object_gives_the_bits_of_the_jit_on_any_threads);
     tcase_add_test(tests, two_models_link_into_one_static_program);
     tcase_add_loop_test(tests, an_object_needs_only_memory_functions_and_shows_only_its_own, 0, 3);

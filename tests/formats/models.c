@@ -9,7 +9,7 @@
 static tg_arena arena;
 static TgOnnx__ModelProto *model;
 
-#define NEW(type, initializer) ((type *)tg_arena_copy(&arena, &(type)initializer, sizeof(type)))
+#define NEW(type, ...) ((type *)tg_arena_copy(&arena, &(type)__VA_ARGS__, sizeof(type)))
 
 /* Appends to a repeated field, whose room doubles at each power of two. */
 #define APPEND(message, field, item)                                                               \

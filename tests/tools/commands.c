@@ -48,7 +48,8 @@ static void check_array(const char *path, const float *expected, size_t count)
     tg_buffer array;
     ck_assert_int_eq(tg_load_npy(path, &array, NULL), TG_OK);
     ck_assert_uint_eq(tg_buffer_bytes(&array), count * sizeof(float));
-    ck_assert_mem_eq(array.data, expected, count * sizeof(float));
+    for (size_t i = 0; i < count; i++)
+        ck_assert_float_eq(((const float *)array.data)[i], expected[i]);
     free(array.data);
 }
 
