@@ -38,6 +38,42 @@ TG_API tg_status tg_load_onnx_file(tg_graph *g, const char *path, const tg_onnx_
 TG_API tg_status tg_load_onnx(tg_graph *g, const void *bytes, size_t size,
                               const tg_onnx_options *options);
 
+/* Tensors in files. A file is mapped, not copied, so do not write into it while its tensors or
+ * their programs live; saving over it is safe, since that replaces the file. Bools, and elements
+ * that the file misaligns, are copied. The graph keeps any error. */
+
+typedef struct {
+    bool constant; /**< Gives tensors as tg_constant does, not as tg_from_data does. */
+} tg_file_options;
+
+/** The table of a safetensors file. It belongs to its graph. */
+typedef struct tg_safetensors tg_safetensors;
+
+/** Opens a file and checks its whole table. TG_ERR_FORMAT tells of a damaged one. */
+TG_API TG_NODISCARD tg_safetensors *tg_open_safetensors(tg_graph *g, const char *path,
+                                                        const tg_file_options *options);
+
+/** Tensors are numbered in the order of their data. A bad index has the name NULL. */
+TG_API int tg_safetensors_count(const tg_safetensors *file);
+TG_API const char *tg_safetensors_name(const tg_safetensors *file, int index);
+
+/** The text that the file's metadata has for `key`, or NULL. */
+TG_API const char *tg_safetensors_metadata(const tg_safetensors *file, const char *key);
+
+/** The tensor of that name, in the innermost scope. TG_ERR_ARG if there is none, and
+ *  TG_ERR_UNSUPPORTED if tgraph lacks its dtype, as it does the 8-bit floats. */
+TG_API TG_NODISCARD tg_tensor *tg_safetensors_tensor(const tg_safetensors *file, const char *name);
+
+/** Realizes the tensors and writes them under their names, which must be distinct and UTF-8. The
+ *  file appears whole or not at all. The format lacks c128, so that is TG_ERR_DTYPE. */
+TG_API tg_status tg_save_safetensors(tg_graph *g, const char *path, const char *const *names,
+                                     tg_tensor *const *tensors, int count);
+
+/** tg_load_npy and tg_save_npy for tensors. The elements are copied. */
+TG_API TG_NODISCARD tg_tensor *tg_from_npy(tg_graph *g, const char *path,
+                                           const tg_file_options *options);
+TG_API tg_status tg_to_npy(tg_tensor *x, const char *path);
+
 /* Arrays. On failure these calls fill `error`, which may be NULL, and change nothing else. */
 
 /** Points `data` at uninitialized memory for the buffer's dtype and shape. It is aligned to 64

@@ -1,5 +1,7 @@
 /* NumPy's .npy: a magic string, a version, the length of a header, the header, the elements.
  * The header is a Python literal: {'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), }. */
+#include "api/graph.h"
+#include "api/realize.h"
 #include "formats/buffer.h"
 #include "formats/identify.h"
 #include "ir/type.h"
@@ -236,4 +238,41 @@ static void save_npy(tg_arena *arena, void *data)
 tg_status tg_save_npy(const char *path, const tg_buffer *buffer, tg_error *error)
 {
     return tg_try_in_arena(error, save_npy, &(npy_save){path, buffer});
+}
+
+typedef struct {
+    const char *path;
+    tg_buffer array;
+} npy_transfer;
+
+static void read_array(void *data)
+{
+    npy_transfer *job = data;
+    tg_error error;
+    if (tg_load_npy(job->path, &job->array, &error))
+        tg_fail(error.status, "%s", error.message);
+}
+
+tg_tensor *tg_from_npy(tg_graph *g, const char *path, const tg_file_options *options)
+{
+    npy_transfer job = {path};
+    if (tg_graph_try(g, "from_npy", read_array, &job))
+        return NULL;
+    const tg_import_options import = {.constant = options && options->constant,
+                                      .borrow = true,
+                                      .release = free,
+                                      .owner = job.array.data};
+    return tg_import(g, job.array.dtype, job.array.shape, job.array.data, &import);
+}
+
+tg_status tg_to_npy(tg_tensor *x, const char *path)
+{
+    tg_status status = tg_realize_for("to_npy", &x, 1);
+    if (status)
+        return status;
+    tg_error error;
+    tg_buffer array = {(void *)tg_data(x), tg_dtype_of(x), tg_shape_of(x)};
+    if (tg_save_npy(path, &array, &error))
+        return tg_graph_fail(tg_graph_of(x), error.status, "to_npy: %s", error.message);
+    return TG_OK;
 }

@@ -1,0 +1,337 @@
+/* safetensors: the length of a header in 8 bytes, the header, then the elements of each tensor.
+ * The header is JSON: {"name": {"dtype": "F32", "shape": [2, 3], "data_offsets": [0, 24]}, ...},
+ * where the offsets count from its end and the tensors fill the rest of the file. */
+#include "api/graph.h"
+#include "api/handle.h"
+#include "api/realize.h"
+#include "formats/buffer.h"
+#include "formats/identify.h"
+#include "support/file.h"
+#include "tgraph/tensor.h"
+
+#include <inttypes.h>
+#include <jansson.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { LONGEST_HEADER = 100 * 1000 * 1000 }; /* the format's own limit */
+static const char metadata_key[] = "__metadata__";
+
+static const char *const type_codes[TG_DTYPE_COUNT] = {
+    [TG_F16] = "F16", [TG_BF16] = "BF16", [TG_F32] = "F32", [TG_F64] = "F64", [TG_BOOL] = "BOOL",
+    [TG_I8] = "I8",   [TG_I16] = "I16",   [TG_I32] = "I32", [TG_I64] = "I64", [TG_U8] = "U8",
+    [TG_U16] = "U16", [TG_U32] = "U32",   [TG_U64] = "U64", [TG_C64] = "C64",
+};
+
+typedef struct {
+    const char *name, *code;
+    tg_buffer array; /* of the dtype TG_DTYPE_COUNT if we lack that of the file */
+    json_int_t start, end;
+} entry;
+
+struct tg_safetensors {
+    tg_graph *graph;
+    const char *path;
+    bool constant;
+    tg_blob *mapping; /* each tensor holds a reference, so that it may outlive the graph */
+    json_t *metadata;
+    TG_VEC(entry) entries;
+    tg_map entries_by_name;
+};
+
+static void release_json(void *json)
+{
+    json_decref(json);
+}
+
+static json_t *owned_json(tg_arena *arena, json_t *json)
+{
+    if (!json)
+        tg_fail(TG_ERR_MEMORY, "out of memory");
+    tg_arena_defer(arena, release_json, json);
+    return json;
+}
+
+static tg_shape parse_shape(const char *name, json_t *lengths)
+{
+    if (!json_is_array(lengths))
+        tg_fail(TG_ERR_FORMAT, "the shape of \"%s\" is not a list", name);
+    if (json_array_size(lengths) > TG_MAX_RANK)
+        tg_fail(TG_ERR_UNSUPPORTED, "\"%s\" has rank %zu, past the limit of %d", name,
+                json_array_size(lengths), TG_MAX_RANK);
+    tg_shape shape = {(int)json_array_size(lengths)};
+    for (int axis = 0; axis < shape.count; axis++) {
+        const json_t *length = json_array_get(lengths, (size_t)axis);
+        shape.at[axis] = json_integer_value(length);
+        if (!json_is_integer(length) || shape.at[axis] < 0)
+            tg_fail(TG_ERR_FORMAT, "axis %d of \"%s\" is not a length", axis, name);
+    }
+    return shape;
+}
+
+static void check_size(void *data)
+{
+    const entry *tensor = data;
+    size_t needed = tg_checked_bytes(&tensor->array);
+    if (needed != (size_t)(tensor->end - tensor->start))
+        tg_fail(TG_ERR_FORMAT, "its shape takes %zu bytes but its offsets span %lld", needed,
+                tensor->end - tensor->start);
+}
+
+static entry parse_entry(const char *name, json_t *fields)
+{
+    entry tensor = {name};
+    json_t *lengths = NULL;
+    json_error_t fault;
+    if (json_unpack_ex(fields, &fault, 0, "{s:s, s:o, s:[II!]}", "dtype", &tensor.code, "shape",
+                       &lengths, "data_offsets", &tensor.start, &tensor.end))
+        tg_fail(TG_ERR_FORMAT, "the entry \"%s\" is malformed: %s", name, fault.text);
+    if (tensor.start < 0 || tensor.end < tensor.start)
+        tg_fail(TG_ERR_FORMAT, "\"%s\" has the offsets %lld and %lld", name, tensor.start,
+                tensor.end);
+
+    tensor.array = (tg_buffer){NULL, TG_DTYPE_COUNT, parse_shape(name, lengths)};
+    for (tg_dtype dtype = 0; dtype < TG_DTYPE_COUNT; dtype++)
+        if (type_codes[dtype] && strcmp(tensor.code, type_codes[dtype]) == 0)
+            tensor.array.dtype = dtype;
+    tg_error error;
+    if (tensor.array.dtype != TG_DTYPE_COUNT && tg_try(&error, check_size, &tensor))
+        tg_fail(TG_ERR_FORMAT, "\"%s\": %s", name, error.message);
+    return tensor;
+}
+
+static int by_offsets(const void *a, const void *b)
+{
+    const entry *x = a, *y = b;
+    if (x->start != y->start)
+        return x->start < y->start ? -1 : 1;
+    return x->end != y->end ? (x->end < y->end ? -1 : 1) : strcmp(x->name, y->name);
+}
+
+static void locate_entries(tg_arena *arena, tg_safetensors *file, tg_bytes elements)
+{
+    if (file->entries.count)
+        qsort(file->entries.at, (size_t)file->entries.count, sizeof(entry), by_offsets);
+    json_int_t end = 0;
+    TG_EACH (tensor, file->entries) {
+        if (tensor->start != end)
+            tg_fail(TG_ERR_FORMAT, "\"%s\" starts at byte %lld, but what precedes it ends at %lld",
+                    tensor->name, tensor->start, end);
+        end = tensor->end;
+        if ((size_t)end > elements.size)
+            tg_fail(TG_ERR_FORMAT, "the file is truncated: \"%s\" ends at byte %lld of %zu",
+                    tensor->name, end, elements.size);
+        tensor->array.data = (char *)elements.at + tensor->start;
+        tg_map_set(arena, &file->entries_by_name, tensor->name, strlen(tensor->name), tensor);
+    }
+    if ((size_t)end != elements.size)
+        tg_fail(TG_ERR_FORMAT, "%zu bytes follow the last tensor", elements.size - (size_t)end);
+}
+
+static void parse_file(tg_arena *arena, tg_safetensors *file, tg_bytes contents)
+{
+    uint64_t length;
+    const char *text = (const char *)contents.at + sizeof length;
+    if (contents.size <= sizeof length || *text != '{')
+        tg_refuse_file(contents.at, contents.size, "a safetensors file");
+    memcpy(&length, contents.at, sizeof length);
+    size_t rest = contents.size - sizeof length;
+    if (length > LONGEST_HEADER)
+        tg_fail(TG_ERR_FORMAT, "the header claims %" PRIu64 " bytes, past the limit of %d", length,
+                LONGEST_HEADER);
+    if (length > rest)
+        tg_fail(TG_ERR_FORMAT, "the file is truncated: it has %zu of the %zu bytes of its header",
+                rest, (size_t)length);
+
+    json_error_t fault;
+    json_t *header = json_loadb(text, length, JSON_REJECT_DUPLICATES, &fault);
+    if (!header)
+        tg_fail(TG_ERR_FORMAT, "the header is corrupt at byte %d: %s", fault.position, fault.text);
+    owned_json(arena, header);
+
+    const char *name;
+    json_t *fields;
+    json_object_foreach (header, name, fields) {
+        if (strcmp(name, metadata_key) == 0)
+            file->metadata = fields;
+        else
+            TG_PUSH(arena, file->entries, parse_entry(name, fields));
+    }
+    locate_entries(arena, file, (tg_bytes){text + length, rest - length});
+}
+
+static void free_arena(void *arena)
+{
+    tg_arena_free(arena);
+    free(arena);
+}
+
+static void release_blob(void *blob)
+{
+    tg_blob_release(blob);
+}
+
+/* The table and the mapping lie in an arena of their own, which a failure frees at once. */
+static void open_in_own_arena(void *data)
+{
+    tg_safetensors *file = data;
+    tg_arena *arena = calloc(1, sizeof *arena);
+    if (!arena)
+        tg_fail(TG_ERR_MEMORY, "out of memory");
+    file->mapping = tg_blob_wrap(NULL, 0, free_arena, arena);
+    file->path = tg_format(arena, "%s", file->path);
+    parse_file(arena, file, tg_file_read(arena, file->path));
+}
+
+typedef struct {
+    tg_safetensors draft, *opened;
+} opening;
+
+static void open_file(void *data)
+{
+    opening *job = data;
+    const char *path = job->draft.path;
+    if (!path)
+        tg_fail(TG_ERR_ARG, "the path is NULL");
+    tg_error error;
+    if (tg_try(&error, open_in_own_arena, &job->draft)) {
+        tg_blob_release(job->draft.mapping);
+        if (error.status == TG_ERR_IO)
+            tg_fail(error.status, "%s", error.message);
+        tg_fail(error.status, "%s: %s", path, error.message);
+    }
+    tg_arena *arena = &job->draft.graph->ir.arena;
+    tg_blob_defer(arena, job->draft.mapping);
+    job->opened = tg_arena_copy(arena, &job->draft, sizeof job->draft);
+}
+
+tg_safetensors *tg_open_safetensors(tg_graph *g, const char *path, const tg_file_options *options)
+{
+    opening job = {{g, path, options && options->constant}};
+    tg_graph_try(g, "open_safetensors", open_file, &job);
+    return job.opened;
+}
+
+int tg_safetensors_count(const tg_safetensors *file)
+{
+    return file ? file->entries.count : 0;
+}
+
+const char *tg_safetensors_name(const tg_safetensors *file, int index)
+{
+    return index >= 0 && index < tg_safetensors_count(file) ? file->entries.at[index].name : NULL;
+}
+
+const char *tg_safetensors_metadata(const tg_safetensors *file, const char *key)
+{
+    return file && key ? json_string_value(json_object_get(file->metadata, key)) : NULL;
+}
+
+tg_tensor *tg_safetensors_tensor(const tg_safetensors *file, const char *name)
+{
+    if (!file)
+        return NULL;
+    const entry *tensor = name ? tg_map_find(&file->entries_by_name, name, strlen(name)) : NULL;
+    if (!tensor) {
+        tg_graph_fail(file->graph, TG_ERR_ARG, "safetensors_tensor: %s has no tensor \"%s\"",
+                      file->path, name ? name : "(NULL)");
+        return NULL;
+    }
+    if (tensor->array.dtype == TG_DTYPE_COUNT) {
+        tg_graph_fail(file->graph, TG_ERR_UNSUPPORTED,
+                      "safetensors_tensor: \"%s\" in %s has the unsupported dtype %s", name,
+                      file->path, tensor->code);
+        return NULL;
+    }
+    const tg_import_options options = {.constant = file->constant,
+                                       .borrow = true,
+                                       .release = release_blob,
+                                       .owner = tg_blob_retain(file->mapping)};
+    return tg_import(file->graph, tensor->array.dtype, tensor->array.shape, tensor->array.data,
+                     &options);
+}
+
+typedef struct {
+    tg_graph *graph;
+    const char *path;
+    const char *const *names;
+    tg_tensor *const *tensors;
+    int count;
+} saving;
+
+static void check_arguments(void *data)
+{
+    const saving *job = data;
+    if (!job->path || job->count < 0 || (job->count && (!job->names || !job->tensors)))
+        tg_fail(TG_ERR_ARG, "the path or a list is NULL, or the count is negative");
+    for (int i = 0; i < job->count; i++) {
+        if (!job->names[i] || !job->tensors[i])
+            tg_fail(TG_ERR_ARG, "name or tensor %d is NULL", i);
+        tg_handle_check(job->graph, job->tensors[i]);
+        if (!type_codes[tg_dtype_of(job->tensors[i])])
+            tg_fail(TG_ERR_DTYPE, "\"%s\" is %s, which the format lacks", job->names[i],
+                    tg_dtype_name(tg_dtype_of(job->tensors[i])));
+    }
+}
+
+static void add_entry(tg_arena *arena, json_t *header, const char *name, const tg_buffer *array,
+                      size_t start)
+{
+    if (json_object_get(header, name) || strcmp(name, metadata_key) == 0)
+        tg_fail(TG_ERR_ARG, "the name \"%s\" is taken", name);
+    json_t *lengths = owned_json(arena, json_array());
+    TG_EACH (length, array->shape)
+        if (json_array_append_new(lengths, json_integer(*length)))
+            tg_fail(TG_ERR_MEMORY, "out of memory");
+    json_t *fields = json_pack("{s:s, s:O, s:[II]}", "dtype", type_codes[array->dtype], "shape",
+                               lengths, "data_offsets", (json_int_t)start,
+                               (json_int_t)start + (json_int_t)tg_buffer_bytes(array));
+    if (json_object_set(header, name, owned_json(arena, fields)))
+        tg_fail(TG_ERR_ARG, "the name \"%s\" is not UTF-8", name);
+}
+
+/* Wide elements go first, and spaces lengthen the header, so that every tensor is aligned. */
+static void write_file(tg_arena *arena, void *data)
+{
+    enum { PARTS_OF_HEADER = 2 };
+    const saving *job = data;
+    json_t *header = owned_json(arena, json_object());
+    tg_bytes *parts = TG_NEW(arena, tg_bytes, PARTS_OF_HEADER + job->count);
+    int part_count = PARTS_OF_HEADER;
+    size_t end = 0;
+    for (size_t width = sizeof(uint64_t); width; width /= 2)
+        for (int i = 0; i < job->count; i++) {
+            tg_tensor *x = job->tensors[i];
+            if (tg_dtype_size(tg_dtype_of(x)) != width)
+                continue;
+            tg_buffer array = {(void *)tg_data(x), tg_dtype_of(x), tg_shape_of(x)};
+            add_entry(arena, header, job->names[i], &array, end);
+            parts[part_count++] = (tg_bytes){array.data, tg_buffer_bytes(&array)};
+            end += tg_buffer_bytes(&array);
+        }
+
+    size_t used = json_dumpb(header, NULL, 0, JSON_COMPACT);
+    uint64_t length = used + -(used + sizeof length) % TG_ALIGNMENT;
+    if (length > LONGEST_HEADER)
+        tg_fail(TG_ERR_UNSUPPORTED, "the header would pass the limit of %d bytes", LONGEST_HEADER);
+    char *text = memset(tg_alloc(arena, length, 1), ' ', length);
+    if (!json_dumpb(header, text, length, JSON_COMPACT))
+        tg_fail(TG_ERR_MEMORY, "out of memory");
+    parts[0] = (tg_bytes){&length, sizeof length};
+    parts[1] = (tg_bytes){text, length};
+    tg_file_write(arena, job->path, parts, part_count);
+}
+
+tg_status tg_save_safetensors(tg_graph *g, const char *path, const char *const *names,
+                              tg_tensor *const *tensors, int count)
+{
+    const char *call = "save_safetensors";
+    saving job = {g, path, names, tensors, count};
+    tg_error error;
+    if (tg_graph_try(g, call, check_arguments, &job) ||
+        (count && tg_realize_for(call, tensors, count)))
+        return tg_graph_status(g);
+    if (tg_try_in_arena(&error, write_file, &job))
+        return tg_graph_fail(g, error.status, "%s: %s", call, error.message);
+    return TG_OK;
+}

@@ -1,0 +1,185 @@
+#include "folder.h"
+#include "tensors.h"
+
+#include "support/vec.h"
+
+#include <string.h>
+#include <unistd.h>
+
+static const char path[] = "a.safetensors";
+static const float two_floats[] = {1.5F, -2};
+
+/* Single quotes in `header` stand for double ones. The two floats follow it. */
+static void write_with_header(const char *header)
+{
+    char bytes[512];
+    uint64_t length = strlen(header);
+    memcpy(bytes, &length, sizeof length);
+    for (size_t i = 0; i < length; i++)
+        bytes[sizeof length + i] = (char)(header[i] == '\'' ? '"' : header[i]);
+    memcpy(bytes + sizeof length + length, two_floats, sizeof two_floats);
+    write_bytes(path, bytes, sizeof length + length + sizeof two_floats);
+}
+
+START_TEST(a_file_loads_however_it_is_aligned)
+{
+    char header[] =
+        "{'__metadata__':{'format':'pt'},'b\\u00e9':{'dtype':'F32','shape':[],"
+        "'data_offsets':[4,8]},'a':{'dtype':'F32','shape':[1],'data_offsets':[0,4]}}    ";
+    header[strlen(header) - (size_t)_i] = 0;
+    write_with_header(header);
+    tg_safetensors *file = tg_open_safetensors(graph, path, &(tg_file_options){_i % 2});
+    ck_assert_int_eq(tg_safetensors_count(file), 2);
+    ck_assert_str_eq(tg_safetensors_name(file, 0), "a");
+    ck_assert_ptr_null(tg_safetensors_name(file, 2));
+    ck_assert_str_eq(tg_safetensors_metadata(file, "format"), "pt");
+    CHECK_TENSOR(tg_safetensors_tensor(file, "a"), "f32[1]", 1.5);
+    CHECK_TENSOR(tg_safetensors_tensor(file, "b\xc3\xa9"), "f32[]", -2);
+    CHECK_REFUSED(tg_safetensors_tensor(file, "c"), TG_ERR_ARG,
+                  "safetensors_tensor: a.safetensors has no tensor \"c\"");
+}
+END_TEST
+
+START_TEST(every_dtype_of_the_format_comes_back_mapped)
+{
+    const char *names[TG_C128];
+    tg_tensor *tensors[TG_C128];
+    for (tg_dtype dtype = 0; dtype < TG_C128; dtype++) {
+        names[dtype] = tg_dtype_name(dtype);
+        tensors[dtype] = counting_tensor(dtype, TG_SHAPE(dtype == TG_I32 ? 0 : 3, 7));
+    }
+    ck_assert_int_eq(tg_save_safetensors(graph, path, names, tensors, TG_C128), TG_OK);
+    tg_safetensors *file = tg_open_safetensors(graph, path, NULL);
+    ck_assert_int_eq(tg_save_safetensors(graph, path, NULL, NULL, 0), TG_OK);
+    ck_assert_int_eq(tg_safetensors_count(tg_open_safetensors(graph, path, NULL)), 0);
+
+    for (tg_dtype dtype = 0; dtype < TG_C128; dtype++) {
+        tg_tensor *x = tg_safetensors_tensor(file, names[dtype]);
+        ck_assert_str_eq(type_of(x), type_of(tensors[dtype]));
+        ck_assert_mem_eq(tg_data(x), tg_data(tensors[dtype]),
+                         (size_t)tg_element_count(x) * tg_dtype_size(dtype));
+        if (dtype != TG_BOOL && dtype != TG_I32)
+            ck_assert_ptr_eq(tg_data(x), tg_data(tg_safetensors_tensor(file, names[dtype])));
+    }
+}
+END_TEST
+
+START_TEST(a_program_keeps_its_weights_mapped)
+{
+    enum { COUNT = 1000 };
+    tg_tensor *weights = counting_tensor(TG_F32, TG_SHAPE(COUNT));
+    tg_save_safetensors(graph, path, (const char *[]){"w"}, &weights, 1);
+    tg_graph *g = tg_graph_new(NULL);
+    tg_safetensors *file = tg_open_safetensors(g, path, &(tg_file_options){.constant = true});
+    tg_tensor *x = tg_input(g, "x", TG_F32, TG_SCALAR_SHAPE);
+    tg_output(g, "y", tg_mul(x, tg_safetensors_tensor(file, "w")));
+    tg_program *program = tg_compile(g, NULL);
+    tg_graph_free(g);
+
+    float two = 2, y[COUNT];
+    ck_assert(!tg_program_run(program, &(tg_buffer){&two, TG_F32},
+                              &(tg_buffer){y, TG_F32, TG_SHAPE(COUNT)}, NULL));
+    ck_assert_float_eq(y[COUNT - 1], 2 * (COUNT - 1));
+    tg_program_free(program);
+}
+END_TEST
+
+#define ENTRY(name, dtype, shape, offsets) \
+    "'" name "':{'dtype':'" dtype "','shape':" shape ",'data_offsets':" offsets "}"
+
+static const struct {
+    const char *header, *cause;
+} damaged[] = {
+    {"[]", "is truncated or corrupt, or not a safetensors file"},
+    {"{'a':", "the header is corrupt at byte 5"},
+    {"{'a':1}", "the entry \"a\" is malformed"},
+    {"{'a':{'dtype':'F32','shape':[2]}}", "data_offsets"},
+    {"{" ENTRY("a", "F32", "2", "[0,8]") "}", "the shape of \"a\" is not a list"},
+    {"{" ENTRY("a", "F32", "[-2]", "[0,8]") "}", "axis 0 of \"a\" is not a length"},
+    {"{" ENTRY("a", "F32", "[2.0]", "[0,8]") "}", "axis 0 of \"a\" is not a length"},
+    {"{" ENTRY("a", "F32", "[3]", "[0,8]") "}", "takes 12 bytes but its offsets span 8"},
+    {"{" ENTRY("a", "U8", "[4294967296,4294967296]", "[0,8]") "}", "the size overflows"},
+    {"{" ENTRY("a", "F32", "[2]", "[8,0]") "}", "\"a\" has the offsets 8 and 0"},
+    {"{" ENTRY("a", "F32", "[3]", "[0,12]") "}", "truncated: \"a\" ends at byte 12 of 8"},
+    {"{" ENTRY("a", "F32", "[1]", "[4,8]") "}", "\"a\" starts at byte 4, but"},
+    {"{" ENTRY("a", "F32", "[1]", "[0,4]") "}", "4 bytes follow the last tensor"},
+    {"{" ENTRY("a", "F32", "[2]", "[0,8]") "," ENTRY("b", "F32", "[1]", "[4,8]") "}",
+     "\"b\" starts at byte 4, but what precedes it ends at 8"},
+    {"{" ENTRY("a", "F32", "[1]", "[0,4]") "," ENTRY("a", "F32", "[1]", "[4,8]") "}", "duplicate"},
+};
+
+static void check_refused(const char *cause)
+{
+    ck_assert_ptr_null(tg_open_safetensors(graph, path, NULL));
+    ck_assert_int_eq(tg_graph_status(graph), TG_ERR_FORMAT);
+    const char *error = tg_graph_error(graph);
+    ck_assert_msg(strstr(error, path) && strstr(error, cause), "%s", error);
+    tg_graph_clear_error(graph);
+}
+
+START_TEST(damage_is_named)
+{
+    write_with_header(damaged[_i].header);
+    check_refused(damaged[_i].cause);
+}
+END_TEST
+
+START_TEST(no_prefix_of_a_file_loads)
+{
+    const char *header = "{" ENTRY("a", "F32", "[2]", "[0,8]") "}";
+    write_with_header(header);
+    for (off_t size = (off_t)strlen(header) + 15; size > 0; size--) {
+        ck_assert(!truncate(path, size));
+        check_refused("truncated");
+    }
+    write_text(path, "version https://git-lfs.github.com/spec/v1\n");
+    check_refused("Git LFS pointer");
+}
+END_TEST
+
+START_TEST(an_unknown_dtype_spoils_only_its_tensor)
+{
+    write_with_header(
+        "{" ENTRY("a", "F8_E4M3", "[4]", "[0,4]") "," ENTRY("b", "F32", "[]", "[4,8]") "}");
+    tg_safetensors *file = tg_open_safetensors(graph, path, NULL);
+    CHECK_TENSOR(tg_safetensors_tensor(file, "b"), "f32[]", -2);
+    CHECK_REFUSED(tg_safetensors_tensor(file, "a"), TG_ERR_UNSUPPORTED,
+                  "safetensors_tensor: \"a\" in a.safetensors has the unsupported dtype F8_E4M3");
+}
+END_TEST
+
+START_TEST(a_refused_save_writes_nothing)
+{
+    tg_tensor *x = VECTOR(TG_F32, 1), *pair[] = {x, x}, *wide = tg_cast(x, TG_C128);
+    tg_save_safetensors(graph, path, (const char *[]){"a", "a"}, pair, 2);
+    CHECK_ERROR(TG_ERR_ARG, "save_safetensors: the name \"a\" is taken");
+    tg_save_safetensors(graph, path, (const char *[]){"\xff"}, pair, 1);
+    CHECK_ERROR(TG_ERR_ARG, "save_safetensors: the name \"\xff\" is not UTF-8");
+    tg_save_safetensors(graph, path, (const char *[]){"a"}, &wide, 1);
+    CHECK_ERROR(TG_ERR_DTYPE, "save_safetensors: \"a\" is c128, which the format lacks");
+    shell("test -z \"$(ls)\"");
+}
+END_TEST
+
+START_TEST(a_tensor_goes_through_a_npy_file)
+{
+    ck_assert_int_eq(tg_to_npy(tg_transpose(counting_tensor(TG_I16, TG_SHAPE(2, 2))), "a.npy"), 0);
+    CHECK_TENSOR(tg_from_npy(graph, "a.npy", NULL), "i16[2,2]", 0, 2, 1, 3);
+    CHECK_REFUSED(tg_from_npy(graph, "b.npy", NULL), TG_ERR_IO,
+                  "from_npy: cannot read b.npy: No such file or directory");
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    use_folder(tests);
+    use_graph(tests);
+    tcase_add_loop_test(tests, a_file_loads_however_it_is_aligned, 0, 4);
+    tcase_add_test(tests, every_dtype_of_the_format_comes_back_mapped);
+    tcase_add_test(tests, a_program_keeps_its_weights_mapped);
+    tcase_add_loop_test(tests, damage_is_named, 0, TG_COUNT_OF(damaged));
+    tcase_add_test(tests, no_prefix_of_a_file_loads);
+    tcase_add_test(tests, an_unknown_dtype_spoils_only_its_tensor);
+    tcase_add_test(tests, a_refused_save_writes_nothing);
+    tcase_add_test(tests, a_tensor_goes_through_a_npy_file);
+}
