@@ -174,6 +174,15 @@ SERIES = {
         ),
         (3, 7),
     ),
+    "atan_series": (
+        Fit(
+            "atan(t) = t + t^3 P(t^2)",
+            of_square(lambda t: (mp.atan(t) - t) / t**3),
+            of_square(lambda t: t**3 / mp.atan(t)),
+            (mpf(0), mpf(1)),
+        ),
+        (7, 18),
+    ),
 }
 
 ERF_EXPONENT = Fit(

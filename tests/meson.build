@@ -14,6 +14,7 @@ test_files = [
     'ir/interpret',
     'passes/lower_modules',
     'passes/fold',
+    'passes/halves',
     'passes/simplify',
     'passes/plan_memory',
     'passes/random_graphs',
@@ -28,6 +29,7 @@ test_files = [
     'api/aot',
     'api/dump',
     'api/program',
+    'api/complex',
     'api/data',
     'api/elementwise',
     'api/graphs',
@@ -58,7 +60,8 @@ models = static_library('models', 'formats/models.c', onnx_parser[1],
 locations = ['-DONNX_TEST_DATA="@0@"'.format(get_option('onnx_test_data')),
              '-DTOOLS_FOLDER="@0@"'.format(meson.project_build_root() / 'tools')]
 foreach name : ['formats/npy', 'formats/onnx_files', 'formats/onnx_operators',
-                'formats/onnx_shapes', 'formats/onnx_suite', 'tools/commands']
+                'formats/onnx_shapes', 'formats/onnx_suite', 'formats/safetensors',
+                'tools/commands']
     program = executable(name.underscorify(), name + '.c', onnx_parser[1], c_args: locations,
                          link_with: [models, harness], dependencies: [check, internals_dep])
     test(name, program, depends: [tgraph_aot, tgraph_dump, tgraph_run], timeout: 600)

@@ -42,6 +42,24 @@ TG_API TG_NODISCARD tg_tensor *tg_div(tg_tensor *a, tg_tensor *b);
 /** On integers, a negative exponent is TG_ERR_RANGE, or TG_ERR_ARG as a scalar. 0^0 is 1. */
 TG_API TG_NODISCARD tg_tensor *tg_pow(tg_tensor *a, tg_tensor *b);
 
+/** Of a complex number, its modulus as f32 or f64, with no overflow on the way. */
+TG_API TG_NODISCARD tg_tensor *tg_abs(tg_tensor *x);
+
+/** -1, 0 or 1, and NaN stays NaN. Of a complex number, x / |x|, or 0 at 0. */
+TG_API TG_NODISCARD tg_tensor *tg_sign(tg_tensor *x);
+
+/* Complex numbers. A real operand has the imaginary part 0. */
+
+/** From parts of f32 or f64. */
+TG_API TG_NODISCARD tg_tensor *tg_complex(tg_tensor *real, tg_tensor *imag);
+
+TG_API TG_NODISCARD tg_tensor *tg_real(tg_tensor *z);
+TG_API TG_NODISCARD tg_tensor *tg_imag(tg_tensor *z);
+TG_API TG_NODISCARD tg_tensor *tg_conj(tg_tensor *z);
+
+/** atan2(imag(z), real(z)), in [-pi, pi]. Not on integers. */
+TG_API TG_NODISCARD tg_tensor *tg_angle(tg_tensor *z);
+
 /* Arithmetic on reals */
 
 /** The remainder with the sign of `b`, as in Python, and with that of `a`, as in C. */
@@ -51,11 +69,6 @@ TG_API TG_NODISCARD tg_tensor *tg_fmod(tg_tensor *a, tg_tensor *b);
 /** NaN in either operand gives NaN. */
 TG_API TG_NODISCARD tg_tensor *tg_maximum(tg_tensor *a, tg_tensor *b);
 TG_API TG_NODISCARD tg_tensor *tg_minimum(tg_tensor *a, tg_tensor *b);
-
-TG_API TG_NODISCARD tg_tensor *tg_abs(tg_tensor *x);
-
-/** -1, 0 or 1. NaN stays NaN. */
-TG_API TG_NODISCARD tg_tensor *tg_sign(tg_tensor *x);
 
 /** minimum(maximum(x, low), high). Either bound may be NULL. */
 TG_API TG_NODISCARD tg_tensor *tg_clamp(tg_tensor *x, tg_tensor *low, tg_tensor *high);
@@ -81,7 +94,8 @@ TG_API TG_NODISCARD tg_tensor *tg_clamp_scalar(tg_tensor *x, double low, double 
 TG_API TG_NODISCARD tg_tensor *tg_scalar_sub(double scalar, tg_tensor *x);
 TG_API TG_NODISCARD tg_tensor *tg_scalar_div(double scalar, tg_tensor *x);
 
-/* Functions of floats. Outside their domain they give NaN, not an error. */
+/* Functions of floats. Outside their domain they give NaN, not an error. Those from tg_exp to
+ * tg_tanh, tg_sqrt and tg_rsqrt take complex numbers too, and give the principal value. */
 
 TG_API TG_NODISCARD tg_tensor *tg_exp(tg_tensor *x);
 TG_API TG_NODISCARD tg_tensor *tg_expm1(tg_tensor *x);
@@ -94,6 +108,10 @@ TG_API TG_NODISCARD tg_tensor *tg_erf(tg_tensor *x);
 TG_API TG_NODISCARD tg_tensor *tg_sqrt(tg_tensor *x);
 TG_API TG_NODISCARD tg_tensor *tg_floor(tg_tensor *x);
 TG_API TG_NODISCARD tg_tensor *tg_ceil(tg_tensor *x);
+
+/** The angle of the point (x, y), and its distance from 0, as C's functions give them. */
+TG_API TG_NODISCARD tg_tensor *tg_atan2(tg_tensor *y, tg_tensor *x);
+TG_API TG_NODISCARD tg_tensor *tg_hypot(tg_tensor *x, tg_tensor *y);
 
 /** Ties go to even. */
 TG_API TG_NODISCARD tg_tensor *tg_round(tg_tensor *x);

@@ -46,6 +46,10 @@ TG_API TG_NODISCARD tg_tensor *tg_scalar(tg_graph *g, tg_dtype dtype, double val
 /** The same for an integer of any size. */
 TG_API TG_NODISCARD tg_tensor *tg_integer(tg_graph *g, tg_dtype dtype, int64_t value);
 
+/** A complex number in `dtype`, which is c64 or c128, else TG_ERR_DTYPE. */
+TG_API TG_NODISCARD tg_tensor *tg_complex_scalar(tg_graph *g, tg_dtype dtype, double real,
+                                                 double imag);
+
 /** `value` in the graph and dtype of `x`. */
 TG_API TG_NODISCARD tg_tensor *tg_scalar_like(tg_tensor *x, double value);
 

@@ -83,6 +83,16 @@ tg_tensor *tg_integer(tg_graph *g, tg_dtype dtype, int64_t value)
     return scalar_for("integer", (scalar){g, dtype, .is_integer = true, .integer = value});
 }
 
+tg_tensor *tg_complex_scalar(tg_graph *g, tg_dtype dtype, double real, double imag)
+{
+    if (tg_dtype_name(dtype) && !tg_dtype_is(dtype, TG_COMPLEX))
+        tg_graph_fail(g, TG_ERR_DTYPE, "complex_scalar: %s is not complex", tg_dtype_name(dtype));
+    tg_tensor *z = scalar_for("complex_scalar", (scalar){g, dtype, .real = real});
+    if (z)
+        tg_element_set(tg_dtype_part(dtype), z->value->element, 1, imag);
+    return z;
+}
+
 tg_tensor *tg_scalar_operand(const char *name, tg_tensor *like, double value)
 {
     if (like && !like->value)

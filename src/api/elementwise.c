@@ -58,10 +58,50 @@ static const tg_node *build_remainder(tg_ir *ir, const tg_node **in, const tg_ca
     return tg_ir_select(ir, moves, tg_ir_binary(ir, TG_OP_ADD, rest, divisor), rest);
 }
 
+static const tg_node *build_parts(tg_ir *ir, const tg_node **in, const tg_call *call)
+{
+    conform(ir, in, call, TG_NUMERIC);
+    return call->op == TG_OP_REAL ? tg_ir_real(ir, in[0]) : tg_ir_imag(ir, in[0]);
+}
+
+static const tg_node *build_conj(tg_ir *ir, const tg_node **in, const tg_call *call)
+{
+    conform(ir, in, call, TG_NUMERIC);
+    return tg_ir_conj(ir, in[0]);
+}
+
+static const tg_node *build_angle(tg_ir *ir, const tg_node **in, const tg_call *call)
+{
+    conform(ir, in, call, TG_INEXACT);
+    return tg_ir_binary(ir, call->op, tg_ir_imag(ir, in[0]), tg_ir_real(ir, in[0]));
+}
+
+static const tg_node *modulus(tg_ir *ir, const tg_node *z)
+{
+    return tg_ir_binary(ir, TG_OP_HYPOT, tg_ir_real(ir, z), tg_ir_imag(ir, z));
+}
+
+static const tg_node *build_abs(tg_ir *ir, const tg_node **in, const tg_call *call)
+{
+    bool is_complex = tg_dtype_is(in[0]->type->dtype, TG_COMPLEX);
+    return is_complex ? modulus(ir, in[0]) : tg_build_op(ir, in, call);
+}
+
+static const tg_node *complex_sign(tg_ir *ir, const tg_node *z)
+{
+    const tg_node *size = modulus(ir, z);
+    const tg_node *is_zero = with_number(ir, TG_OP_EQ, size, 0);
+    size = tg_ir_select(ir, is_zero, tg_ir_filled(ir, size->type, INFINITY), size);
+    return tg_ir_binary(ir, TG_OP_COMPLEX, tg_ir_binary(ir, TG_OP_DIV, tg_ir_real(ir, z), size),
+                        tg_ir_binary(ir, TG_OP_DIV, tg_ir_imag(ir, z), size));
+}
+
 /* What is neither above nor below zero is its own sign, which keeps NaN. */
 static const tg_node *build_sign(tg_ir *ir, const tg_node **in, const tg_call *call)
 {
-    conform(ir, in, call, TG_REAL);
+    conform(ir, in, call, TG_NUMERIC);
+    if (tg_dtype_is(in[0]->type->dtype, TG_COMPLEX))
+        return complex_sign(ir, in[0]);
     const tg_node *x = in[0], *one = tg_ir_filled(ir, x->type, 1);
     const tg_node *is_positive = tg_ir_binary(ir, TG_OP_LT, tg_ir_filled(ir, x->type, 0), x);
     const tg_node *others =
@@ -115,7 +155,11 @@ static tg_tensor *with_scalar(const char *name, tg_call_builder *build, tg_op op
     }
 
 UNARY(neg, NEG, build_plain)
-UNARY(abs, ABS, build_plain)
+UNARY(abs, ABS, build_abs)
+UNARY(real, REAL, build_parts)
+UNARY(imag, IMAG, build_parts)
+UNARY(conj, COMPLEX, build_conj)
+UNARY(angle, ATAN2, build_angle)
 UNARY(sign, SELECT, build_sign)
 UNARY(exp, EXP, build_plain)
 UNARY(expm1, EXPM1, build_plain)
@@ -136,6 +180,9 @@ UNARY(logical_not, NOT, build_logical)
 UNARY(bitwise_not, NOT, build_plain)
 
 BINARY(pow, POW, build_plain)
+BINARY(atan2, ATAN2, build_plain)
+BINARY(hypot, HYPOT, build_plain)
+BINARY(complex, COMPLEX, build_plain)
 BINARY(remainder, REM, build_remainder)
 BINARY(fmod, REM, build_plain)
 BINARY(logical_and, AND, build_logical)

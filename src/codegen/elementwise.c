@@ -90,6 +90,10 @@ static tg_value float_op(tg_emitter *e, tg_op op, tg_value x, tg_value y)
         return tg_emit_tanh(e, x);
     case TG_OP_ERF:
         return tg_emit_erf(e, x);
+    case TG_OP_ATAN2:
+        return tg_emit_atan2(e, x, y);
+    case TG_OP_HYPOT:
+        return tg_emit_hypot(e, x, y);
     default:
         fail_undefined(op, "floats");
     }
@@ -226,6 +230,8 @@ tg_value tg_emit_elementwise(tg_emitter *e, tg_op op, tg_dtype dtype, const tg_v
 {
     if (op == TG_OP_SELECT)
         return choose(e, in[0], in[1], in[2]);
+    if (op == TG_OP_COMPLEX || is_complex(dtype))
+        return tg_emit_complex(e, op, dtype, in);
     tg_value x = widen(e, in[0], dtype), y = count > 1 ? widen(e, in[1], dtype) : NULL;
     if (!tg_llvm_is_float(x))
         return integer_op(e, op, dtype, x, y);

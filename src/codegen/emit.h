@@ -14,12 +14,18 @@ void tg_define_routine(tg_emitter *e, const tg_routine *routine);
 /* `dtype` is that of the last operand. Casts have their own function. */
 tg_value tg_emit_elementwise(tg_emitter *e, tg_op op, tg_dtype dtype, const tg_value *in,
                              int count);
+tg_value tg_emit_complex(tg_emitter *e, tg_op op, tg_dtype dtype, const tg_value *in);
 tg_value tg_emit_mul_add(tg_emitter *e, tg_dtype dtype, const tg_value *in);
 tg_value tg_emit_cast(tg_emitter *e, tg_value x, tg_dtype from, tg_dtype to);
 
 static inline bool is_half(tg_dtype dtype)
 {
     return dtype == TG_F16 || dtype == TG_BF16;
+}
+
+static inline bool is_complex(tg_dtype dtype)
+{
+    return dtype == TG_C64 || dtype == TG_C128;
 }
 
 /* A place in memory: `type.lanes` elements in a row, or with `elements` those that it numbers. */

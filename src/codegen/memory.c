@@ -9,6 +9,11 @@ static unsigned element_bytes(tg_value_type type)
     return type.dtype == TG_POINTER ? sizeof(uint64_t) : (unsigned)tg_dtype_size(type.dtype);
 }
 
+static unsigned alignment(tg_value_type type)
+{
+    return element_bytes(type) / (is_complex(type.dtype) ? 2 : 1);
+}
+
 static tg_value_type with_lanes(tg_value_type type, int lanes)
 {
     return (tg_value_type){type.dtype, lanes};
@@ -17,13 +22,13 @@ static tg_value_type with_lanes(tg_value_type type, int lanes)
 static tg_value load(tg_emitter *e, tg_value_type type, tg_value pointer)
 {
     tg_value loaded = LLVMBuildLoad2(e->builder, tg_llvm_type(e, type), pointer, "");
-    LLVMSetAlignment(loaded, element_bytes(type));
+    LLVMSetAlignment(loaded, alignment(type));
     return loaded;
 }
 
 static void store(tg_emitter *e, tg_value_type type, tg_value pointer, tg_value x)
 {
-    LLVMSetAlignment(LLVMBuildStore(e->builder, x, pointer), element_bytes(type));
+    LLVMSetAlignment(LLVMBuildStore(e->builder, x, pointer), alignment(type));
 }
 
 /* A vector of `elements` gives a vector of addresses. */
@@ -75,7 +80,7 @@ static tg_value masked(tg_emitter *e, const char *name, const tg_access *access,
     in[count++] = address;
     unsigned address_index = (unsigned)count;
     if (LLVM_VERSION_MAJOR < 22)
-        in[count++] = index_of(e, (int)element_bytes(access->type));
+        in[count++] = index_of(e, (int)alignment(access->type));
     in[count++] = access->mask ? access->mask : LLVMConstAllOnes(type_like(e, address, TG_BOOL));
     if (!stored)
         in[count++] = LLVMConstNull(type);
@@ -83,7 +88,7 @@ static tg_value masked(tg_emitter *e, const char *name, const tg_access *access,
     tg_value call =
         tg_llvm_intrinsic(e, name, (LLVMTypeRef[]){type, LLVMTypeOf(address)}, 2, in, count);
     LLVMAddCallSiteAttribute(call, address_index,
-                             tg_llvm_attribute(e, "align", element_bytes(access->type)));
+                             tg_llvm_attribute(e, "align", alignment(access->type)));
     return call;
 }
 
@@ -178,10 +183,32 @@ static tg_access normalize(tg_emitter *e, tg_access access)
     return access;
 }
 
+/* LLVM has no vectors of 128-bit lanes, so a row of complex numbers moves as a row of its parts. */
+static tg_access by_parts(tg_emitter *e, tg_access row)
+{
+    if (!is_complex(row.type.dtype))
+        return row;
+    row.type = (tg_value_type){tg_dtype_part(row.type.dtype), 2 * row.type.lanes};
+    if (row.mask && tg_llvm_lanes(row.mask) > 1) {
+        int *picks = TG_NEW(e->arena, int, row.type.lanes);
+        for (int i = 0; i < row.type.lanes; i++)
+            picks[i] = i / 2;
+        row.mask = tg_llvm_shuffle(e, row.mask, row.mask, picks, row.type.lanes);
+    }
+    return row;
+}
+
+static tg_value retyped(tg_emitter *e, tg_value x, tg_value_type type)
+{
+    return LLVMBuildBitCast(e->builder, x, tg_llvm_type(e, type), "");
+}
+
 tg_value tg_emit_read(tg_emitter *e, tg_access access)
 {
     tg_access normal = normalize(e, access);
-    tg_value x = normal.elements ? read_scattered(e, &normal) : read_row(e, &normal);
+    tg_access row = by_parts(e, normal);
+    tg_value x =
+        normal.elements ? read_scattered(e, &normal) : retyped(e, read_row(e, &row), normal.type);
     return tg_emit_cast(e, x, normal.type.dtype, access.type.dtype);
 }
 
@@ -189,10 +216,11 @@ void tg_emit_write(tg_emitter *e, tg_access access, tg_value x)
 {
     tg_access normal = normalize(e, access);
     x = tg_emit_cast(e, x, access.type.dtype, normal.type.dtype);
+    tg_access row = by_parts(e, normal);
     if (normal.elements)
         masked(e, "llvm.masked.scatter", &normal, x);
     else
-        write_row(e, &normal, x);
+        write_row(e, &row, retyped(e, x, row.type));
 }
 
 void tg_emit_prefetch(tg_emitter *e, tg_value pointer)

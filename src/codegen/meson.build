@@ -8,11 +8,13 @@ llvm = declare_dependency(compile_args: ['-isystem' + llvm_headers], link_args: 
 libraries += [llvm, dependency('threads')]
 sources += files(
     'cast.c',
+    'complex.c',
     'elementwise.c',
     'globals.c',
     'jit.c',
     'maths/exponential.c',
     'maths/logarithm.c',
+    'maths/polar.c',
     'maths/rounding.c',
     'maths/trigonometric.c',
     'memory.c',

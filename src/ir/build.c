@@ -71,6 +71,33 @@ const tg_node *tg_ir_cast(tg_ir *ir, const tg_node *x, tg_dtype to)
     return x->type->dtype == to ? x : tg_ir_node(ir, TG_OP_CAST, &(tg_cast_attrs){to}, &x, 1);
 }
 
+static bool is_complex(const tg_node *x)
+{
+    return tg_dtype_is(x->type->dtype, TG_COMPLEX);
+}
+
+const tg_node *tg_ir_real(tg_ir *ir, const tg_node *z)
+{
+    if (z->op == TG_OP_COMPLEX)
+        return z->in[0];
+    return is_complex(z) ? tg_ir_unary(ir, TG_OP_REAL, z) : z;
+}
+
+const tg_node *tg_ir_imag(tg_ir *ir, const tg_node *z)
+{
+    if (z->op == TG_OP_COMPLEX)
+        return z->in[1];
+    return is_complex(z) ? tg_ir_unary(ir, TG_OP_IMAG, z) : tg_ir_filled(ir, z->type, 0);
+}
+
+const tg_node *tg_ir_conj(tg_ir *ir, const tg_node *z)
+{
+    if (!is_complex(z))
+        return z;
+    const tg_node *negated = tg_ir_unary(ir, TG_OP_NEG, tg_ir_imag(ir, z));
+    return tg_ir_binary(ir, TG_OP_COMPLEX, tg_ir_real(ir, z), negated);
+}
+
 const tg_node *tg_ir_broadcast(tg_ir *ir, const tg_node *x, tg_shape shape, tg_axes axes)
 {
     if (tg_ints_equal(&x->type->shape, &shape) && is_identity(&axes, shape.count))

@@ -17,6 +17,11 @@ const tg_node *tg_ir_select(tg_ir *ir, const tg_node *condition, const tg_node *
                             const tg_node *b);
 const tg_node *tg_ir_cast(tg_ir *ir, const tg_node *x, tg_dtype to);
 
+/* These take real numbers too. */
+const tg_node *tg_ir_real(tg_ir *ir, const tg_node *z);
+const tg_node *tg_ir_imag(tg_ir *ir, const tg_node *z);
+const tg_node *tg_ir_conj(tg_ir *ir, const tg_node *z);
+
 const tg_node *tg_ir_broadcast(tg_ir *ir, const tg_node *x, tg_shape shape, tg_axes axes);
 const tg_node *tg_ir_reshape(tg_ir *ir, const tg_node *x, tg_shape shape);
 const tg_node *tg_ir_transpose(tg_ir *ir, const tg_node *x, tg_axes order);

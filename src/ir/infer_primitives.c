@@ -86,6 +86,19 @@ const tg_type *tg_infer_bitcast(const tg_typing *t)
     return with_dtype(t, to);
 }
 
+const tg_type *tg_infer_part(const tg_typing *t)
+{
+    return with_dtype(t, tg_dtype_part(t->in[0]->type->dtype));
+}
+
+const tg_type *tg_infer_pair(const tg_typing *t)
+{
+    tg_dtype part = tg_infer_same(t)->dtype;
+    if (part != tg_working_dtype(part))
+        tg_reject(t, TG_ERR_DTYPE, "no complex dtype has parts of %s", tg_dtype_name(part));
+    return with_dtype(t, part == TG_F32 ? TG_C64 : TG_C128);
+}
+
 /* The operands from `first` on index the first one, for each element of `shape`. */
 static void check_indexing(const tg_typing *t, int first, const tg_axes *follows,
                            const tg_shape *shape)

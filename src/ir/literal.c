@@ -35,13 +35,6 @@ const char *tg_name_literal(tg_arena *arena, const char *name)
     return is_identifier ? name : tg_quoted(arena, name);
 }
 
-tg_dtype tg_dtype_part(tg_dtype dtype)
-{
-    if (dtype == TG_C64)
-        return TG_F32;
-    return dtype == TG_C128 ? TG_F64 : dtype;
-}
-
 /* Affects this thread only. Returns the locale that leave_c_locale restores. */
 static locale_t enter_c_locale(void)
 {

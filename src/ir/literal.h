@@ -32,7 +32,4 @@ tg_numeral tg_numeral_of(tg_dtype dtype, const void *element);
 /* False if the text is no value of the dtype. */
 bool tg_numeral_read(const char *text, tg_dtype dtype, void *element);
 
-/* The dtype of each half of a complex number; any other dtype is its own part. */
-tg_dtype tg_dtype_part(tg_dtype dtype);
-
 #endif

@@ -106,7 +106,9 @@ tg_instr *tg_do_argument(tg_builder *b, tg_dtype dtype)
 
 static int spare_bits(tg_dtype dtype)
 {
-    return dtype == TG_POINTER ? 0 : dtype == TG_BOOL ? 63 : 64 - 8 * (int)tg_dtype_size(dtype);
+    if (dtype == TG_POINTER || dtype == TG_C128)
+        return 0;
+    return dtype == TG_BOOL ? 63 : 64 - 8 * (int)tg_dtype_size(dtype);
 }
 
 tg_instr *tg_do_bits(tg_builder *b, tg_value_type type, uint64_t bits)

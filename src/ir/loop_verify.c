@@ -84,6 +84,10 @@ static void check_elementwise(const verifier *v)
     bool fits = instr->type.dtype == (compares ? TG_BOOL : dtype);
     if (op == TG_OP_CAST)
         fits = is_of(instr->type, TG_ORDERED);
+    if (op == TG_OP_REAL || op == TG_OP_IMAG)
+        fits = instr->type.dtype == tg_dtype_part(dtype);
+    if (op == TG_OP_COMPLEX)
+        fits = is_of(instr->type, TG_COMPLEX) && tg_dtype_part(instr->type.dtype) == dtype;
     if (op == TG_OP_BITCAST)
         fits =
             is_of(instr->type, TG_REAL) && tg_dtype_size(dtype) == tg_dtype_size(instr->type.dtype);
@@ -235,7 +239,6 @@ void tg_verify_routine(tg_arena *arena, const tg_routine *routine)
     TG_EACH (each, instrs) {
         const tg_instr *instr = v.instr = *each;
         require(&v, is_open(&v, instr->home), "is not in its home");
-        require(&v, !is_of(instr->type, TG_COMPLEX), "is complex");
         v.open.count = instr->home->depth + 1;
         if (instr->kind != TG_DO_CARRY && instr->kind != TG_DO_FINAL)
             for (int i = 0; i < instr->in_count; i++)

@@ -34,6 +34,13 @@ bool tg_dtype_is(tg_dtype dtype, unsigned families)
     return (unsigned)dtype < TG_DTYPE_COUNT && (dtypes[dtype].family & families);
 }
 
+tg_dtype tg_dtype_part(tg_dtype dtype)
+{
+    if (dtype == TG_C64)
+        return TG_F32;
+    return dtype == TG_C128 ? TG_F64 : dtype;
+}
+
 tg_dtype tg_working_dtype(tg_dtype dtype)
 {
     return dtype == TG_F16 || dtype == TG_BF16 ? TG_F32 : dtype;

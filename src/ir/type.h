@@ -25,6 +25,9 @@ bool tg_dtype_is(tg_dtype dtype, unsigned families);
 /* What arithmetic on `dtype` is done in: f32 for f16 and bf16, else that dtype. */
 tg_dtype tg_working_dtype(tg_dtype dtype);
 
+/* The dtype of each half of a complex number; any other dtype is its own part. */
+tg_dtype tg_dtype_part(tg_dtype dtype);
+
 /* Every tensor is dense and row-major; any other layout is a view of one that is. */
 typedef struct {
     tg_dtype dtype;

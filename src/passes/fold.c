@@ -2,6 +2,7 @@
 
 #include "ir/walk.h"
 #include "passes/constants.h"
+#include "passes/halves.h"
 
 enum {
     MOST_GROWTH = 4,          /* of a value over the stored elements that it is made from */
@@ -19,7 +20,7 @@ static bool is_worth_folding(tg_constants *constants, const tg_node *node)
 {
     const tg_constness *facts = tg_constness_of(constants, node);
     if (!facts->is_constant || node->op == TG_OP_CONSTANT || node->op == TG_OP_IOTA ||
-        is_free_view(node))
+        is_free_view(node) || tg_widens_weights(node))
         return false;
     int64_t allowed = MOST_GROWTH * facts->source;
     return node->op == TG_OP_BUFFER || ((facts->count <= allowed || facts->count <= FREE_RESULT) &&

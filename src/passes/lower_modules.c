@@ -1,5 +1,6 @@
 /* Spells module ops in primitives, and undoes the kernels and buffers of text from later passes. */
 #include "ir/walk.h"
+#include "passes/halves.h"
 #include "passes/lower/lower.h"
 #include "passes/passes.h"
 
@@ -38,18 +39,10 @@ static const struct {
 };
 
 /* Half precision is only for storage: the whole op computes in f32, and rounds once. */
-static const tg_node *on_widened_operands(tg_ir *ir, const tg_node *node)
-{
-    const tg_node **in = TG_NEW(&ir->arena, const tg_node *, node->in_count);
-    for (int i = 0; i < node->in_count; i++)
-        in[i] = tg_ir_cast(ir, node->in[i], tg_working_dtype(node->in[i]->type->dtype));
-    return tg_ir_with_inputs(ir, node, in);
-}
-
 static const tg_node *lower_module(tg_ir *ir, const tg_node *node)
 {
     assert(lowerings[node->op].lower);
-    const tg_node *source = lowerings[node->op].is_exact ? node : on_widened_operands(ir, node);
+    const tg_node *source = lowerings[node->op].is_exact ? node : tg_on_widened_operands(ir, node);
     const tg_node *x = tg_ir_cast(ir, lowerings[node->op].lower(ir, source), node->type->dtype);
     if (x->type == node->type)
         return x;

@@ -10,12 +10,22 @@ typedef const tg_region *tg_graph_pass(tg_ir *ir, const tg_target *target, const
 /* Leaves only primitives: no module op, kernel or buffer. */
 tg_graph_pass tg_lower_modules;
 
+/* Spells arithmetic on complex numbers on their parts. What remains of them is moved, taken
+ * apart, put together, or combined by an op that accumulates. */
+tg_graph_pass tg_lower_complex;
+
+/* Makes every op that accumulates f16 or bf16 do so in f32. */
+tg_graph_pass tg_widen_halves;
+
 /* Applies identities, and moves constant scales and shifts into weights. */
 tg_graph_pass tg_simplify;
 
 /* Turns each convolution into a contraction over windows, and gives each contraction operands
  * that lie in memory as its tiles read them. */
 tg_graph_pass tg_assign_layouts;
+
+/* Widens f16 and bf16 weights after they are packed, not before, so that they stay small. */
+tg_graph_pass tg_keep_half_weights;
 
 /* Evaluates what depends on constants alone, unless that would only spread them out. A buffer of
  * constants always becomes one. */

@@ -14,8 +14,11 @@ typedef struct {
 
 static const pass pipeline[] = {
     {"lower-modules", tg_lower_modules, TG_FORM_PRIMITIVES},
+    {"lower-complex", tg_lower_complex, TG_FORM_PRIMITIVES},
+    {"widen-halves", tg_widen_halves, TG_FORM_PRIMITIVES},
     {"simplify", tg_simplify, TG_FORM_PRIMITIVES},
     {"layout", tg_assign_layouts, TG_FORM_PRIMITIVES},
+    {"keep-half-weights", tg_keep_half_weights, TG_FORM_PRIMITIVES},
     {"fold", tg_fold_constants, TG_FORM_PRIMITIVES}, /* after layout, so weights are packed once */
     {"place-buffers", tg_place_buffers, TG_FORM_PRIMITIVES},
     {"fuse", tg_fuse, TG_FORM_KERNELS},

@@ -6,6 +6,7 @@
 #include "ir/walk.h"
 #include "passes/axis_order.h"
 #include "passes/estimate.h"
+#include "passes/halves.h"
 #include "passes/schedule/formula.h"
 
 #include <math.h>
@@ -102,7 +103,7 @@ static bool is_direct(const placer *p, const tg_node *node)
 
 static bool only_moves(const tg_node *node)
 {
-    return tg_op_is(node->op, TG_VIEW) && node->op != TG_OP_CONCAT;
+    return (tg_op_is(node->op, TG_VIEW) && node->op != TG_OP_CONCAT) || tg_widens_weights(node);
 }
 
 static bool is_cheap(const cost *c)

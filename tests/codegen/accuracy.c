@@ -9,8 +9,9 @@
 
 enum { BATCH = 4096 };
 
-const tg_op maths_ops[] = {TG_OP_EXP,   TG_OP_EXPM1, TG_OP_TANH, TG_OP_ERF, TG_OP_LOG,
-                           TG_OP_LOG1P, TG_OP_POW,   TG_OP_SIN,  TG_OP_COS, TG_OP_REM};
+const tg_op maths_ops[] = {TG_OP_EXP, TG_OP_EXPM1, TG_OP_TANH,  TG_OP_ERF,
+                           TG_OP_LOG, TG_OP_LOG1P, TG_OP_POW,   TG_OP_SIN,
+                           TG_OP_COS, TG_OP_ATAN2, TG_OP_HYPOT, TG_OP_REM};
 
 typedef struct {
     tg_ir ir;
@@ -47,6 +48,10 @@ static long double reference(const sweep *s, double x, double y)
         return WIDER(sin, x);
     case TG_OP_COS:
         return WIDER(cos, x);
+    case TG_OP_ATAN2:
+        return WIDER(atan2, x, y);
+    case TG_OP_HYPOT:
+        return WIDER(hypot, x, y);
     default:
         return fmod(x, y);
     }

@@ -201,6 +201,10 @@ static double float_result(tg_op op, double x, double y)
         return fmod(x, y);
     case TG_OP_POW:
         return pow(x, y);
+    case TG_OP_ATAN2:
+        return atan2(x, y);
+    case TG_OP_HYPOT:
+        return hypot(x, y);
     case TG_OP_NEG:
         return -x;
     default:

@@ -55,6 +55,19 @@ static const tg_numbers sin_series[] = {
       0x1.880f00795b5c7p-49}},
 };
 
+/* atan(t) = t + t^3 P(t^2), within 1.7e-08 and 2.8e-17 */
+static const tg_numbers atan_series[] = {
+    {8,
+     {-0x1.5554dcp-2, 0x1.9978f4p-3, -0x1.230adcp-3, 0x1.b4e13p-4, -0x1.3556c4p-4, 0x1.61fdfcp-5,
+      -0x1.0c2c4p-6, 0x1.7ed28ep-9}},
+    {19,
+     {-0x1.555555555544cp-2, 0x1.99999999840dbp-3, -0x1.2492491fa1878p-3, 0x1.c71c709e00ea4p-4,
+      -0x1.745d022f9f442p-4, 0x1.3b12b2db6d789p-4, -0x1.11089ca7173a4p-4, 0x1.e178139fe3738p-5,
+      -0x1.ad32acd895596p-5, 0x1.7ee3cfa7b098p-5, -0x1.4f44ccf537e47p-5, 0x1.17154ad2474f8p-5,
+      -0x1.a7252fe12b09fp-6, 0x1.162ac575f1858p-6, -0x1.2cf53ae250caep-7, 0x1.f9680b8cb0f54p-9,
+      -0x1.3126c0eb48427p-10, 0x1.d3b4c403a96e1p-13, -0x1.53e08ba214509p-16}},
+};
+
 static const double erf_limits[] = {0x1.f6p+1, 0x1.8p+2};
 
 /* For f32, erf(a) = a P(a) / (a P(a) + Q(a)), within 1.9e-08 */

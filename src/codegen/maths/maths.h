@@ -20,6 +20,9 @@ tg_value tg_emit_pow(tg_emitter *e, tg_value x, tg_value y);
 tg_value tg_emit_sin(tg_emitter *e, tg_value x);
 tg_value tg_emit_cos(tg_emitter *e, tg_value x);
 
+tg_value tg_emit_atan2(tg_emitter *e, tg_value y, tg_value x);
+tg_value tg_emit_hypot(tg_emitter *e, tg_value x, tg_value y);
+
 /* These are exact. Ties round to even. */
 tg_value tg_emit_round(tg_emitter *e, tg_value x);
 tg_value tg_emit_floor(tg_emitter *e, tg_value x);

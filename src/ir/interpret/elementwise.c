@@ -46,6 +46,9 @@ static void apply_to_reals(tg_op op, tg_batch *out, const double *lhs, const dou
         RULE(COS, real, cos(a));
         RULE(TANH, real, tanh(a));
         RULE(ERF, real, erf(a));
+        RULE(ATAN2, real, atan2(a, b));
+        RULE(HYPOT, real, hypot(a, b));
+        RULE(COMPLEX, both, __builtin_complex(a, b));
     default:
         assert(!"an elementwise op on floats has no meaning");
     }
@@ -80,6 +83,8 @@ static void apply_to_complex(tg_op op, tg_batch *out, const double complex *lhs,
         RULE(EQ, bits, a == b);
         RULE(NE, bits, a != b);
         RULE(NEG, both, -a);
+        RULE(REAL, real, creal(a));
+        RULE(IMAG, real, cimag(a));
         RULE(SQRT, both, csqrt(a));
         RULE(EXP, both, cexp(a));
         RULE(EXPM1, both, complex_expm1(a));

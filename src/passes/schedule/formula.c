@@ -35,7 +35,7 @@ bool tg_is_long_reduction(tg_ir *ir, const tg_node *node)
 bool tg_is_in_memory(const tg_node *node)
 {
     if (node->op == TG_OP_CONSTANT)
-        return node->attrs->constant.data->size != tg_dtype_size(node->type->dtype);
+        return node->attrs->constant.data->size != tg_dtype_size(tg_dtype_part(node->type->dtype));
     return node->op == TG_OP_PARAM || node->op == TG_OP_BUFFER || node->op == TG_OP_RESULT ||
            tg_op_is(node->op, TG_OPAQUE);
 }

@@ -305,9 +305,9 @@ static int lanes_for(const tg_target *target, const tg_formula *formula)
 {
     size_t widest = 1, widest_float = 0;
     TG_EACH (term, formula->terms) {
-        size_t size = tg_dtype_size((*term)->dtype);
+        size_t size = tg_dtype_size(tg_dtype_part((*term)->dtype));
         widest = size > widest ? size : widest;
-        if (tg_dtype_is((*term)->dtype, TG_FLOAT) && size > widest_float)
+        if (tg_dtype_is((*term)->dtype, TG_INEXACT) && size > widest_float)
             widest_float = size;
     }
     return target->vector_bytes / (int)(widest_float ? widest_float : widest);

@@ -170,7 +170,7 @@ static tg_instr *identity_of(tg_emitter *e, const tg_term *term)
 {
     const tg_blob *data = tg_ir_identity(e->ir, term->op, term->dtype)->attrs->constant.data;
     uint64_t bits = 0;
-    memcpy(&bits, data->bytes, data->size);
+    memcpy(&bits, data->bytes, tg_dtype_size(tg_dtype_part(term->dtype)));
     return tg_do_bits(e->b, (tg_value_type){term->dtype, e->lanes}, bits);
 }
 

@@ -1,0 +1,134 @@
+/* Each computed complex value becomes complex(real, imag), which its readers take apart again. So
+ * the parts are joined only where memory needs them interleaved. */
+#include "passes/passes.h"
+
+#include "ir/element.h"
+#include "ir/walk.h"
+#include "passes/lower/complex_functions.h"
+
+static bool is_complex(const tg_node *node)
+{
+    return node->type && tg_dtype_is(node->type->dtype, TG_COMPLEX);
+}
+
+static tg_parts parts_of(tg_ir *ir, const tg_node *z)
+{
+    return (tg_parts){tg_ir_real(ir, z), tg_ir_imag(ir, z)};
+}
+
+static const tg_node *joined(tg_ir *ir, tg_parts z)
+{
+    return tg_ir_binary(ir, TG_OP_COMPLEX, z.real, z.imag);
+}
+
+/* The same op on the real parts of its operands, and on the imaginary ones. */
+static tg_parts part_by_part(tg_ir *ir, const tg_node *node)
+{
+    const tg_node **reals = TG_NEW(&ir->arena, const tg_node *, node->in_count);
+    const tg_node **imags = TG_NEW(&ir->arena, const tg_node *, node->in_count);
+    for (int i = 0; i < node->in_count; i++) {
+        reals[i] = tg_ir_real(ir, node->in[i]);
+        imags[i] = is_complex(node->in[i]) ? tg_ir_imag(ir, node->in[i]) : node->in[i];
+    }
+    return (tg_parts){tg_ir_with_inputs(ir, node, reals), tg_ir_with_inputs(ir, node, imags)};
+}
+
+static const tg_node *lower_cast(tg_ir *ir, const tg_node *x, tg_dtype to)
+{
+    if (to == TG_BOOL)
+        return tg_ir_binary(ir, TG_OP_OR, tg_ir_cast(ir, tg_ir_real(ir, x), to),
+                            tg_ir_cast(ir, tg_ir_imag(ir, x), to));
+    const tg_node *real = tg_ir_cast(ir, tg_ir_real(ir, x), tg_dtype_part(to));
+    if (!tg_dtype_is(to, TG_COMPLEX))
+        return real;
+    const tg_node *imag = is_complex(x) ? tg_ir_imag(ir, x) : number(ir, real, 0);
+    return joined(ir, (tg_parts){real, tg_ir_cast(ir, imag, tg_dtype_part(to))});
+}
+
+/* So that later rules see plain numbers. */
+static const tg_node *lower_scalar(tg_ir *ir, const tg_node *constant)
+{
+    tg_dtype part = tg_dtype_part(constant->type->dtype);
+    const void *bytes = constant->attrs->constant.data->bytes;
+    return joined(ir, (tg_parts){tg_ir_scalar(ir, part, tg_element_get(part, bytes, 0)),
+                                 tg_ir_scalar(ir, part, tg_element_get(part, bytes, 1))});
+}
+
+/* Four real products. Three would do, but lose a small part of the result beside a large one. */
+static const tg_node *lower_dot(tg_ir *ir, const tg_node *node)
+{
+    tg_parts z = parts_of(ir, node->in[0]), w = parts_of(ir, node->in[1]);
+    tg_dot_attrs dot = node->attrs->dot;
+    return joined(
+        ir, (tg_parts){
+                minus(ir, tg_ir_dot(ir, z.real, w.real, dot), tg_ir_dot(ir, z.imag, w.imag, dot)),
+                plus(ir, tg_ir_dot(ir, z.real, w.imag, dot), tg_ir_dot(ir, z.imag, w.real, dot))});
+}
+
+static bool has_joined_operand(const tg_node *node)
+{
+    for (int i = 0; i < node->in_count; i++)
+        if (node->in[i]->op == TG_OP_COMPLEX)
+            return true;
+    return false;
+}
+
+static const tg_node *lower_elementwise(tg_ir *ir, const tg_node *node)
+{
+    switch (node->op) {
+    case TG_OP_COMPLEX:
+        return node;
+    case TG_OP_CAST:
+        return lower_cast(ir, node->in[0], node->type->dtype);
+    case TG_OP_REAL:
+        return tg_ir_real(ir, node->in[0]);
+    case TG_OP_IMAG:
+        return tg_ir_imag(ir, node->in[0]);
+    case TG_OP_EQ:
+    case TG_OP_NE: {
+        tg_parts holds = part_by_part(ir, node);
+        return tg_ir_binary(ir, node->op == TG_OP_EQ ? TG_OP_AND : TG_OP_OR, holds.real,
+                            holds.imag);
+    }
+    case TG_OP_ADD:
+    case TG_OP_SUB:
+    case TG_OP_NEG:
+    case TG_OP_SELECT:
+        return joined(ir, part_by_part(ir, node));
+    default:
+        return joined(ir, tg_complex_function(ir, node->op, parts_of(ir, node->in[0]),
+                                              parts_of(ir, node->in[node->in_count - 1])));
+    }
+}
+
+static const tg_node *lower(void *data, const tg_node *original, const tg_node *node)
+{
+    (void)original;
+    tg_ir *ir = data;
+    if (tg_op_is(node->op, TG_ELEMENTWISE))
+        return is_complex(node) || is_complex(node->in[0]) ? lower_elementwise(ir, node) : node;
+    if (!is_complex(node))
+        return node;
+    switch (node->op) {
+    case TG_OP_CONSTANT:
+        return tg_node_rank(node) ? node : lower_scalar(ir, node);
+    case TG_OP_IOTA:
+        return lower_cast(ir, positions(ir, TG_I64, node->type->shape, node->attrs->iota.axis),
+                          node->type->dtype);
+    case TG_OP_DOT:
+        return lower_dot(ir, node);
+    case TG_OP_REDUCE:
+        return node->attrs->reduce.combine == TG_OP_ADD ? joined(ir, part_by_part(ir, node)) : node;
+    default: {
+        /* What is already interleaved moves best as it is. */
+        bool moves = tg_op_is(node->op, TG_VIEW) || node->op == TG_OP_GATHER;
+        return moves && has_joined_operand(node) ? joined(ir, part_by_part(ir, node)) : node;
+    }
+    }
+}
+
+const tg_region *tg_lower_complex(tg_ir *ir, const tg_target *target, const tg_region *body)
+{
+    (void)target;
+    return tg_rewrite(ir, body, lower, ir);
+}
