@@ -31,7 +31,7 @@ TG_API TG_NODISCARD tg_tensor *tg_random_uniform(tg_tensor *key, tg_dtype dtype,
 /** Floats of mean 0 and variance 1. */
 TG_API TG_NODISCARD tg_tensor *tg_random_normal(tg_tensor *key, tg_dtype dtype, tg_shape shape);
 
-/** Integers in [low, high): 64 random bits modulo the width, so the bias is below width / 2^64.
+/** Integers in [low, high): 64 random bits scaled to the width, so the bias is below width / 2^64.
  *  TG_ERR_ARG if the range is empty or does not fit `dtype`. */
 TG_API TG_NODISCARD tg_tensor *tg_random_integers(tg_tensor *key, tg_dtype dtype, tg_shape shape,
                                                   int64_t low, int64_t high);

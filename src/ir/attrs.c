@@ -50,7 +50,8 @@ FIELDS(window, FIELD(window, axes, INTS), FIELD(window, size, DIMS), FIELD(windo
 FIELDS(pad, FIELD(pad, before, DIMS), FIELD(pad, after, DIMS));
 FIELDS(concat, FIELD(concat, axis, INT));
 FIELDS(gather, FIELD(gather, follows, INTS));
-FIELDS(scatter, FIELD(scatter, follows, INTS), CHOICE(scatter, mode, scatter_modes));
+FIELDS(scatter, FIELD(scatter, follows, INTS), CHOICE(scatter, mode, scatter_modes),
+       FIELD(scatter, from_end, BOOL));
 FIELDS(cumulative, FIELD(cumulative, combine, OP), FIELD(cumulative, axis, INT),
        FIELD(cumulative, reverse, BOOL), FIELD(cumulative, exclusive, BOOL));
 FIELDS(argsort, FIELD(argsort, count, DIM), FIELD(argsort, descending, BOOL));
@@ -78,6 +79,7 @@ FIELDS(batch_norm, FIELD(batch_norm, epsilon, DOUBLE));
 FIELDS(group_norm, FIELD(group_norm, groups, INT), FIELD(group_norm, epsilon, DOUBLE));
 FIELDS(attention, FIELD(attention, scale, DOUBLE), FIELD(attention, softcap, DOUBLE),
        CHOICE(attention, causal, causal_names));
+FIELDS(threefry, FIELD(threefry, word, INT));
 FIELDS(conv_transpose, FIELD(conv_transpose, stride, INTS), FIELD(conv_transpose, dilation, INTS),
        FIELD(conv_transpose, before, INTS), FIELD(conv_transpose, after, INTS),
        FIELD(conv_transpose, output_padding, INTS), FIELD(conv_transpose, groups, INT));

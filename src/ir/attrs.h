@@ -85,6 +85,7 @@ typedef struct {
 typedef struct {
     tg_axes follows;
     tg_scatter_mode mode;
+    bool from_end; /* negative indices count from the end; simplifying sets this */
 } tg_scatter_attrs;
 
 tg_op tg_scatter_combiner(tg_scatter_mode mode); /* of any mode but replace */
@@ -220,6 +221,11 @@ typedef struct {
     tg_causal causal;
 } tg_attention_attrs;
 
+/* One of the two u32 that Threefry-2x32-20 makes of a u64 key and each counter. */
+typedef struct {
+    int word;
+} tg_threefry_attrs;
+
 typedef struct {
     tg_ints stride, dilation, before, after, output_padding;
     int groups;
@@ -290,6 +296,7 @@ typedef union {
     tg_batch_norm_attrs batch_norm;
     tg_group_norm_attrs group_norm;
     tg_attention_attrs attention;
+    tg_threefry_attrs threefry;
     tg_conv_transpose_attrs conv_transpose;
     tg_deform_conv_attrs deform_conv;
     tg_sliding_attrs sliding;

@@ -196,13 +196,13 @@ const tg_type *tg_infer_argsort(const tg_typing *t)
 
 const tg_type *tg_infer_threefry(const tg_typing *t)
 {
-    tg_dtype to = t->attrs->cast.to;
+    int word = t->attrs->threefry.word;
     if (t->in[0]->type->dtype != TG_U64 || !tg_dtype_is(t->in[1]->type->dtype, TG_UNSIGNED))
         tg_reject(t, TG_ERR_DTYPE, "the key must be u64, and the counters unsigned");
     tg_check_shape(t, 0, "the key", TG_SCALAR_SHAPE);
-    if (to != TG_U32 && to != TG_U64)
-        tg_reject(t, TG_ERR_DTYPE, "the result must be u32 or u64, not %s", tg_dtype_name(to));
-    return tg_ir_type(t->ir, to, &t->in[1]->type->shape);
+    if (word != 0 && word != 1)
+        tg_reject(t, TG_ERR_ARG, "word is %d but must be 0 or 1", word);
+    return tg_ir_type(t->ir, TG_U32, &t->in[1]->type->shape);
 }
 
 const tg_type *tg_infer_reduce(const tg_typing *t)

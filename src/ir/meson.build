@@ -16,6 +16,7 @@ sources += files(
     'interpret/elementwise.c',
     'interpret/evaluate.c',
     'interpret/place.c',
+    'interpret/sequences.c',
     'interpret/sums.c',
     'module.c',
     'parse.c',

@@ -27,6 +27,7 @@ static const struct {
     [TG_OP_LINEAR] = {tg_lower_linear},
     [TG_OP_EMBEDDING] = {tg_lower_embedding, .is_exact = true},
     [TG_OP_ATTENTION] = {tg_lower_attention},
+    [TG_OP_THREEFRY] = {tg_lower_threefry, .is_exact = true},
     [TG_OP_BIASED_CONV] = {tg_lower_biased_conv},
     [TG_OP_CONV_TRANSPOSE] = {tg_lower_conv_transpose},
     [TG_OP_DEFORM_CONV] = {tg_lower_deform_conv},

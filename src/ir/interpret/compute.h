@@ -17,10 +17,19 @@ void tg_compute_pad(const tg_array *out, const tg_array *x, const tg_array *valu
 void tg_compute_concat(const tg_array *out, const tg_array *parts, int count, int axis);
 void tg_compute_gather(tg_arena *arena, const tg_array *out, const tg_array *in,
                        const tg_axes *follows);
+void tg_compute_scatter(tg_arena *arena, const tg_array *out, const tg_array *in,
+                        const tg_scatter_attrs *scatter);
+void tg_compute_argsort(tg_arena *arena, const tg_array *out, const tg_array *x, bool descending);
+
+/* What elements accumulate in: the widest dtype of their family. */
+tg_dtype tg_wide_dtype(tg_dtype dtype);
+void tg_combine_wide(tg_op op, tg_dtype dtype, void *total, const void *x);
 
 /* `identity` is the scalar that an empty reduction gives. */
 void tg_compute_reduce(tg_arena *arena, const tg_array *out, const tg_array *x,
                        const tg_array *identity, const tg_reduce_attrs *reduce);
+void tg_compute_cumulative(tg_arena *arena, const tg_array *out, const tg_array *x,
+                           const tg_array *identity, const tg_cumulative_attrs *how);
 void tg_compute_dot(tg_arena *arena, const tg_array *out, const tg_array *lhs, const tg_array *rhs,
                     const tg_dot_attrs *dot);
 void tg_compute_conv(tg_arena *arena, const tg_array *out, const tg_array *x,

@@ -94,6 +94,17 @@ static void compute(frame *f, const tg_node *node, const tg_array *out, const tg
     case TG_OP_GATHER:
         tg_compute_gather(&f->scratch, out, in, &attrs->gather.follows);
         break;
+    case TG_OP_SCATTER:
+        tg_compute_scatter(&f->scratch, out, in, &attrs->scatter);
+        break;
+    case TG_OP_ARGSORT:
+        tg_compute_argsort(&f->scratch, out, in, attrs->argsort.descending);
+        break;
+    case TG_OP_CUMULATIVE: {
+        tg_array identity = constant(tg_ir_identity(f->ir, attrs->cumulative.combine, out->dtype));
+        tg_compute_cumulative(&f->scratch, out, in, &identity, &attrs->cumulative);
+        break;
+    }
     case TG_OP_REDUCE: {
         tg_array identity = constant(tg_ir_identity(f->ir, attrs->reduce.combine, out->dtype));
         tg_compute_reduce(&f->scratch, out, in, &identity, &attrs->reduce);

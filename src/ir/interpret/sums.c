@@ -5,7 +5,7 @@
 #include <complex.h>
 #include <string.h>
 
-static tg_dtype wide_dtype(tg_dtype dtype)
+tg_dtype tg_wide_dtype(tg_dtype dtype)
 {
     if (tg_dtype_is(dtype, TG_INEXACT))
         return tg_dtype_is(dtype, TG_FLOAT) ? TG_F64 : TG_C128;
@@ -15,7 +15,7 @@ static tg_dtype wide_dtype(tg_dtype dtype)
 static tg_array widened(tg_arena *arena, const tg_array *x, tg_axes order)
 {
     tg_array view = tg_array_transpose(x, &order);
-    return tg_array_cast(arena, &view, wide_dtype(x->dtype));
+    return tg_array_cast(arena, &view, tg_wide_dtype(x->dtype));
 }
 
 static int64_t count_along(const tg_array *x, tg_axes axes)
@@ -72,7 +72,7 @@ typedef struct {
 static void multiply(tg_arena *arena, const tg_array *out, const void *lhs, const void *rhs,
                      products p)
 {
-    tg_array wide = tg_array_new(arena, wide_dtype(out->dtype), &out->shape);
+    tg_array wide = tg_array_new(arena, tg_wide_dtype(out->dtype), &out->shape);
     void *sums = memset(wide.blob->bytes, 0, wide.blob->size);
     if (wide.dtype == TG_F64) {
         ADD_PRODUCTS(double)

@@ -16,6 +16,7 @@ tg_lowering tg_lower_biased_conv, tg_lower_conv_transpose, tg_lower_deform_conv;
 tg_lowering tg_lower_unfold, tg_lower_max_pool, tg_lower_max_pool_indices, tg_lower_avg_pool,
     tg_lower_adaptive_avg_pool;
 tg_lowering tg_lower_interpolate;
+tg_lowering tg_lower_threefry;
 
 #define TG_SHORTHAND(name, op)                                                       \
     static inline const tg_node *name(tg_ir *ir, const tg_node *a, const tg_node *b) \

@@ -24,4 +24,8 @@ typedef struct {
 tg_schedule tg_schedule_kernel(tg_ir *ir, const tg_target *target, const tg_module *module,
                                const tg_region *kernel, const char *name);
 
+/* The same for a scatter, a running reduction or a sort. */
+tg_schedule tg_schedule_opaque(tg_ir *ir, const tg_target *target, const tg_module *module,
+                               const tg_node *node, const char *name);
+
 #endif

@@ -1,0 +1,170 @@
+#include "passes/schedule/opaque/generator.h"
+
+#include "passes/estimate.h"
+#include "passes/schedule/formula.h"
+#include "support/numbers.h"
+
+#include <assert.h>
+#include <math.h>
+
+enum { LEAST_TASK_CYCLES = 8000, ENOUGH_TASKS = 32 };
+
+static tg_generate *const generators[TG_OP_COUNT] = {
+    [TG_OP_SCATTER] = tg_generate_scatter,
+    [TG_OP_CUMULATIVE] = tg_generate_cumulative,
+    [TG_OP_ARGSORT] = tg_generate_argsort,
+};
+
+static tg_instr *load_word(tg_builder *b, tg_dtype dtype, tg_instr *words, int index)
+{
+    tg_instr *slot = tg_do_offset(b, words, tg_do_int(b, index), sizeof(int64_t));
+    return tg_do_load(b, TG_SCALAR_OF(dtype), slot, NULL);
+}
+
+tg_schedule tg_schedule_opaque(tg_ir *ir, const tg_target *target, const tg_module *module,
+                               const tg_node *node, const char *name)
+{
+    tg_builder b = tg_begin_routine(ir, name, TG_NO_VALUE);
+    tg_generator g = {ir, target, node, &b, .schedule = {b.routine}};
+    tg_instr *tensors = tg_do_argument(&b, TG_POINTER), *symbols = tg_do_argument(&b, TG_POINTER);
+    g.fault = tg_do_argument(&b, TG_POINTER);
+    g.scratch = tg_do_argument(&b, TG_POINTER);
+    g.task = tg_do_argument(&b, TG_I64);
+    for (int i = 0; i < module->symbols.count; i++)
+        tg_bind(&b, module->symbols.at[i], load_word(&b, TG_I64, symbols, i));
+
+    g.operands = TG_NEW(&ir->arena, tg_instr *, node->in_count);
+    for (int i = 0; i < node->in_count; i++)
+        g.operands[i] = load_word(&b, TG_POINTER, tensors, i);
+    g.result = load_word(&b, TG_POINTER, tensors, node->in_count);
+
+    assert(generators[node->op]);
+    generators[node->op](&g);
+    return g.schedule;
+}
+
+/* About `wanted` positions, in blocks of equal size. */
+static int64_t even_block(tg_dim length, double wanted, int64_t granule)
+{
+    int64_t block = tg_round_up((int64_t)ceil(fmin(wanted, INT32_MAX)), granule);
+    if (!tg_is_number(length) || !length)
+        return block;
+    int64_t blocks = tg_greater(length / block, 1);
+    return tg_lesser(tg_round_up(tg_ceil_div(length, blocks), granule), length);
+}
+
+static tg_dim bound_index(tg_generator *g, tg_dim extent, tg_instr *value)
+{
+    tg_dim index = tg_expr_index(g->ir, extent);
+    tg_bind(g->b, index, value);
+    return index;
+}
+
+tg_share tg_share_out(tg_generator *g, tg_shape space, tg_dim cycles, int64_t granule)
+{
+    tg_ir *ir = g->ir;
+    double cost = fmax(tg_likely_length(ir, cycles), 1);
+    double goal = fmax(cost * tg_likely_elements(ir, &space) / ENOUGH_TASKS, LEAST_TASK_CYCLES);
+    tg_ints blocks = space, counts = space;
+    for (int axis = space.count - 1; axis >= 0; axis--) {
+        blocks.at[axis] = even_block(space.at[axis], goal / cost, granule);
+        counts.at[axis] = tg_expr_ceil_div(ir, space.at[axis], blocks.at[axis]);
+        cost *= fmax(fmin((double)blocks.at[axis], tg_likely_length(ir, space.at[axis])), 1);
+        granule = 1;
+    }
+    g->schedule.task_count = tg_expr_product(ir, &counts);
+    g->schedule.work = tg_expr_mul(ir, tg_expr_product(ir, &space), cycles);
+
+    tg_ints numbers =
+        tg_unflatten_index(ir, &counts, bound_index(g, g->schedule.task_count, g->task));
+    tg_share share = {space, space};
+    for (int axis = 0; axis < space.count; axis++) {
+        tg_dim block = bound_index(g, counts.at[axis], tg_do_expr(g->b, numbers.at[axis]));
+        share.start.at[axis] = tg_expr_mul(ir, block, blocks.at[axis]);
+        tg_dim left = tg_expr_sub(ir, space.at[axis], share.start.at[axis]);
+        share.length.at[axis] = tg_expr_min(ir, blocks.at[axis], left);
+    }
+    return share;
+}
+
+tg_dim tg_begin_share(tg_generator *g, const tg_share *share, int axis)
+{
+    tg_dim length = share->length.at[axis];
+    tg_dim step = bound_index(g, length, count_to(g->b, tg_do_expr(g->b, length), 1));
+    return tg_expr_add(g->ir, share->start.at[axis], step);
+}
+
+tg_instr *tg_reserve_scratch(tg_generator *g, tg_dim count, int64_t bytes_each)
+{
+    tg_ir *ir = g->ir;
+    tg_dim used = g->schedule.scratch_bytes;
+    tg_dim lines = tg_expr_ceil_div(ir, tg_expr_mul(ir, count, bytes_each), TG_ALIGNMENT);
+    g->schedule.scratch_bytes = tg_expr_mul_add(ir, lines, TG_ALIGNMENT, used);
+    return tg_do_offset_by_expr(g->b, g->scratch, used, 1);
+}
+
+int tg_native_lanes(const tg_generator *g, tg_dtype dtype)
+{
+    return g->target->vector_bytes / (int)tg_dtype_size(dtype);
+}
+
+static void open_stage(tg_sweep *s, tg_instr *start, tg_instr *end, int lanes)
+{
+    s->lanes = lanes;
+    s->at = tg_begin_loop(s->b, start, end, lanes);
+    if (s->carry)
+        s->carry = s->carried = tg_do_carry(s->b, s->carry);
+}
+
+static void close_stage(tg_sweep *s)
+{
+    if (s->carry)
+        tg_set_next(s->b, s->carried, s->carry);
+    tg_end(s->b);
+    if (s->carry)
+        s->carry = tg_do_final(s->b, s->carried);
+}
+
+bool tg_sweep_next(tg_sweep *s)
+{
+    enum { NOT_BEGUN, IN_VECTORS, IN_REST };
+    tg_builder *b = s->b;
+    bool is_known = s->count->kind == TG_DO_CONSTANT;
+    int left = is_known ? (int)(s->count->number % s->lanes) : s->lanes > 1;
+    if (s->stage == NOT_BEGUN) {
+        s->rest = is_known ? tg_do_int(b, s->count->number - left)
+                           : tg_do_binary(b, TG_OP_AND, s->count, tg_do_int(b, -s->lanes));
+        if (!tg_instr_is_int(s->rest, 0)) {
+            s->stage = IN_VECTORS;
+            open_stage(s, tg_do_int(b, 0), s->rest, s->lanes);
+            return true;
+        }
+    } else {
+        close_stage(s);
+    }
+    if (s->stage == IN_REST || !left)
+        return false;
+    s->stage = IN_REST;
+    open_stage(s, s->rest, s->count, left);
+    return true;
+}
+
+tg_instr *tg_pick_lanes(tg_builder *b, tg_instr *x, int first, int step, int lanes)
+{
+    if (x->type.lanes == 1)
+        return x;
+    int *picks = TG_NEW(&b->ir->arena, int, lanes);
+    for (int i = 0; i < lanes; i++)
+        picks[i] = first + i * step;
+    return tg_do_shuffle(b, x, x, picks, lanes);
+}
+
+tg_instr *tg_fold_lanes(tg_builder *b, tg_op op, tg_instr *x)
+{
+    while (x->type.lanes > 1) {
+        int lanes = x->type.lanes, half = (lanes + 1) / 2;
+        x = tg_do_binary(b, op, tg_pick_lanes(b, x, 0, 1, half),
+                         tg_pick_lanes(b, x, lanes - half, 1, half));
+    }
+    return x;
+}

@@ -1,0 +1,126 @@
+/* Updates that differ along an axis which the target follows cannot collide, so tasks divide those
+ * axes alone. Each walks the others in order, and the result does not depend on the threads. */
+#include "passes/schedule/opaque/generator.h"
+
+#include "passes/schedule/formula.h"
+
+enum {
+    FIRST_INDEX = 2, /* among the operands */
+    ELEMENT_CYCLES = 3,
+    LEAST_ROW_BYTES = 256, /* of a task: narrower strips waste what the prefetcher brings */
+};
+
+static const tg_shape *shape_of(const tg_generator *g, int operand)
+{
+    return &g->node->in[operand]->type->shape;
+}
+
+/* Where an operand holds its element for the update at `position`. */
+static tg_instr *address_in(tg_generator *g, int operand, tg_ints position)
+{
+    const tg_type *type = g->node->in[operand]->type;
+    for (int axis = 0; axis < position.count; axis++)
+        if (type->shape.at[axis] == 1)
+            position.at[axis] = 0;
+    return tg_do_offset_by_expr(g->b, g->operands[operand],
+                                tg_flat_index(g->ir, &type->shape, &position),
+                                (int64_t)tg_dtype_size(type->dtype));
+}
+
+/* Ends the task if the index is outside [0, length). */
+static tg_dim checked_index(tg_generator *g, int operand, const tg_ints *position, tg_dim length)
+{
+    tg_builder *b = g->b;
+    tg_dtype dtype = g->node->in[operand]->type->dtype;
+    tg_instr *given = tg_do_load(b, TG_SCALAR_OF(dtype), address_in(g, operand, *position), NULL);
+    tg_instr *index = tg_do_cast(b, given, TG_I64), *end = tg_do_expr(b, length);
+    if (g->node->attrs->scatter.from_end && tg_dtype_is(dtype, TG_SIGNED))
+        index = tg_do_select(b, less(b, index, tg_do_int(b, 0)), plus(b, index, end), index);
+
+    tg_begin_if(b, at_most(b, tg_do_cast(b, end, TG_U64), tg_do_cast(b, index, TG_U64)));
+    tg_do_store(b, g->fault, tg_do_bits(b, TG_SCALAR_OF(TG_I32), TG_FAULT_INDEX), NULL);
+    tg_do_return(b, NULL);
+    tg_end(b);
+
+    tg_dim variable = tg_expr_index(g->ir, tg_expr_max(g->ir, length, 1));
+    tg_bind(b, variable, index);
+    return variable;
+}
+
+static tg_instr *target_of(tg_generator *g, const tg_ints *position)
+{
+    const tg_shape *shape = shape_of(g, 0);
+    tg_ints index = g->node->attrs->scatter.follows;
+    int operand = FIRST_INDEX;
+    for (int axis = 0; axis < index.count; axis++)
+        index.at[axis] = index.at[axis] < 0 ? checked_index(g, operand++, position, shape->at[axis])
+                                            : position->at[index.at[axis]];
+    return tg_do_offset_by_expr(g->b, g->result, tg_flat_index(g->ir, shape, &index),
+                                (int64_t)tg_dtype_size(g->node->type->dtype));
+}
+
+/* Applies `count` updates that are neighbours in the target too. */
+static void apply_run(tg_generator *g, const tg_ints *position, tg_dim count)
+{
+    tg_builder *b = g->b;
+    tg_dtype dtype = g->node->type->dtype;
+    tg_scatter_mode mode = g->node->attrs->scatter.mode;
+    tg_instr *updates = address_in(g, 1, *position);
+    tg_instr *target = tg_do_pin(b, target_of(g, position));
+    for (tg_sweep s = {b, tg_do_expr(b, count), 2 * tg_native_lanes(g, dtype)};
+         tg_sweep_next(&s);) {
+        tg_instr *value = load_at(b, dtype, s.lanes, updates, s.at);
+        if (mode != TG_SCATTER_REPLACE)
+            value = tg_do_binary(b, tg_scatter_combiner(mode),
+                                 load_at(b, dtype, s.lanes, target, s.at), value);
+        store_at(b, target, s.at, value);
+    }
+}
+
+/* Whether the last axis of the updates runs along the last axis of the target, and nowhere else. */
+static bool has_whole_rows(const tg_generator *g)
+{
+    const tg_axes *follows = &g->node->attrs->scatter.follows;
+    int last = shape_of(g, 1)->count - 1;
+    if (last < 0 || tg_ints_find(follows, last) != follows->count - 1)
+        return false;
+    for (int i = FIRST_INDEX; i < g->node->in_count; i++)
+        if (shape_of(g, i)->at[last] != 1)
+            return false;
+    return true;
+}
+
+static tg_share share_updates(tg_generator *g)
+{
+    tg_ir *ir = g->ir;
+    const tg_shape *shape = shape_of(g, 1);
+    const tg_axes *follows = &g->node->attrs->scatter.follows;
+    tg_axes colliding = tg_axes_other(follows, shape->count);
+    tg_shape space = *shape, repeats = tg_ints_pick(shape, &colliding);
+    TG_EACH (axis, colliding)
+        space.at[*axis] = tg_expr_min(ir, shape->at[*axis], 1);
+
+    bool shares_rows = tg_ints_find(follows, shape->count - 1) >= 0 && shape->count;
+    int64_t granule = LEAST_ROW_BYTES / (int64_t)tg_dtype_size(g->node->type->dtype);
+    tg_dim cycles =
+        tg_expr_mul(ir, tg_expr_product(ir, &repeats), has_whole_rows(g) ? 1 : ELEMENT_CYCLES);
+    tg_share share = tg_share_out(g, space, cycles, shares_rows ? granule : 1);
+    TG_EACH (axis, colliding) {
+        share.start.at[*axis] = 0;
+        share.length.at[*axis] = shape->at[*axis];
+    }
+    return share;
+}
+
+/* The result starts as the first operand, whose memory it has taken over. */
+void tg_generate_scatter(tg_generator *g)
+{
+    tg_share share = share_updates(g);
+    tg_ints position = share.start;
+    int loops = position.count - has_whole_rows(g);
+    for (int axis = 0; axis < loops; axis++)
+        position.at[axis] = tg_begin_share(g, &share, axis);
+    apply_run(g, &position, loops < position.count ? share.length.at[loops] : 1);
+    for (int axis = 0; axis < loops; axis++)
+        tg_end(g->b);
+}
