@@ -123,8 +123,11 @@ static const tg_node *build_reciprocal(tg_ir *ir, const tg_node **in, const tg_c
 
 static const tg_node *build_rsqrt(tg_ir *ir, const tg_node **in, const tg_call *call)
 {
+    tg_dtype dtype = in[0]->type->dtype;
+    in[0] = tg_ir_cast(ir, in[0], tg_working_dtype(dtype));
     const tg_node *root = tg_build_op(ir, in, call);
-    return tg_ir_binary(ir, TG_OP_DIV, tg_ir_filled(ir, root->type, 1), root);
+    return tg_ir_cast(ir, tg_ir_binary(ir, TG_OP_DIV, tg_ir_filled(ir, root->type, 1), root),
+                      dtype);
 }
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): it takes the pointer type for a product */
@@ -260,7 +263,11 @@ tg_tensor *tg_clamp_scalar(tg_tensor *x, double low, double high)
 static const tg_node *build_affine(tg_ir *ir, const tg_node **in, const tg_call *call)
 {
     conform(ir, in, call, TG_REAL);
-    return tg_ir_binary(ir, TG_OP_ADD, tg_ir_binary(ir, TG_OP_MUL, in[0], in[1]), in[2]);
+    tg_dtype dtype = in[0]->type->dtype;
+    for (int i = 0; i < call->count; i++)
+        in[i] = tg_ir_cast(ir, in[i], tg_working_dtype(dtype));
+    const tg_node *product = tg_ir_binary(ir, TG_OP_MUL, in[0], in[1]);
+    return tg_ir_cast(ir, tg_ir_binary(ir, TG_OP_ADD, product, in[2]), dtype);
 }
 
 tg_tensor *tg_affine(tg_tensor *x, double scale, double shift)

@@ -17,6 +17,13 @@ START_TEST(sums_of_halves_accumulate_in_f32)
 }
 END_TEST
 
+START_TEST(a_call_of_several_steps_rounds_once)
+{
+    CHECK_NUMBERS(tg_affine(VECTOR(TG_F16, 1 + 0x1p-10), 1.5, -1.5), NUMBERS(0x1.8p-10), 0);
+    CHECK_NUMBERS(tg_rsqrt(VECTOR(TG_BF16, 3)), NUMBERS(0.578125), 0);
+}
+END_TEST
+
 START_TEST(packed_weights_stay_half)
 {
     enum { DEPTH = 96, COLUMNS = 75 };
@@ -46,5 +53,6 @@ void add_tests(TCase *tests)
 {
     use_graph(tests);
     tcase_add_loop_test(tests, sums_of_halves_accumulate_in_f32, 0, 2);
+    tcase_add_test(tests, a_call_of_several_steps_rounds_once);
     tcase_add_loop_test(tests, packed_weights_stay_half, 0, 2);
 }
