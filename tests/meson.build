@@ -12,6 +12,7 @@ test_files = [
     'ir/graph',
     'ir/text',
     'ir/interpret',
+    'passes/raise_modules',
     'passes/lower_modules',
     'passes/fold',
     'passes/halves',

@@ -20,6 +20,7 @@
 
 static const char *const scatter_modes[] = {"replace", "add", "mul", "maximum", "minimum", NULL};
 static const char *const causal_names[] = {"none", "top_left", "bottom_right", NULL};
+static const char *const undefined_names[] = {"zero_if_blind", "nan", "zero", NULL};
 static const char *const coordinate_names[] = {"half_pixel", "align_corners", "asymmetric", NULL};
 static const char *const interpolation_names[] = {
     "nearest",      "nearest_exact",     "linear",          "cubic", "lanczos3", "nearest_floor",
@@ -78,7 +79,7 @@ FIELDS(norm, FIELD(norm, first_axis, INT), FIELD(norm, epsilon, DOUBLE));
 FIELDS(batch_norm, FIELD(batch_norm, epsilon, DOUBLE));
 FIELDS(group_norm, FIELD(group_norm, groups, INT), FIELD(group_norm, epsilon, DOUBLE));
 FIELDS(attention, FIELD(attention, scale, DOUBLE), FIELD(attention, softcap, DOUBLE),
-       CHOICE(attention, causal, causal_names));
+       CHOICE(attention, causal, causal_names), CHOICE(attention, undefined, undefined_names));
 FIELDS(threefry, FIELD(threefry, word, INT));
 FIELDS(conv_transpose, FIELD(conv_transpose, stride, INTS), FIELD(conv_transpose, dilation, INTS),
        FIELD(conv_transpose, before, INTS), FIELD(conv_transpose, after, INTS),

@@ -215,10 +215,19 @@ typedef struct {
     double epsilon;
 } tg_group_norm_attrs;
 
+/* What attention gives for a row whose softmax is NaN: one that sees no key, or has a score that is
+ * NaN or inf. */
+typedef enum {
+    TG_UNDEFINED_ZERO_IF_BLIND, /* zeros if it sees no key, else NaN */
+    TG_UNDEFINED_NAN,
+    TG_UNDEFINED_ZERO,
+} tg_undefined_rows;
+
 /* A scale of 0 stands for 1 / sqrt(depth), and a softcap of 0 for none. */
 typedef struct {
     double scale, softcap;
     tg_causal causal;
+    tg_undefined_rows undefined;
 } tg_attention_attrs;
 
 /* One of the two u32 that Threefry-2x32-20 makes of a u64 key and each counter. */

@@ -41,4 +41,14 @@ static inline tg_dim tg_node_length(const tg_node *node, int64_t axis)
     return node->type->shape.at[axis];
 }
 
+/* The axes whose length is not 1. */
+static inline tg_axes tg_long_axes(const tg_node *node)
+{
+    tg_axes axes = {0};
+    for (int axis = 0; axis < tg_node_rank(node); axis++)
+        if (tg_node_length(node, axis) != 1)
+            tg_ints_push(&axes, axis);
+    return axes;
+}
+
 #endif

@@ -14,10 +14,11 @@ static bool are_numbers(const tg_ints *dims)
     return true;
 }
 
-/* Whether the node itself reads no parameter and no symbol. */
+/* Whether the node itself reads no parameter and no symbol, and the interpreter knows it. */
 static bool is_static(const tg_node *node)
 {
-    if (node->op == TG_OP_PARAM || !node->type || !are_numbers(&node->type->shape))
+    if (node->op == TG_OP_PARAM || tg_op_is(node->op, TG_MODULE) || !node->type ||
+        !are_numbers(&node->type->shape))
         return false;
     TG_EACH (field, *tg_op_fields(node->op)) {
         if (field->kind == TG_FIELD_DIM &&

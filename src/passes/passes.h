@@ -7,6 +7,9 @@
 
 typedef const tg_region *tg_graph_pass(tg_ir *ir, const tg_target *target, const tg_region *body);
 
+/* Finds attention, norms, softmax, GELU and SiLU where they are spelled out in smaller ops. */
+tg_graph_pass tg_raise_modules;
+
 /* Leaves only primitives: no module op, kernel or buffer. */
 tg_graph_pass tg_lower_modules;
 

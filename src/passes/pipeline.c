@@ -13,6 +13,7 @@ typedef struct {
 } pass;
 
 static const pass pipeline[] = {
+    {"raise-modules", tg_raise_modules, TG_FORM_ANY},
     {"lower-modules", tg_lower_modules, TG_FORM_PRIMITIVES},
     {"lower-complex", tg_lower_complex, TG_FORM_PRIMITIVES},
     {"widen-halves", tg_widen_halves, TG_FORM_PRIMITIVES},

@@ -65,22 +65,37 @@ static const tg_node *scores_of(tg_ir *ir, const tg_node *node)
     return bias ? plus(ir, scores, bias) : scores;
 }
 
+/* The rows that give zeros in place of NaN, or NULL. With no keys at all, each is an empty sum. */
+static const tg_node *zero_rows(tg_ir *ir, const tg_node *node, const tg_node *peak,
+                                const tg_node *factor)
+{
+    const tg_node *infinity = number(ir, factor, INFINITY);
+    switch (node->attrs->attention.undefined) {
+    case TG_UNDEFINED_ZERO_IF_BLIND:
+        return equal(ir, peak, number(ir, peak, -INFINITY));
+    case TG_UNDEFINED_ZERO:
+        return tg_ir_unary(ir, TG_OP_NOT, less(ir, factor, infinity));
+    default:
+        return tg_expr_at_most(ir, 1, tg_node_length(node->in[1], 2)) ? NULL
+                                                                      : equal(ir, factor, infinity);
+    }
+}
+
 /* The weights are normalized after they meet v, where there are fewer elements to scale. A row with
- * no key to see has no finite peak, and weights of 0. */
+ * no key to see has a peak of -inf, and so weights that are NaN. */
 const tg_node *tg_lower_attention(tg_ir *ir, const tg_node *node)
 {
     const tg_node *scores = scores_of(ir, node);
     tg_axes keys = TG_AXES(tg_node_rank(scores) - 1);
     const tg_node *peak = tg_ir_reduce(ir, TG_OP_MAXIMUM, scores, keys);
-    const tg_node *zero = number(ir, peak, 0);
-    const tg_node *is_blind = equal(ir, peak, number(ir, peak, -INFINITY));
-    const tg_node *base = across(ir, tg_ir_select(ir, is_blind, zero, peak), scores, keys);
-
-    const tg_node *weights = tg_ir_unary(ir, TG_OP_EXP, minus(ir, scores, base));
-    const tg_node *total = tg_ir_reduce(ir, TG_OP_ADD, weights, keys);
+    const tg_node *weights =
+        tg_ir_unary(ir, TG_OP_EXP, minus(ir, scores, across(ir, peak, scores, keys)));
+    const tg_node *factor = reciprocal(ir, tg_ir_reduce(ir, TG_OP_ADD, weights, keys));
     const tg_node *sums = per_head(ir, weights, node->in[2], 2);
-    const tg_node *means = times(ir, sums, across(ir, reciprocal(ir, total), sums, keys));
-    const tg_node *result =
-        tg_ir_select(ir, across(ir, is_blind, sums, keys), number(ir, sums, 0), means);
-    return tg_ir_reshape(ir, result, node->type->shape);
+    const tg_node *means = times(ir, sums, across(ir, factor, sums, keys));
+
+    const tg_node *is_zero = zero_rows(ir, node, peak, factor);
+    if (is_zero)
+        means = tg_ir_select(ir, across(ir, is_zero, sums, keys), number(ir, sums, 0), means);
+    return tg_ir_reshape(ir, means, node->type->shape);
 }

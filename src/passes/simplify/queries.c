@@ -32,15 +32,6 @@ const tg_node *tg_known_value(tg_simplifier *s, const tg_node *node)
     return tg_evaluate_constants(s->ir, (tg_nodes){&node, 1}).at[0];
 }
 
-tg_axes tg_long_axes(const tg_node *node)
-{
-    tg_axes axes = {0};
-    for (int axis = 0; axis < tg_node_rank(node); axis++)
-        if (tg_node_length(node, axis) != 1)
-            tg_ints_push(&axes, axis);
-    return axes;
-}
-
 tg_spread tg_spread_of(tg_simplifier *s, const tg_node *node)
 {
     if (node->op == TG_OP_BROADCAST)

@@ -53,9 +53,6 @@ typedef struct {
 
 tg_spread tg_spread_of(tg_simplifier *s, const tg_node *node);
 
-/* The axes whose length is not 1. */
-tg_axes tg_long_axes(const tg_node *node);
-
 bool tg_is_empty(const tg_node *node);
 
 #endif
