@@ -47,6 +47,7 @@ test_files = [
     'nn/interpolate',
     'nn/norms',
     'nn/pooling',
+    'gradients/calls',
 ]
 
 foreach name : test_files

@@ -11,6 +11,7 @@
 #include "tgraph/elementwise.h"
 #include "tgraph/foreign.h"
 #include "tgraph/formats.h"
+#include "tgraph/gradients.h"
 #include "tgraph/graph.h"
 #include "tgraph/in_place.h"
 #include "tgraph/index.h"

@@ -102,7 +102,7 @@ static const tg_node *build_sign(tg_ir *ir, const tg_node **in, const tg_call *c
     conform(ir, in, call, TG_NUMERIC);
     if (tg_dtype_is(in[0]->type->dtype, TG_COMPLEX))
         return complex_sign(ir, in[0]);
-    const tg_node *x = in[0], *one = tg_ir_filled(ir, x->type, 1);
+    const tg_node *x = tg_ir_unary(ir, TG_OP_DETACH, in[0]), *one = tg_ir_filled(ir, x->type, 1);
     const tg_node *is_positive = tg_ir_binary(ir, TG_OP_LT, tg_ir_filled(ir, x->type, 0), x);
     const tg_node *others =
         tg_ir_select(ir, with_number(ir, TG_OP_LT, x, 0), tg_ir_unary(ir, TG_OP_NEG, one), x);
@@ -239,8 +239,8 @@ tg_tensor *tg_pow_scalar(tg_tensor *x, double scalar)
 static const tg_node *build_clamp(tg_ir *ir, const tg_node **in, const tg_call *call)
 {
     conform(ir, in, call, TG_REAL);
-    const tg_node *x = in[1] ? tg_ir_binary(ir, TG_OP_MAXIMUM, in[0], in[1]) : in[0];
-    return in[2] ? tg_ir_binary(ir, TG_OP_MINIMUM, x, in[2]) : x;
+    const tg_node *x = in[1] ? tg_ir_binary(ir, TG_OP_AT_LEAST, in[0], in[1]) : in[0];
+    return in[2] ? tg_ir_binary(ir, TG_OP_AT_MOST, x, in[2]) : x;
 }
 
 tg_tensor *tg_clamp(tg_tensor *x, tg_tensor *low, tg_tensor *high)

@@ -39,6 +39,7 @@ struct tg_graph {
     TG_VEC(tg_requirement) requirements; /* likewise */
 
     tg_map prototypes; /* of calls that were recorded before */
+    tg_map adjoints;   /* of prototypes that were differentiated before */
     const tg_type *scalar_types[TG_DTYPE_COUNT];
     tg_map dim_texts;
     struct tg_realizer *realizer;

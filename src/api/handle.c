@@ -33,6 +33,9 @@ void tg_handle_drop(tg_tensor *x)
         tg_tensor *base = x->base;
         x->base = NULL;
         tg_handle_bind(x, NULL);
+        tg_value_release(&x->graph->values, x->gradient);
+        x->gradient = NULL;
+        x->variable = 0;
         LIST_INSERT_HEAD(&x->graph->spare_tensors, x, link);
         x = base;
     }

@@ -1,7 +1,7 @@
 #include "tgraph/in_place.h"
 
 #include "api/conform.h"
-#include "api/handle.h"
+#include "api/gradients/variable.h"
 #include "ir/build.h"
 #include "tgraph/tensor.h"
 
@@ -48,6 +48,8 @@ static void write_through_views(void *data)
             carrier, tg_value_pending(&g->values, inverse_of(&g->ir, x->view), 0, &carrier->value));
     tg_handle_bind(x, tg_value_retain(carrier->value));
     x->changed_at = ++g->writes;
+    if (x->variable)
+        tg_variable_restart(x);
 }
 
 static const tg_node *build_same_type(tg_ir *ir, const tg_node **in, const tg_call *call)

@@ -13,7 +13,9 @@ tg_value *tg_value_new(tg_value_pool *pool, tg_value_kind kind, const tg_type *t
     value->kind = kind;
     value->references = 1;
     value->type = type;
-    value->in_count = 0;
+    value->in_count = value->kept_count = 0;
+    value->is_tracked = kind > TG_VALUE_CONSTANT && tg_dtype_is(type->dtype, TG_INEXACT);
+    value->variable = 0;
     value->in = value->inline_in;
     value->bytes = value->element;
     value->blob = NULL;
@@ -41,23 +43,27 @@ tg_value *tg_value_pending(tg_value_pool *pool, const tg_region *prototype, int 
     value->prototype = prototype;
     value->result = result;
     value->in_count = count;
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < count; i++) {
         value->in[i] = tg_value_retain(operands[i]);
+        value->is_tracked |= operands[i]->is_tracked;
+    }
+    value->is_tracked &= node->op != TG_OP_DETACH && tg_dtype_is(node->type->dtype, TG_INEXACT);
     return value;
 }
 
 /* Adds those operands that nothing else holds to the list `dead`. */
 static tg_value *drop_operands(tg_value *value, tg_value *dead)
 {
-    for (int i = 0; i < value->in_count; i++) {
+    int count = value->in_count + value->kept_count;
+    for (int i = 0; i < count; i++) {
         if (--value->in[i]->references == 0) {
             value->in[i]->next = dead;
             dead = value->in[i];
         }
     }
-    if (value->in_count > TG_INLINE_OPERANDS)
+    if (count > TG_INLINE_OPERANDS)
         free((void *)value->in);
-    value->in_count = 0;
+    value->in_count = value->kept_count = 0;
     return dead;
 }
 
@@ -86,7 +92,12 @@ void tg_value_fill(tg_value_pool *pool, tg_value *value, tg_blob *blob)
         value->kind = TG_VALUE_DATA;
     value->blob = blob;
     value->bytes = blob->bytes;
-    recycle(pool, drop_operands(value, NULL));
+    if (tg_value_sources(value)) {
+        value->kept_count = value->in_count;
+        value->in_count = 0;
+    } else {
+        recycle(pool, drop_operands(value, NULL));
+    }
 }
 
 size_t tg_value_size(const tg_value *value)
@@ -127,7 +138,9 @@ void tg_history_walk(tg_history *history, tg_arena *arena, tg_value_pool *pool, 
         enter(history, arena, *root, walk);
         while (history->stack.count) {
             struct tg_visit *top = &history->stack.at[history->stack.count - 1];
-            if (top->next_operand < top->value->in_count) {
+            int count =
+                history->follows_gradients ? tg_value_sources(top->value) : top->value->in_count;
+            if (top->next_operand < count) {
                 enter(history, arena, top->value->in[top->next_operand++], walk);
             } else {
                 top->value->position = history->order.count;

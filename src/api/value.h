@@ -31,6 +31,11 @@ typedef struct tg_value {
     uint64_t serial;  /* tells a constant from all others, freed ones too */
     const char *name; /* of an input */
 
+    bool is_tracked;         /* gradients may be asked of it */
+    int kept_count;          /* operands that it no longer needs, but gradients do */
+    uint64_t variable;       /* the number of the variable that it is a value of, or 0 */
+    struct tg_tensor *owner; /* that variable, unless it was released */
+
     uint64_t walk; /* the latest walk that came here, and where it listed this value */
     int position;
 
@@ -54,13 +59,20 @@ tg_value *tg_value_new(tg_value_pool *pool, tg_value_kind kind, const tg_type *t
 tg_value *tg_value_pending(tg_value_pool *pool, const tg_region *prototype, int result,
                            tg_value *const *operands);
 
-/* Takes the caller's reference to `blob`. A pending value becomes data and drops its operands. */
+/* Takes the caller's reference to `blob`. A pending value becomes data, and drops its operands
+ * unless gradients need them. */
 void tg_value_fill(tg_value_pool *pool, tg_value *value, tg_blob *blob);
 
 static inline tg_value *tg_value_retain(tg_value *value)
 {
     value->references++;
     return value;
+}
+
+/* How many operands a gradient of the value passes back to. */
+static inline int tg_value_sources(const tg_value *value)
+{
+    return value->is_tracked && !value->variable ? value->in_count + value->kept_count : 0;
 }
 
 void tg_value_release(tg_value_pool *pool, tg_value *value); /* accepts NULL */
@@ -76,6 +88,7 @@ tg_blob *tg_value_blob(tg_arena *owner, const tg_value *value);
 typedef struct {
     tg_values order; /* each value knows its `position` here, until the next walk */
     TG_VEC(struct tg_visit) stack;
+    bool follows_gradients; /* to the sources of each value, not to what it still needs */
 } tg_history;
 
 void tg_history_walk(tg_history *history, tg_arena *arena, tg_value_pool *pool, tg_values roots);

@@ -62,6 +62,16 @@ const tg_node *tg_ir_with_inputs(tg_ir *ir, const tg_node *node, const tg_node *
     return tg_ir_node(ir, node->op, node->attrs, in, node->in_count);
 }
 
+int tg_result_count(tg_ir *ir, const tg_node *node)
+{
+    if (node->type)
+        return 1;
+    tg_typing tuple = tg_typing_of(ir, node);
+    while (tg_infer(&tuple))
+        tuple.result++;
+    return tuple.result;
+}
+
 static bool same_nodes(tg_nodes a, tg_nodes b)
 {
     return a.count == b.count && same_list(a.at, b.at, a.count);

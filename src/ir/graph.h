@@ -31,6 +31,9 @@ const tg_node *tg_ir_with_inputs(tg_ir *ir, const tg_node *node, const tg_node *
 
 const tg_region *tg_ir_region(tg_ir *ir, tg_nodes params, tg_nodes results);
 
+/* How many results a tuple has. Any other node is its own one result. */
+int tg_result_count(tg_ir *ir, const tg_node *node);
+
 static inline int tg_node_rank(const tg_node *node)
 {
     return node->type->shape.count;

@@ -98,6 +98,11 @@ tg_dim tg_type_bytes(tg_ir *ir, const tg_type *type)
     return tg_expr_mul(ir, tg_expr_product(ir, &type->shape), (tg_dim)tg_dtype_size(type->dtype));
 }
 
+tg_dtype tg_position_dtype(tg_ir *ir, tg_dim length)
+{
+    return tg_expr_at_most(ir, length, INT32_MAX) ? TG_I32 : TG_I64;
+}
+
 const char *tg_type_text(tg_ir *ir, const tg_type *type)
 {
     return tg_format(&ir->arena, "%s%s", tg_dtype_name(type->dtype),

@@ -39,6 +39,9 @@ const tg_type *tg_ir_type(tg_ir *ir, tg_dtype dtype, const tg_shape *shape);
 
 tg_dim tg_type_bytes(tg_ir *ir, const tg_type *type);
 
+/* The narrower of i32 and i64 that holds `length`, and so any position before it. */
+tg_dtype tg_position_dtype(tg_ir *ir, tg_dim length);
+
 const char *tg_type_text(tg_ir *ir, const tg_type *type); /* "f32[batch,784]" */
 const char *tg_ints_text(tg_ir *ir, const tg_ints *ints); /* "[batch,784]" */
 

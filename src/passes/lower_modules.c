@@ -10,6 +10,9 @@ static const struct {
     tg_lowering *lower;
     bool is_exact; /* it only moves or compares elements */
 } lowerings[TG_OP_COUNT] = {
+    [TG_OP_DETACH] = {tg_lower_detach, .is_exact = true},
+    [TG_OP_AT_LEAST] = {tg_lower_bound, .is_exact = true},
+    [TG_OP_AT_MOST] = {tg_lower_bound, .is_exact = true},
     [TG_OP_RELU] = {tg_lower_relu, .is_exact = true},
     [TG_OP_LEAKY_RELU] = {tg_lower_leaky_relu},
     [TG_OP_ELU] = {tg_lower_elu},
@@ -20,8 +23,8 @@ static const struct {
     [TG_OP_SOFTPLUS] = {tg_lower_softplus},
     [TG_OP_SOFTMAX] = {tg_lower_softmax},
     [TG_OP_LOG_SOFTMAX] = {tg_lower_log_softmax},
-    [TG_OP_LAYER_NORM] = {tg_lower_layer_norm},
-    [TG_OP_RMS_NORM] = {tg_lower_rms_norm},
+    [TG_OP_LAYER_NORM] = {tg_lower_row_norm},
+    [TG_OP_RMS_NORM] = {tg_lower_row_norm},
     [TG_OP_BATCH_NORM] = {tg_lower_batch_norm},
     [TG_OP_GROUP_NORM] = {tg_lower_group_norm},
     [TG_OP_LINEAR] = {tg_lower_linear},
@@ -40,7 +43,7 @@ static const struct {
 };
 
 /* Half precision is only for storage: the whole op computes in f32, and rounds once. */
-static const tg_node *lower_module(tg_ir *ir, const tg_node *node)
+const tg_node *tg_lower_module(tg_ir *ir, const tg_node *node)
 {
     assert(lowerings[node->op].lower);
     const tg_node *source = lowerings[node->op].is_exact ? node : tg_on_widened_operands(ir, node);
@@ -75,7 +78,7 @@ static const tg_node *lower(void *data, const tg_node *original, const tg_node *
         return node->in[0];
     if (node->op == TG_OP_RESULT && node->in[0]->op == TG_OP_KERNEL)
         return inlined_result(l, node);
-    return tg_op_is(node->op, TG_MODULE) ? lower_module(l->ir, node) : node;
+    return tg_op_is(node->op, TG_MODULE) ? tg_lower_module(l->ir, node) : node;
 }
 
 const tg_region *tg_lower_modules(tg_ir *ir, const tg_target *target, const tg_region *body)

@@ -1,4 +1,13 @@
 sources += files(
+    'autodiff/batch.c',
+    'autodiff/contractions.c',
+    'autodiff/elementwise.c',
+    'autodiff/indexing.c',
+    'autodiff/layers.c',
+    'autodiff/pull_back.c',
+    'autodiff/reductions.c',
+    'autodiff/regions.c',
+    'autodiff/views.c',
     'axis_order.c',
     'constants.c',
     'driver/conditions.c',

@@ -21,6 +21,17 @@ static const tg_node *gated(tg_ir *ir, const tg_node *x, const tg_node *exponent
     return over(ir, x, shifted(ir, tg_ir_unary(ir, TG_OP_EXP, exponent), 1));
 }
 
+const tg_node *tg_lower_detach(tg_ir *ir, const tg_node *node)
+{
+    (void)ir;
+    return node->in[0];
+}
+
+const tg_node *tg_lower_bound(tg_ir *ir, const tg_node *node)
+{
+    return (node->op == TG_OP_AT_LEAST ? maximum : minimum)(ir, node->in[0], node->in[1]);
+}
+
 const tg_node *tg_lower_relu(tg_ir *ir, const tg_node *node)
 {
     return positive_part(ir, node->in[0]);

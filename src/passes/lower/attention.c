@@ -82,20 +82,39 @@ static const tg_node *zero_rows(tg_ir *ir, const tg_node *node, const tg_node *p
 }
 
 /* The weights are normalized after they meet v, where there are fewer elements to scale. A row with
- * no key to see has a peak of -inf, and so weights that are NaN. */
-const tg_node *tg_lower_attention(tg_ir *ir, const tg_node *node)
+ * no key to see has a peak of -inf. If it is to give zeros, so do its weights, and nothing in it
+ * is infinite, which would make the gradients of k and v NaN. */
+static const tg_node *attend(tg_ir *ir, const tg_node *node, bool detaches_peak)
 {
     const tg_node *scores = scores_of(ir, node);
     tg_axes keys = TG_AXES(tg_node_rank(scores) - 1);
     const tg_node *peak = tg_ir_reduce(ir, TG_OP_MAXIMUM, scores, keys);
+    const tg_node *base = detaches_peak ? tg_ir_unary(ir, TG_OP_DETACH, peak) : peak;
+    tg_undefined_rows undefined = node->attrs->attention.undefined;
+    if (undefined == TG_UNDEFINED_ZERO_IF_BLIND || undefined == TG_UNDEFINED_ZERO)
+        base = tg_ir_select(ir, equal(ir, peak, number(ir, peak, -INFINITY)), number(ir, peak, 0),
+                            base);
     const tg_node *weights =
-        tg_ir_unary(ir, TG_OP_EXP, minus(ir, scores, across(ir, peak, scores, keys)));
-    const tg_node *factor = reciprocal(ir, tg_ir_reduce(ir, TG_OP_ADD, weights, keys));
-    const tg_node *sums = per_head(ir, weights, node->in[2], 2);
-    const tg_node *means = times(ir, sums, across(ir, factor, sums, keys));
+        tg_ir_unary(ir, TG_OP_EXP, minus(ir, scores, across(ir, base, scores, keys)));
+    const tg_node *total = tg_ir_reduce(ir, TG_OP_ADD, weights, keys);
+    const tg_node *is_zero = zero_rows(ir, node, peak, reciprocal(ir, total));
+    if (is_zero)
+        total = tg_ir_select(ir, is_zero, number(ir, total, 1), total);
 
-    const tg_node *is_zero = zero_rows(ir, node, peak, factor);
+    const tg_node *sums = per_head(ir, weights, node->in[2], 2);
+    const tg_node *means = times(ir, sums, across(ir, reciprocal(ir, total), sums, keys));
     if (is_zero)
         means = tg_ir_select(ir, across(ir, is_zero, sums, keys), number(ir, sums, 0), means);
     return tg_ir_reshape(ir, means, node->type->shape);
+}
+
+const tg_node *tg_lower_attention(tg_ir *ir, const tg_node *node)
+{
+    return attend(ir, node, false);
+}
+
+/* The result is the same below any peak, so its gradient would only cancel. */
+const tg_node *tg_attention_below_fixed_peak(tg_ir *ir, const tg_node *node)
+{
+    return attend(ir, node, true);
 }

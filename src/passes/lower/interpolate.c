@@ -51,7 +51,7 @@ static const tg_node *coordinates(tg_ir *ir, const tg_interpolate_attrs *resampl
 static const tg_node *take(tg_ir *ir, const tg_node *x, int axis, const tg_node *places)
 {
     tg_dim length = tg_node_length(x, axis);
-    tg_dtype dtype = tg_expr_at_most(ir, length, INT32_MAX) ? TG_I32 : TG_I64;
+    tg_dtype dtype = tg_position_dtype(ir, length);
     const tg_node *indices = tg_ir_cast(ir, clamped(ir, places, length), dtype);
 
     tg_shape shape = x->type->shape;

@@ -7,16 +7,29 @@
 /* Spells a module op in primitives. The result may spell its lengths otherwise. */
 typedef const tg_node *tg_lowering(tg_ir *ir, const tg_node *node);
 
+tg_lowering tg_lower_module; /* any of those below, on any dtype, to the node's own type */
+
+tg_lowering tg_lower_detach, tg_lower_bound;
 tg_lowering tg_lower_relu, tg_lower_leaky_relu, tg_lower_elu, tg_lower_sigmoid, tg_lower_silu,
     tg_lower_gelu, tg_lower_gelu_tanh, tg_lower_softplus;
-tg_lowering tg_lower_softmax, tg_lower_log_softmax, tg_lower_layer_norm, tg_lower_rms_norm,
-    tg_lower_batch_norm, tg_lower_group_norm;
+tg_lowering tg_lower_softmax, tg_lower_log_softmax, tg_lower_row_norm, tg_lower_batch_norm,
+    tg_lower_group_norm;
 tg_lowering tg_lower_linear, tg_lower_embedding, tg_lower_attention;
 tg_lowering tg_lower_biased_conv, tg_lower_conv_transpose, tg_lower_deform_conv;
 tg_lowering tg_lower_unfold, tg_lower_max_pool, tg_lower_max_pool_indices, tg_lower_avg_pool,
     tg_lower_adaptive_avg_pool;
 tg_lowering tg_lower_interpolate;
 tg_lowering tg_lower_threefry;
+
+/* For gradients: the same values, in a form that is cheaper or safer to differentiate. */
+tg_lowering tg_attention_below_fixed_peak, tg_max_pool_by_selection, tg_group_norm_by_rows;
+
+/* A layer or RMS norm before its scale and bias, and what each row was multiplied by. */
+typedef struct {
+    const tg_node *normal, *factor;
+} tg_normalized;
+
+tg_normalized tg_normalize_rows(tg_ir *ir, const tg_node *norm);
 
 #define TG_SHORTHAND(name, op)                                                       \
     static inline const tg_node *name(tg_ir *ir, const tg_node *a, const tg_node *b) \
@@ -83,6 +96,13 @@ static inline const tg_node *shifted(tg_ir *ir, const tg_node *x, double addend)
 static inline const tg_node *reciprocal(tg_ir *ir, const tg_node *x)
 {
     return over(ir, number(ir, x, 1), x);
+}
+
+static inline const tg_node *mean_over(tg_ir *ir, const tg_node *x, tg_axes axes)
+{
+    tg_shape lengths = tg_ints_pick(&x->type->shape, &axes);
+    const tg_node *sum = tg_ir_reduce(ir, TG_OP_ADD, x, axes);
+    return over(ir, sum, length_as(ir, sum, tg_expr_product(ir, &lengths)));
 }
 
 /* `bias` lies along `axis`, or is NULL. */

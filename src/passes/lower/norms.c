@@ -22,31 +22,21 @@ const tg_node *tg_lower_log_softmax(tg_ir *ir, const tg_node *node)
     return minus(ir, x, across(ir, tg_ir_unary(ir, TG_OP_LOG, total), node, axes));
 }
 
-static const tg_node *mean(tg_ir *ir, const tg_node *x, tg_axes axes)
-{
-    tg_shape lengths = tg_ints_pick(&x->type->shape, &axes);
-    const tg_node *sum = tg_ir_reduce(ir, TG_OP_ADD, x, axes);
-    return over(ir, sum, length_as(ir, sum, tg_expr_product(ir, &lengths)));
-}
-
 static const tg_node *inverse_root(tg_ir *ir, const tg_node *variance, double epsilon)
 {
     return reciprocal(ir, tg_ir_unary(ir, TG_OP_SQRT, shifted(ir, variance, epsilon)));
 }
 
-static const tg_node *with_unit_power(tg_ir *ir, const tg_node *x, int first_axis, double epsilon)
-{
-    tg_axes axes = tg_ints_span(first_axis, tg_node_rank(x));
-    const tg_node *factor = inverse_root(ir, mean(ir, times(ir, x, x), axes), epsilon);
-    return times(ir, x, across(ir, factor, x, axes));
-}
-
 /* The mean goes before anything is squared, since a large one would swamp the variance. */
-static const tg_node *standardized(tg_ir *ir, const tg_node *x, int first_axis, double epsilon)
+tg_normalized tg_normalize_rows(tg_ir *ir, const tg_node *norm)
 {
-    tg_axes axes = tg_ints_span(first_axis, tg_node_rank(x));
-    const tg_node *centred = minus(ir, x, across(ir, mean(ir, x, axes), x, axes));
-    return with_unit_power(ir, centred, first_axis, epsilon);
+    const tg_node *x = norm->in[0];
+    tg_axes axes = tg_ints_span(norm->attrs->norm.first_axis, tg_node_rank(x));
+    if (norm->op == TG_OP_LAYER_NORM)
+        x = minus(ir, x, across(ir, mean_over(ir, x, axes), x, axes));
+    const tg_node *power = mean_over(ir, times(ir, x, x), axes);
+    const tg_node *factor = inverse_root(ir, power, norm->attrs->norm.epsilon);
+    return (tg_normalized){times(ir, x, across(ir, factor, x, axes)), factor};
 }
 
 /* Applies the scale and the bias of a norm, which lie along `axes`. */
@@ -58,21 +48,14 @@ static const tg_node *affine(tg_ir *ir, const tg_node *x, const tg_node *node, t
     return bias ? plus(ir, x, along(ir, bias, x, axes)) : x;
 }
 
-const tg_node *tg_lower_layer_norm(tg_ir *ir, const tg_node *node)
+const tg_node *tg_lower_row_norm(tg_ir *ir, const tg_node *node)
 {
-    const tg_norm_attrs *norm = &node->attrs->norm;
-    const tg_node *x = standardized(ir, node->in[0], norm->first_axis, norm->epsilon);
+    const tg_node *x = tg_normalize_rows(ir, node).normal;
     return affine(ir, x, node, tg_ints_span(0, tg_node_rank(x)));
 }
 
-const tg_node *tg_lower_rms_norm(tg_ir *ir, const tg_node *node)
-{
-    const tg_norm_attrs *norm = &node->attrs->norm;
-    const tg_node *x = with_unit_power(ir, node->in[0], norm->first_axis, norm->epsilon);
-    return affine(ir, x, node, tg_ints_span(0, tg_node_rank(x)));
-}
-
-const tg_node *tg_lower_group_norm(tg_ir *ir, const tg_node *node)
+/* A layer norm whose rows are the groups. */
+static const tg_node *norm_of_groups(tg_ir *ir, const tg_node *node)
 {
     const tg_group_norm_attrs *norm = &node->attrs->group_norm;
     const tg_shape *shape = &node->type->shape;
@@ -82,8 +65,19 @@ const tg_node *tg_lower_group_norm(tg_ir *ir, const tg_node *node)
     tg_shape plane = tg_ints_pick(shape, &spatial);
 
     const tg_node *groups = tg_ir_reshape(ir, node->in[0], tg_ints_join(&split, &plane));
-    const tg_node *x = tg_ir_reshape(ir, standardized(ir, groups, 2, norm->epsilon), *shape);
-    return affine(ir, x, node, TG_AXES(1));
+    return tg_ir_node(ir, TG_OP_LAYER_NORM, &(tg_norm_attrs){2, norm->epsilon}, &groups, 1);
+}
+
+const tg_node *tg_group_norm_by_rows(tg_ir *ir, const tg_node *node)
+{
+    const tg_node *x = norm_of_groups(ir, node);
+    return affine(ir, tg_ir_reshape(ir, x, node->type->shape), node, TG_AXES(1));
+}
+
+const tg_node *tg_lower_group_norm(tg_ir *ir, const tg_node *node)
+{
+    const tg_node *x = tg_lower_row_norm(ir, norm_of_groups(ir, node));
+    return affine(ir, tg_ir_reshape(ir, x, node->type->shape), node, TG_AXES(1));
 }
 
 /* One scale and one shift a channel, which can then move into the weights of a convolution. */

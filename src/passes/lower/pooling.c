@@ -80,24 +80,45 @@ const tg_node *tg_lower_max_pool(tg_ir *ir, const tg_node *node)
     return tg_ir_reduce(ir, TG_OP_MAXIMUM, values, tap_axes(node));
 }
 
-/* The first element that equals the maximum, else the last NaN, else -1. */
-const tg_node *tg_lower_max_pool_indices(tg_ir *ir, const tg_node *node)
+/* The position in the plane of each tap of `values`. Padding gets the greatest integer. */
+static const tg_node *places_of_taps(tg_ir *ir, const tg_node *node, const tg_node *values)
 {
     tg_shape plane = plane_of(node->in[0]);
-    tg_axes taps = tap_axes(node);
-    const tg_node *values = windows(ir, node, node->in[0], -INFINITY);
-    const tg_node *best = across(ir, tg_lower_max_pool(ir, node), values, taps);
-    const tg_node *flat = positions(ir, TG_I64, TG_SHAPE(tg_expr_product(ir, &plane)), 0);
-    const tg_node *places = along(ir, windows(ir, node, tg_ir_reshape(ir, flat, plane), -1), values,
-                                  spatial_axes(values));
+    tg_dim size = tg_expr_product(ir, &plane);
+    const tg_node *flat = positions(ir, tg_position_dtype(ir, size), TG_SHAPE(size), 0);
+    const tg_node *places = windows(ir, node, tg_ir_reshape(ir, flat, plane), INFINITY);
+    return along(ir, places, values, spatial_axes(values));
+}
 
-    const tg_node *outside = number(ir, places, -1), *never = number(ir, places, INFINITY);
-    const tg_node *wins = both(ir, equal(ir, values, best), less(ir, outside, places));
-    const tg_node *first =
-        tg_ir_reduce(ir, TG_OP_MINIMUM, tg_ir_select(ir, wins, places, never), taps);
-    const tg_node *nans = tg_ir_select(ir, equal(ir, values, values), outside, places);
-    return tg_ir_select(ir, less(ir, first, number(ir, first, INFINITY)), first,
-                        tg_ir_reduce(ir, TG_OP_MAXIMUM, nans, taps));
+/* The place of the first element that equals the maximum, or of the last NaN. One reduction finds
+ * either, since a NaN enters as the complement of its place. */
+static const tg_node *winners(tg_ir *ir, const tg_node *node)
+{
+    const tg_node *values = windows(ir, node, node->in[0], -INFINITY);
+    const tg_node *best = across(ir, tg_lower_max_pool(ir, node), values, tap_axes(node));
+    const tg_node *places = places_of_taps(ir, node, values);
+    const tg_node *ranks =
+        tg_ir_select(ir, equal(ir, values, best), places, number(ir, places, INFINITY));
+    ranks = tg_ir_select(ir, equal(ir, values, values), ranks, tg_ir_unary(ir, TG_OP_NOT, places));
+    const tg_node *least = tg_ir_reduce(ir, TG_OP_MINIMUM, ranks, tap_axes(node));
+    return maximum(ir, least, tg_ir_unary(ir, TG_OP_NOT, least));
+}
+
+const tg_node *tg_lower_max_pool_indices(tg_ir *ir, const tg_node *node)
+{
+    const tg_node *place = winners(ir, node);
+    const tg_node *is_padding = equal(ir, place, number(ir, place, INFINITY));
+    return tg_ir_cast(ir, tg_ir_select(ir, is_padding, number(ir, place, -1), place), TG_I64);
+}
+
+const tg_node *tg_max_pool_by_selection(tg_ir *ir, const tg_node *node)
+{
+    const tg_node *values = windows(ir, node, node->in[0], 0);
+    const tg_node *winner =
+        along(ir, winners(ir, node), values, tg_ints_span(0, tg_node_rank(node)));
+    const tg_node *wins = equal(ir, places_of_taps(ir, node, values), winner);
+    return tg_ir_reduce(ir, TG_OP_ADD, tg_ir_select(ir, wins, values, number(ir, values, 0)),
+                        tap_axes(node));
 }
 
 /* For each window of the plane, the taps that an average counts, or 1 if there are none. */
