@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -265,7 +266,7 @@ def resizing(axes: int) -> Callable[[Draw], Arguments]:
 
 
 def source_weights(n: int, m: int, o: Options) -> Tensor:
-    """The [m, n] matrix that resamples an axis, for the modes that PyTorch lacks or rounds."""
+    """The [m, n] matrix that resamples an axis, from exact coordinates."""
     steps, mode = torch.arange(m), o["mode"]
     if mode in ("nearest", "nearest_exact"):
         return F.one_hot((2 * steps + (mode == "nearest_exact")) * n // (2 * m), n).double()
@@ -274,33 +275,43 @@ def source_weights(n: int, m: int, o: Options) -> Tensor:
         "align_corners": (steps * (n - 1), max(m - 1, 1)),
         "asymmetric": (steps * n, m),
     }[o["coordinates"]]
-    if mode == "lanczos3":
-        distance = (top.double() / bottom)[:, None] - torch.arange(n)
-        weights = distance.sinc() * (distance / 3).sinc() * (distance.abs() < 3)
-        return weights / weights.sum(1, keepdim=True)
+    if mode in ("linear", "cubic", "lanczos3"):
+        taps = torch.arange(-3, n + 3)
+        t = ((top[:, None] - taps * bottom).double() / bottom).abs()
+        if mode == "lanczos3":
+            weights = (t.sinc() * (t / 3).sinc() * (t < 3))[:, 3:-3]
+            return weights / weights.sum(1, keepdim=True)
+        cubic = torch.where(t < 1, (1.25 * t - 2.25) * t * t + 1, -0.75 * (t - 1) * (t - 2) ** 2)
+        weights = (1 - t) * (t < 1) if mode == "linear" else cubic * (t < 2)
+        return weights @ F.one_hot(taps.clamp(0, n - 1), n).double()
     lift = {"floor": 0, "ceil": 2 * bottom - 1, "half_down": bottom - 1, "half_up": bottom}
     nearest = (2 * top + lift[mode.removeprefix("nearest_")]) // (2 * bottom)
     return F.one_hot(nearest.clamp(0, n - 1), n).double()
 
 
-def interpolate(x: Tensor, size: list[int], o: Options) -> Tensor:
-    if o["mode"] in ("linear", "cubic"):
-        corners = o["coordinates"] == "align_corners"
-        return F.interpolate(x, size, mode=f"bi{o['mode']}", align_corners=corners)
+def by_formula(x: Tensor, size: list[int], o: Options) -> Tensor:
     rows, columns = (
         source_weights(n, m, o).to(x.dtype) for n, m in zip(x.shape[2:], size, strict=True)
     )
     return rows @ x @ columns.T
 
 
-def interpolation(name: str, modes: list[str], error: Error) -> Operation:
+def by_pytorch(x: Tensor, size: list[int], o: Options) -> Tensor:
+    corners = o["coordinates"] == "align_corners"
+    return F.interpolate(x, size, mode=f"bi{o['mode']}", align_corners=corners)
+
+
+def interpolation(
+    name: str, modes: list[str], error: Error, reference: Any = by_formula
+) -> Operation:
+    """PyTorch rounds its coordinates, which leaves it too few digits to judge f64."""
+    choices = ["half_pixel", "align_corners", *["asymmetric"] * (reference is by_formula)]
+
     def draw(r: Draw) -> Arguments:
-        choices = ["half_pixel", "align_corners", "asymmetric"][
-            : 2 if name in ("linear", "cubic") else 3
-        ]
         return *resizing(2)(r), {"mode": r.choice(modes), "coordinates": r.choice(choices)}
 
-    return layer(f"interpolate_{name}", draw, interpolate, error, "interpolate")
+    row = layer(f"interpolate_{name}", draw, reference, error, "interpolate")
+    return row if reference is by_formula else replace(row, dtypes=[torch.float32, *FLOAT[2:]])
 
 
 def layer(
@@ -369,7 +380,8 @@ OPERATIONS = [
     interpolation(
         "rounded", ["nearest_floor", "nearest_ceil", "nearest_half_down", "nearest_half_up"], NONE
     ),
-    interpolation("linear", ["linear"], PEAK),
-    interpolation("cubic", ["cubic"], PEAK),
+    interpolation("linear", ["linear"], PEAK, by_pytorch),
+    interpolation("cubic", ["cubic"], PEAK, by_pytorch),
+    interpolation("blended", ["linear", "cubic"], PEAK),
     interpolation("lanczos3", ["lanczos3"], PEAK),
 ]

@@ -237,7 +237,7 @@ def split(x: Tensor, axis: int, lengths: list[int] | None, count: int) -> Any:
 
 def padding(r: Draw, count: int | None = None) -> Arguments:
     mode = r.choice(["pad_constant", "pad_reflect", "pad_edge"])
-    x = data(r, count or 0, mode != "pad_constant")
+    x = data(r, count or 0, 0 if mode == "pad_constant" else 1)
     lengths = x.shape[x.ndim - (count or r.randint(0, x.ndim)) :]
     limits = [min(n - 1, 4) if mode == "pad_reflect" else 4 for n in lengths]
     before, after = ([r.randint(0, limit) for limit in limits] for _ in range(2))

@@ -21,6 +21,8 @@ START_TEST(a_call_of_several_steps_rounds_once)
 {
     CHECK_NUMBERS(tg_affine(VECTOR(TG_F16, 1 + 0x1p-10), 1.5, -1.5), NUMBERS(0x1.8p-10), 0);
     CHECK_NUMBERS(tg_rsqrt(VECTOR(TG_BF16, 3)), NUMBERS(0.578125), 0);
+    tg_tensor *factors[] = {VECTOR(TG_F16, 60000, 60000), VECTOR(TG_F16, 0.25)};
+    CHECK_NUMBERS(tg_einsum("i,j->j", factors, 2), NUMBERS(30000), 0);
 }
 END_TEST
 

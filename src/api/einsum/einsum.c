@@ -166,11 +166,13 @@ static const tg_node *build_einsum(tg_ir *ir, const tg_node **in, const tg_call 
     int count = call->count;
     tg_equation equation = tg_parse_equation(given->arena, given->text, in, count);
     tg_promote_all(ir, in, count, call);
-    tg_check_family(in[0]->type->dtype, TG_NUMERIC);
+    tg_dtype dtype = in[0]->type->dtype;
+    tg_check_family(dtype, TG_NUMERIC);
 
     term *terms = TG_NEW(given->arena, term, count);
     for (int i = 0; i < count; i++)
-        terms[i] = on_diagonals(ir, (term){in[i], equation.operands[i]});
+        terms[i] = on_diagonals(
+            ir, (term){tg_ir_cast(ir, in[i], tg_working_dtype(dtype)), equation.operands[i]});
     tg_dim lengths[TG_LABEL_COUNT];
     find_lengths(ir, terms, count, lengths);
     for (int i = 0; i < count; i++) {
@@ -181,7 +183,8 @@ static const tg_node *build_einsum(tg_ir *ir, const tg_node **in, const tg_call 
     }
 
     term result = contracted(ir, given->arena, terms, count, set_of(&equation.result), lengths);
-    return tg_ir_transpose(ir, result.node, axes_of(&result, equation.result));
+    return tg_ir_transpose(ir, tg_ir_cast(ir, result.node, dtype),
+                           axes_of(&result, equation.result));
 }
 
 tg_tensor *tg_einsum(const char *equation, tg_tensor *const *operands, int count)
