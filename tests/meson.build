@@ -19,6 +19,7 @@ test_files = [
     'passes/simplify',
     'passes/plan_memory',
     'passes/random_graphs',
+    'passes/kernels',
     'codegen/elementwise',
     'codegen/jit',
     'codegen/maths',

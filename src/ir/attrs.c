@@ -58,7 +58,7 @@ FIELDS(cumulative, FIELD(cumulative, combine, OP), FIELD(cumulative, axis, INT),
 FIELDS(argsort, FIELD(argsort, count, DIM), FIELD(argsort, descending, BOOL));
 FIELDS(reduce, FIELD(reduce, combine, OP), FIELD(reduce, axes, INTS));
 FIELDS(dot, FIELD(dot, lhs_contract, INTS), FIELD(dot, rhs_contract, INTS),
-       FIELD(dot, lhs_batch, INTS), FIELD(dot, rhs_batch, INTS));
+       FIELD(dot, lhs_batch, INTS), FIELD(dot, rhs_batch, INTS), FIELD(dot, diagonal, DIMS));
 FIELDS(conv, CONV_FIELDS);
 FIELDS(call, FIELD(call, body, REGION));
 FIELDS(result, FIELD(result, index, INT));

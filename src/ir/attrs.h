@@ -109,9 +109,11 @@ typedef struct {
     tg_axes axes;
 } tg_reduce_attrs;
 
-/* The result has the batch axes, then the free axes of lhs, then those of rhs. */
+/* The result has the batch axes, then the free axes of lhs, then those of rhs. A `diagonal` d
+ * promises that lhs[..., i, j] is 0 for j > i + d, and lets kernels leave out those products. */
 typedef struct {
     tg_axes lhs_contract, rhs_contract, lhs_batch, rhs_batch;
+    tg_ints diagonal; /* one or none */
 } tg_dot_attrs;
 
 /* [N, C, in...] by [O, C / groups, taps...] gives [N, O, out...]. Lists are by spatial axis. */

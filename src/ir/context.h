@@ -11,6 +11,7 @@ typedef struct {
     TG_VEC(const struct tg_expr *) exprs; /* by the number in a handle */
     tg_table expr_table, atom_table, type_table, node_table, region_table;
     int atom_count, node_count;
+    tg_map batch_symbols; /* by atom: those that are likely to be small */
 } tg_ir;
 
 static inline void tg_ir_free(tg_ir *ir)

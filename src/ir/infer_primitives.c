@@ -257,6 +257,12 @@ const tg_type *tg_infer_dot(const tg_typing *t)
     tg_shape columns = free_lengths(t, 1, &dot->rhs_batch, &dot->rhs_contract);
     check_pairs(t, "batch", &dot->lhs_batch, &dot->rhs_batch);
     check_pairs(t, "contracted", &dot->lhs_contract, &dot->rhs_contract);
+    int last = tg_node_rank(t->in[0]) - 1;
+    if (dot->diagonal.count &&
+        (dot->diagonal.count > 1 || last < 1 || !tg_ints_equal(&dot->lhs_contract, &TG_AXES(last))))
+        tg_reject(t, TG_ERR_ARG,
+                  "a diagonal is one number, for an lhs of rank 2 or more that is contracted along "
+                  "its last axis");
 
     tg_shape shape = tg_ints_pick(&t->in[0]->type->shape, &dot->lhs_batch);
     shape = tg_ints_join(&shape, &rows);

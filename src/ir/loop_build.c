@@ -56,7 +56,7 @@ static tg_block *block_defining(const tg_instr *value)
 
 static tg_block *outermost_home(const tg_builder *b, const tg_instr *instr)
 {
-    int depth = 0;
+    int depth = instr->kind == TG_DO_LOAD ? b->load_depth : 0;
     for (int i = 0; i < instr->in_count; i++)
         depth = (int)tg_greater(depth, block_defining(instr->in[i])->depth);
     bool needs_its_guard =

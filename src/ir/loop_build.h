@@ -10,6 +10,7 @@ typedef struct {
     tg_ir *ir;
     tg_routine *routine;
     tg_block *block; /* the innermost that is open */
+    int load_depth;  /* loads are not lifted above blocks of this depth */
     tg_table pure;
     tg_map variables;
 } tg_builder;

@@ -74,6 +74,11 @@ static tg_layout_wish strongest(const tg_node *node, const tg_layout_wish *const
 tg_layout_wish tg_wish_of(const tg_ir *ir, const tg_node *node,
                           const tg_layout_wish *const *operands)
 {
+    if (node->op == TG_OP_BUFFER) {
+        tg_layout_wish wish = row_major(ir, node, 1);
+        wish.weight = fmax(wish.weight, operands[0]->weight);
+        return wish;
+    }
     if (tg_is_in_memory(node))
         return node->type ? row_major(ir, node, 1) : (tg_layout_wish){0};
     switch (node->op) {

@@ -2,7 +2,23 @@
 
 #include <math.h>
 
-static const double LIKELY_SYMBOL = 128;
+static const double LIKELY_SYMBOL = 192;
+
+void tg_note_batch_symbols(tg_ir *ir, const tg_region *body)
+{
+    TG_EACH (param, body->params) {
+        const tg_shape *shape = &(*param)->type->shape;
+        const tg_atom *symbol = shape->count > 1 ? tg_expr_atom(ir, shape->at[0]) : NULL;
+        bool holds_tokens = tg_dtype_is((*param)->type->dtype, TG_INTEGER);
+        if (symbol && (shape->count > 2 || holds_tokens) && shape->at[1] != shape->at[0])
+            tg_map_put(&ir->arena, &ir->batch_symbols, symbol, symbol);
+    }
+}
+
+bool tg_is_batch_size(const tg_ir *ir, tg_dim length)
+{
+    return tg_map_get(&ir->batch_symbols, tg_expr_atom(ir, length)) != NULL;
+}
 
 static double likely_value(const tg_ir *ir, tg_dim value);
 
@@ -12,7 +28,8 @@ static double likely_atom(const tg_ir *ir, const tg_atom *atom)
         return floor(likely_value(ir, atom->left) / fmax(1, likely_value(ir, atom->right)));
     if (atom->kind == TG_ATOM_MINIMUM)
         return fmin(likely_value(ir, atom->left), likely_value(ir, atom->right));
-    return fmax((double)atom->range.min, fmin(LIKELY_SYMBOL, (double)atom->range.max));
+    double likely = tg_is_batch_size(ir, atom->alone) ? 1 : LIKELY_SYMBOL;
+    return fmax((double)atom->range.min, fmin(likely, (double)atom->range.max));
 }
 
 static double likely_value(const tg_ir *ir, tg_dim value)

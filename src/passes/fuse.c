@@ -1,21 +1,21 @@
-/* Working back from the outputs, a buffer joins the kernel that holds all of its readers if that
- * is estimated to be quicker than a kernel of its own. */
+/* Working back from the outputs, a kernel takes in the buffers that only it reads, as far as that
+ * is estimated to be quicker than kernels of their own. */
 #include "passes/passes.h"
 
 #include "ir/build.h"
 #include "ir/walk.h"
 #include "passes/schedule/blocking.h"
 
-typedef struct {
-    const tg_node *root;
-    tg_stages stages; /* none if the root has no elements */
-    double time;
-} group;
+#include <math.h>
+
+/* A stage may pay only together with those before it, so growth goes on this far without gain. */
+enum { PATIENCE = 2 };
 
 typedef struct {
-    group *home;
-    group *reader; /* one of the groups that read it */
-    bool read_elsewhere;
+    const tg_node *kernel; /* of a buffer: the result of the kernel that computes it */
+    tg_nodes sources;      /* of a buffer: the buffers that it reads */
+    int readers;           /* that are not in its kernel yet */
+    const tg_stage *stage;
     const tg_node *outside; /* what stands for it among the kernels */
 } membership;
 
@@ -24,7 +24,8 @@ typedef struct {
     const tg_target *target;
     tg_order order;
     membership *members; /* by position */
-    const group *current;
+    tg_map times;        /* by region, since layers repeat */
+    tg_nodes group;      /* the buffers in question, the result first */
 } fuser;
 
 static membership *member(const fuser *f, const tg_node *node)
@@ -35,112 +36,166 @@ static membership *member(const fuser *f, const tg_node *node)
 static bool is_operand(void *data, const tg_node *node)
 {
     const fuser *f = data;
-    return tg_is_in_memory(node) && member(f, node)->home != f->current;
+    TG_EACH (buffer, f->group)
+        if (*buffer == node)
+            return false;
+    return tg_is_in_memory(node);
 }
 
-static tg_order nodes_behind(fuser *f, const group *g, const tg_node *buffer)
-{
-    f->current = g;
-    return tg_order_within(f->ir, (tg_nodes){&buffer, 1, 1}, is_operand, f);
-}
-
-static bool loads(const group *g, const tg_node *buffer)
-{
-    TG_EACH (stage, g->stages)
-        TG_EACH (read, (*stage)->reads)
-            if (read->load->source == buffer)
-                return true;
-    return false;
-}
-
-static bool try_joining(fuser *f, group *reader, const group *alone)
-{
-    if (reader->stages.count == TG_MAX_STAGES || !loads(reader, alone->root))
-        return false;
-    TG_PUSH(&f->ir->arena, reader->stages, alone->stages.at[0]);
-    double together = tg_choose_blocking(f->ir, f->target, reader->stages).time;
-    if (together >= reader->time + alone->time) {
-        reader->stages.count--;
-        return false;
-    }
-    reader->time = together;
-    return true;
-}
-
-static void assign_group(fuser *f, const tg_node *buffer)
-{
-    group *alone = TG_NEW(&f->ir->arena, group, 1);
-    alone->root = buffer;
-    if (tg_type_bytes(f->ir, buffer->type) != 0) {
-        TG_PUSH(&f->ir->arena, alone->stages, tg_stage_of(f->ir, f->target, buffer));
-        alone->time = tg_choose_blocking(f->ir, f->target, alone->stages).time;
-    }
-    membership *m = member(f, buffer);
-    m->home =
-        m->reader && !m->read_elsewhere && try_joining(f, m->reader, alone) ? m->reader : alone;
-
-    tg_order nodes = nodes_behind(f, m->home, buffer);
-    TG_EACH (node, nodes) {
-        if (!is_operand(f, *node))
-            continue;
-        membership *operand = member(f, *node);
-        operand->read_elsewhere |= operand->reader && operand->reader != m->home;
-        operand->reader = m->home;
-    }
-}
-
-static const tg_node *outline(fuser *f, const group *g)
+static const tg_region *outline(fuser *f, tg_nodes group, tg_nodes *operands)
 {
     tg_ir *ir = f->ir;
-    tg_order nodes = nodes_behind(f, g, g->root);
+    f->group = group;
+    tg_order nodes = tg_order_within(ir, (tg_nodes){group.at, 1, 1}, is_operand, f);
     const tg_node **inside = TG_NEW(&ir->arena, const tg_node *, nodes.count);
-    tg_nodes operands = {0}, params = {0};
+    tg_nodes params = {0}, in = {0};
     for (int i = 0; i < nodes.count; i++) {
         const tg_node *node = nodes.at[i];
         if (is_operand(f, node)) {
             inside[i] = tg_ir_param(ir, params.count, node->type);
             TG_PUSH(&ir->arena, params, inside[i]);
-            TG_PUSH(&ir->arena, operands, member(f, node)->outside);
+            TG_PUSH(&ir->arena, *operands, node);
             continue;
         }
-        const tg_node **in = TG_NEW(&ir->arena, const tg_node *, node->in_count);
+        in.count = 0;
         for (int j = 0; j < node->in_count; j++)
-            in[j] = inside[tg_position(&nodes, node->in[j])];
-        inside[i] = tg_ir_with_inputs(ir, node, in);
+            TG_PUSH(&ir->arena, in, inside[tg_position(&nodes, node->in[j])]);
+        inside[i] = tg_ir_with_inputs(ir, node, in.at);
     }
-    tg_call_attrs call = {tg_ir_region(ir, params, (tg_nodes){&inside[nodes.count - 1], 1, 1})};
-    return tg_ir_result(ir, tg_ir_node(ir, TG_OP_KERNEL, &call, operands.at, operands.count), 0);
+    return tg_ir_region(ir, params, (tg_nodes){&inside[nodes.count - 1], 1, 1});
 }
 
-static const tg_node *among_kernels(fuser *f, const tg_node *node)
+static double time_of(fuser *f, tg_nodes group)
 {
-    const group *home = member(f, node)->home;
-    if (home)
-        return home->root == node ? outline(f, home) : NULL;
-    if (!tg_is_in_memory(node))
+    const tg_region *region = outline(f, group, &(tg_nodes){0});
+    const double *known = tg_map_get(&f->times, region);
+    if (known)
+        return *known;
+    const tg_stage *stages[TG_MAX_STAGES];
+    for (int i = 0; i < group.count; i++) {
+        membership *m = member(f, group.at[i]);
+        stages[i] = m->stage = m->stage ? m->stage : tg_stage_of(f->ir, f->target, group.at[i]);
+    }
+    double time = tg_choose_blocking(f->ir, f->target, (tg_stages){stages, group.count}).time;
+    tg_map_put(&f->ir->arena, &f->times, region, tg_arena_copy(&f->ir->arena, &time, sizeof time));
+    return time;
+}
+
+static double time_alone(fuser *f, const tg_node *buffer)
+{
+    return time_of(f, (tg_nodes){&buffer, 1, 1});
+}
+
+static bool is_empty(const fuser *f, const tg_node *buffer)
+{
+    return tg_type_bytes(f->ir, buffer->type) == 0;
+}
+
+static void count_reads(const fuser *f, const tg_node *reader, int change)
+{
+    TG_EACH (source, member(f, reader)->sources)
+        member(f, *source)->readers += change;
+}
+
+/* Appends the source that adds least to the group's time beyond its own, and gives that excess. */
+static double add_best_source(fuser *f, tg_nodes *group, double time_so_far)
+{
+    tg_nodes larger = {group->at, group->count + 1, group->capacity};
+    const tg_node *best = NULL;
+    double least = INFINITY;
+    TG_EACH (buffer, *group)
+        TG_EACH (source, member(f, *buffer)->sources) {
+            if (member(f, *source)->readers || member(f, *source)->kernel || is_empty(f, *source))
+                continue;
+            larger.at[group->count] = *source;
+            double excess = time_of(f, larger) - time_so_far - time_alone(f, *source);
+            if (excess < least) {
+                least = excess;
+                best = *source;
+            }
+        }
+    if (best)
+        group->at[group->count++] = best;
+    return least;
+}
+
+static tg_nodes grow_group(fuser *f, const tg_node *root)
+{
+    tg_nodes group = {TG_NEW(&f->ir->arena, const tg_node *, TG_MAX_STAGES), 1, TG_MAX_STAGES};
+    group.at[0] = root;
+    int kept = 1;
+    double excess = 0, least_excess = 0;
+    for (int joined = 0; joined < group.count; joined++) {
+        member(f, group.at[joined])->kernel = root;
+        count_reads(f, group.at[joined], -1);
+        if (group.count == TG_MAX_STAGES || group.count - kept > PATIENCE || is_empty(f, root))
+            continue;
+        excess += add_best_source(f, &group, time_of(f, group));
+        if (excess < least_excess) {
+            least_excess = excess;
+            kept = group.count;
+        }
+    }
+    for (int i = 0; i < group.count; i++) {
+        count_reads(f, group.at[i], 1);
+        member(f, group.at[i])->kernel = i < kept ? root : NULL;
+    }
+    group.count = kept;
+    return group;
+}
+
+static void find_readers(fuser *f, tg_nodes results)
+{
+    TG_EACH (result, results)
+        member(f, *result)->readers++;
+    TG_EACH (node, f->order) {
+        for (int i = 0; i < (*node)->in_count && tg_op_is((*node)->op, TG_OPAQUE); i++)
+            member(f, (*node)->in[i])->readers++;
+        if ((*node)->op != TG_OP_BUFFER)
+            continue;
+        tg_nodes operands = {0};
+        outline(f, (tg_nodes){node, 1, 1}, &operands);
+        TG_EACH (operand, operands)
+            if ((*operand)->op == TG_OP_BUFFER)
+                TG_PUSH(&f->ir->arena, member(f, *node)->sources, *operand);
+        count_reads(f, *node, 1);
+    }
+}
+
+static const tg_node *with_operands_outside(fuser *f, tg_op op, const void *attrs,
+                                            tg_nodes operands)
+{
+    const tg_node **in = TG_NEW(&f->ir->arena, const tg_node *, operands.count);
+    for (int i = 0; i < operands.count; i++)
+        in[i] = member(f, operands.at[i])->outside;
+    return tg_ir_node(f->ir, op, attrs, in, operands.count);
+}
+
+static const tg_node *among_kernels(fuser *f, const tg_node *node, tg_nodes group)
+{
+    if (group.count) {
+        tg_nodes operands = {0};
+        tg_call_attrs call = {outline(f, group, &operands)};
+        return tg_ir_result(f->ir, with_operands_outside(f, TG_OP_KERNEL, &call, operands), 0);
+    }
+    if (node->op == TG_OP_BUFFER || !node->in_count || !tg_is_in_memory(node))
         return node;
-    const tg_node **in = TG_NEW(&f->ir->arena, const tg_node *, node->in_count);
-    for (int i = 0; i < node->in_count; i++)
-        in[i] = member(f, node->in[i])->outside;
-    return tg_ir_with_inputs(f->ir, node, in);
+    return with_operands_outside(f, node->op, node->attrs,
+                                 (tg_nodes){(const tg_node **)node->in, node->in_count});
 }
 
 const tg_region *tg_fuse(tg_ir *ir, const tg_target *target, const tg_region *body)
 {
     fuser f = {ir, target, tg_order_of(ir, body->results)};
     f.members = TG_NEW(&ir->arena, membership, f.order.count);
-    TG_EACH (result, body->results)
-        member(&f, *result)->read_elsewhere = true;
-    for (int i = f.order.count - 1; i >= 0; i--) {
-        const tg_node *node = f.order.at[i];
-        if (node->op == TG_OP_BUFFER)
-            assign_group(&f, node);
-        for (int j = 0; j < node->in_count && tg_op_is(node->op, TG_OPAQUE); j++)
-            member(&f, node->in[j])->read_elsewhere = true;
-    }
+    tg_nodes *groups = TG_NEW(&ir->arena, tg_nodes, f.order.count);
+    find_readers(&f, body->results);
+    for (int i = f.order.count - 1; i >= 0; i--)
+        if (f.order.at[i]->op == TG_OP_BUFFER && !f.members[i].kernel)
+            groups[i] = grow_group(&f, f.order.at[i]);
 
     for (int i = 0; i < f.order.count; i++)
-        f.members[i].outside = among_kernels(&f, f.order.at[i]);
+        f.members[i].outside = among_kernels(&f, f.order.at[i], groups[i]);
     tg_nodes results = {0};
     TG_EACH (result, body->results)
         TG_PUSH(&ir->arena, results, member(&f, *result)->outside);

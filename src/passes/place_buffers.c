@@ -33,10 +33,11 @@ typedef struct {
 /* How readers get to a value from the buffers that they compute. */
 typedef struct {
     stage *stage;
-    int path;      /* equal paths ask for equal indices; 0 before the first reader */
-    bool shared;   /* there are several paths */
-    bool repeated; /* one of them asks for an element more than once */
-    bool direct;   /* each element of the buffer asks for a different one, and all are asked for */
+    int path;       /* equal paths ask for equal indices; 0 before the first reader */
+    bool shared;    /* there are several paths */
+    bool repeated;  /* one of them asks for an element more than once */
+    bool direct;    /* each element of the buffer asks for a different one, and all are asked for */
+    bool repairing; /* it is what a repair falls back on, for which the stage keeps its reduction */
     bool multiplied; /* it is the operand of a contraction */
     int depth, reshapes;
 } approach;
@@ -178,6 +179,7 @@ static void add_reader(approach *all, approach one)
     all->shared |= one.shared || one.path != all->path;
     all->repeated |= one.repeated;
     all->direct &= one.direct;
+    all->repairing &= one.repairing;
     all->multiplied |= one.multiplied;
     all->depth = all->depth > one.depth ? all->depth : one.depth;
     all->reshapes = all->reshapes > one.reshapes ? all->reshapes : one.reshapes;
@@ -195,7 +197,9 @@ static bool needs_buffer(const placer *p, const tg_node *node, const value *v)
         return false;
     if (a->stage->ops >= MAX_STAGE_OPS || (a->shared && !is_cheap(&v->cost)))
         return true;
-    if (v->cost.reduces && (!a->direct || (tg_is_long_reduction(p->ir, node) && a->stage->reduces)))
+    bool takes_reduction =
+        tg_is_repair(node) || (tg_is_long_reduction(p->ir, node) && !a->repairing);
+    if (v->cost.reduces && (!a->direct || (takes_reduction && a->stage->reduces)))
         return true;
     /* A lone value is lifted out of the loops that repeat it. */
     return a->repeated && tg_expr_product(p->ir, &node->type->shape) != 1;
@@ -210,16 +214,20 @@ static void pass_on(placer *p, const tg_node *node, approach a)
     }
     bool is_elementwise = tg_op_is(node->op, TG_ELEMENTWISE);
     a.stage->ops += !only_moves(node) && node->in_count;
-    a.stage->reduces |= tg_is_long_reduction(p->ir, node);
+    a.stage->reduces |= tg_is_long_reduction(p->ir, node) || tg_is_repair(node);
     a.direct = a.direct && !a.shared && is_direct(p, node);
     a.multiplied |= node->op == TG_OP_DOT;
     a.reshapes += node->op == TG_OP_RESHAPE;
     a.depth++;
 
+    int slab_path = ++p->paths; /* parts of length 1 are all asked for the same index */
     for (int i = 0; i < node->in_count; i++) {
         approach next = a;
         next.repeated |= repeats_operand(p, node, i);
-        if (!is_elementwise)
+        next.repairing = tg_is_repair(node) ? i == 2 : a.repairing && only_moves(node);
+        if (node->op == TG_OP_CONCAT && tg_node_length(node->in[i], node->attrs->concat.axis) == 1)
+            next.path = slab_path;
+        else if (!is_elementwise)
             next.path = ++p->paths;
         add_reader(&value_of(p, node->in[i])->approach, next);
     }

@@ -69,7 +69,16 @@ static void compare(tg_ir *ir, const tg_module *module, int output, const void *
     }
 }
 
-static void check_run(tg_ir *ir, const tg_executable *executable, int64_t length)
+static void plant_specials(tg_dtype dtype, tg_blob *data)
+{
+    const double specials[] = {NAN, INFINITY, -INFINITY};
+    int64_t count = (int64_t)(data->size / tg_dtype_size(dtype));
+    for (int i = 0; i < TG_COUNT_OF(specials) && count; i++)
+        tg_element_set(dtype, data->bytes, random_int(0, count - 1), specials[i]);
+}
+
+static void check_run(tg_ir *ir, const tg_executable *executable, int64_t length,
+                      bool with_specials)
 {
     const tg_module *module = &executable->module;
     tg_transfer fix_lengths = {ir, ir, always_the_same, &length};
@@ -83,6 +92,8 @@ static void check_run(tg_ir *ir, const tg_executable *executable, int64_t length
     for (int i = 0; i < input_count; i++) {
         inputs[i] = random_tensor(
             ir, tg_transfer_type(&fix_lengths, module->body->params.at[i]->type), false);
+        if (with_specials)
+            plant_specials(module->body->params.at[i]->type->dtype, inputs[i]);
         tensors[i] =
             memcpy(guarded(ir, (int64_t)inputs[i]->size), inputs[i]->bytes, inputs[i]->size);
     }
@@ -101,10 +112,24 @@ static void check_run(tg_ir *ir, const tg_executable *executable, int64_t length
     }
 }
 
-void check_compiled(tg_ir *ir, const tg_target *target, const tg_module *module, tg_ints lengths)
+static void check(tg_ir *ir, const tg_target *target, const tg_module *module, tg_ints lengths,
+                  bool with_specials)
 {
     const tg_executable *executable =
         tg_executable_new(ir, module, (tg_executable_options){.target = target, .verify = true});
     for (int i = 0; i < (module->symbols.count ? lengths.count : 1); i++)
-        check_run(ir, executable, lengths.at[i]);
+        check_run(ir, executable, lengths.at[i], false);
+    if (with_specials)
+        check_run(ir, executable, lengths.at[lengths.count - 1], true);
+}
+
+void check_compiled(tg_ir *ir, const tg_target *target, const tg_module *module, tg_ints lengths)
+{
+    check(ir, target, module, lengths, false);
+}
+
+void check_compiled_with_specials(tg_ir *ir, const tg_target *target, const tg_module *module,
+                                  tg_ints lengths)
+{
+    check(ir, target, module, lengths, true);
 }

@@ -14,4 +14,8 @@ const tg_target *test_target(tg_ir *ir, int which);
 /* Runs on random inputs, with every symbol at each of `lengths`, on one thread and on all. */
 void check_compiled(tg_ir *ir, const tg_target *target, const tg_module *module, tg_ints lengths);
 
+/* The same, and once more with a NaN and both infinities somewhere in each input. */
+void check_compiled_with_specials(tg_ir *ir, const tg_target *target, const tg_module *module,
+                                  tg_ints lengths);
+
 #endif

@@ -16,12 +16,6 @@ bool tg_is_known(const tg_layout *layout, const tg_node *node)
     return tg_map_get(&layout->constants, node) != NULL;
 }
 
-const tg_node *tg_stored_in_order(tg_ir *ir, const tg_node *x, tg_axes order)
-{
-    const tg_node *buffer = tg_ir_unary(ir, TG_OP_BUFFER, tg_ir_transpose(ir, x, order));
-    return tg_ir_transpose(ir, buffer, tg_axes_inverse(&order));
-}
-
 /* At most `most`, and a divisor of the length if there is one near that. */
 static int64_t part_count(tg_dim length, int64_t most)
 {
@@ -122,5 +116,6 @@ static const tg_node *lay_out(void *data, const tg_node *original, const tg_node
 
 const tg_region *tg_assign_layouts(tg_ir *ir, const tg_target *target, const tg_region *body)
 {
+    tg_note_batch_symbols(ir, body);
     return tg_rewrite(ir, body, lay_out, &(tg_layout){ir, target});
 }

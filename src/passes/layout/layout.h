@@ -13,9 +13,6 @@ typedef struct {
 
 bool tg_is_known(const tg_layout *layout, const tg_node *node);
 
-/* The same values, kept in memory with their axes in this order. */
-const tg_node *tg_stored_in_order(tg_ir *ir, const tg_node *x, tg_axes order);
-
 /* A product whose operand for the lanes is packed in panels, if that is worth a copy. */
 const tg_node *tg_packed_dot(const tg_layout *layout, const tg_node *lhs, const tg_node *rhs,
                              const tg_dot_attrs *dot, bool rhs_is_known);

@@ -48,10 +48,23 @@ static const tg_node *in_panels(tg_ir *ir, const operand *x, int64_t width)
         tg_ints_push(&in_memory, axis);
     tg_ints_push(&in_memory, last + 1);
 
-    const tg_node *packed =
-        tg_ir_reshape(ir, tg_stored_in_order(ir, split, in_memory), padded->type->shape);
+    const tg_node *packed = tg_ir_unary(ir, TG_OP_BUFFER, tg_ir_transpose(ir, split, in_memory));
+    packed = tg_ir_reshape(ir, tg_ir_transpose(ir, packed, tg_axes_inverse(&in_memory)),
+                           padded->type->shape);
     packed = tg_ir_reshape(ir, tg_ir_narrow(ir, packed, last, 0, columns), sorted->type->shape);
     return tg_ir_transpose(ir, packed, tg_axes_inverse(&order));
+}
+
+/* Whether the rows are a few new positions that meet all the earlier ones, as in a decoder. */
+static bool are_newest_of(tg_ir *ir, const operand *rows, const operand *all)
+{
+    tg_dim count =
+        rows->free.count ? tg_node_length(rows->node, rows->free.at[rows->free.count - 1]) : 1;
+    TG_EACH (length, all->node->type->shape)
+        if (!tg_is_number(count) && !tg_is_number(*length) && *length != count &&
+            tg_expr_at_most(ir, count, *length))
+            return true;
+    return false;
 }
 
 const tg_node *tg_packed_dot(const tg_layout *layout, const tg_node *lhs, const tg_node *rhs,
@@ -66,7 +79,8 @@ const tg_node *tg_packed_dot(const tg_layout *layout, const tg_node *lhs, const 
         tg_type_bytes(ir, lhs->type) == 0 || tg_type_bytes(ir, rhs->type) == 0)
         return tg_ir_dot(ir, lhs, rhs, *dot);
 
-    if (right.columns > few && (rhs_is_known || left.columns >= ROWS_WORTH_A_COPY))
+    bool is_worth_a_copy = left.columns >= ROWS_WORTH_A_COPY && !are_newest_of(ir, &left, &right);
+    if (right.columns > few && (rhs_is_known || is_worth_a_copy))
         rhs = in_panels(ir, &right, right.columns > (double)lanes ? 2 * lanes : lanes);
     else if (left.columns > (double)lanes && tg_is_known(layout, lhs))
         lhs = in_panels(ir, &left, 2 * lanes);

@@ -13,9 +13,11 @@ static const tg_node *by_shared_head(tg_ir *ir, const tg_node *x, tg_dim shared)
 }
 
 /* Contracts the last axis of x with `axis` of k or v. */
-static const tg_node *per_head(tg_ir *ir, const tg_node *x, const tg_node *shared, int axis)
+static const tg_node *per_head(tg_ir *ir, const tg_node *x, const tg_node *shared, int axis,
+                               tg_ints diagonal)
 {
-    tg_dot_attrs dot = {TG_AXES(tg_node_rank(x) - 1), TG_AXES(axis), TG_AXES(0, 1), TG_AXES(0, 1)};
+    tg_dot_attrs dot = {TG_AXES(tg_node_rank(x) - 1), TG_AXES(axis), TG_AXES(0, 1), TG_AXES(0, 1),
+                        diagonal};
     return tg_ir_dot(ir, x, shared, dot);
 }
 
@@ -28,14 +30,20 @@ static const tg_node *scaled_queries(tg_ir *ir, const tg_node *q, double scale)
     return times(ir, q, along(ir, factor, q, TG_NO_INTS));
 }
 
-static const tg_node *future_keys(tg_ir *ir, const tg_node *scores, tg_causal causal)
+/* How far past its own position a query sees, if there is a limit. */
+static tg_ints diagonal_of(tg_ir *ir, const tg_node *node)
+{
+    tg_causal causal = node->attrs->attention.causal;
+    tg_dim cached = tg_expr_sub(ir, tg_node_length(node->in[1], 2), tg_node_length(node->in[0], 2));
+    return causal ? TG_INTS(causal == TG_CAUSAL_BOTTOM_RIGHT ? cached : 0) : TG_NO_INTS;
+}
+
+static const tg_node *future_keys(tg_ir *ir, const tg_node *scores, tg_dim diagonal)
 {
     int last = tg_node_rank(scores) - 1;
-    tg_dim queries = tg_node_length(scores, last - 1), keys = tg_node_length(scores, last);
     const tg_node *query = positions(ir, TG_I64, scores->type->shape, last - 1);
-    if (causal == TG_CAUSAL_BOTTOM_RIGHT)
-        query = plus(ir, query, length_as(ir, query, tg_expr_sub(ir, keys, queries)));
-    return less(ir, query, positions(ir, TG_I64, scores->type->shape, last));
+    return less(ir, plus(ir, query, length_as(ir, query, diagonal)),
+                positions(ir, TG_I64, scores->type->shape, last));
 }
 
 static const tg_node *hide(tg_ir *ir, const tg_node *scores, const tg_node *hidden)
@@ -53,15 +61,16 @@ static const tg_node *scores_of(tg_ir *ir, const tg_node *node)
             by_shared_head(ir, node->in[i], shared);
 
     const tg_node *q = scaled_queries(ir, node->in[0], attention->scale);
-    const tg_node *scores = per_head(ir, by_shared_head(ir, q, shared), k, 3);
+    const tg_node *scores = per_head(ir, by_shared_head(ir, q, shared), k, 3, TG_NO_INTS);
     if (attention->softcap) {
         const tg_node *ratio = scaled(ir, scores, 1 / attention->softcap);
         scores = scaled(ir, tg_ir_unary(ir, TG_OP_TANH, ratio), attention->softcap);
     }
     if (mask)
         scores = hide(ir, scores, mask);
-    if (attention->causal)
-        scores = hide(ir, scores, future_keys(ir, scores, attention->causal));
+    tg_ints diagonal = diagonal_of(ir, node);
+    if (diagonal.count)
+        scores = hide(ir, scores, future_keys(ir, scores, diagonal.at[0]));
     return bias ? plus(ir, scores, bias) : scores;
 }
 
@@ -89,6 +98,7 @@ static const tg_node *attend(tg_ir *ir, const tg_node *node, bool detaches_peak)
     const tg_node *scores = scores_of(ir, node);
     tg_axes keys = TG_AXES(tg_node_rank(scores) - 1);
     const tg_node *peak = tg_ir_reduce(ir, TG_OP_MAXIMUM, scores, keys);
+
     const tg_node *base = detaches_peak ? tg_ir_unary(ir, TG_OP_DETACH, peak) : peak;
     tg_undefined_rows undefined = node->attrs->attention.undefined;
     if (undefined == TG_UNDEFINED_ZERO_IF_BLIND || undefined == TG_UNDEFINED_ZERO)
@@ -96,12 +106,16 @@ static const tg_node *attend(tg_ir *ir, const tg_node *node, bool detaches_peak)
                             base);
     const tg_node *weights =
         tg_ir_unary(ir, TG_OP_EXP, minus(ir, scores, across(ir, base, scores, keys)));
+    tg_ints diagonal = diagonal_of(ir, node);
+    if (diagonal.count) /* They are 0 already, but this lets kernels skip them. */
+        weights = tg_ir_select(ir, future_keys(ir, scores, diagonal.at[0]), number(ir, weights, 0),
+                               weights);
     const tg_node *total = tg_ir_reduce(ir, TG_OP_ADD, weights, keys);
     const tg_node *is_zero = zero_rows(ir, node, peak, reciprocal(ir, total));
     if (is_zero)
         total = tg_ir_select(ir, is_zero, number(ir, total, 1), total);
 
-    const tg_node *sums = per_head(ir, weights, node->in[2], 2);
+    const tg_node *sums = per_head(ir, weights, node->in[2], 2, diagonal);
     const tg_node *means = times(ir, sums, across(ir, reciprocal(ir, total), sums, keys));
     if (is_zero)
         means = tg_ir_select(ir, across(ir, is_zero, sums, keys), number(ir, sums, 0), means);

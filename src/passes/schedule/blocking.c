@@ -17,8 +17,8 @@ static const double SHARED_CACHE_BYTES = 8 << 20;
 /* Each run of neighbouring bytes costs this many more, until the prefetcher has found it. */
 static const double RUN_BYTES = 96;
 
-/* A symbolic axis is taken to bring the result to this many elements, or to have this length. */
-static const double LIKELY_ELEMENTS = 1 << 18, LIKELY_LENGTH = 128;
+/* A result of symbolic size is taken to have at least FEW_ELEMENTS. */
+static const double FEW_ELEMENTS = 1 << 15, LARGE_ITEM = 1 << 11;
 
 typedef struct {
     tg_ir *ir;
@@ -69,28 +69,26 @@ double tg_bytes_of_read(const tg_ir *ir, const tg_stage *stage, const tg_box *bo
     return read_bytes(ir, stage, box, read, 0);
 }
 
-static double loop_width(const planner *p, const tg_stage *stage, const tg_box *box,
-                         const tg_loop *loop, bool *is_whole)
+/* A tile that the box cuts short counts in full. */
+static double loop_tiles(const planner *p, const tg_stage *stage, const tg_box *box,
+                         const tg_loop *loop)
 {
-    double width = 1;
-    *is_whole = true;
-    TG_EACH (axis, loop->axes) {
-        width *= width_of(p->ir, &box->at[*axis], stage->formula.axes.at[*axis].extent);
-        *is_whole = *is_whole && !box->at[*axis].width;
+    double runs = 1, run = 1;
+    int start = tg_run_start(loop, box);
+    for (int i = 0; i < loop->axes.count; i++) {
+        int64_t axis = loop->axes.at[i];
+        *(i < start ? &runs : &run) *=
+            width_of(p->ir, &box->at[axis], stage->formula.axes.at[axis].extent);
     }
-    return width;
+    run /= tg_loop_step(loop);
+    return runs * (box->at[loop->axes.at[start]].width ? ceil(run) : run);
 }
 
-/* A tile that a box cuts short is charged in full. */
 static double compute_cycles(const planner *p, const tg_stage *stage, const tg_box *box)
 {
     double cycles = stage->nest.cycles_per_element;
-    for (int i = 0; i < stage->nest.outer_count; i++) {
-        bool is_whole;
-        double width = loop_width(p, stage, box, &stage->nest.at[i], &is_whole);
-        double step = tg_loop_step(&stage->nest.at[i]);
-        cycles *= is_whole ? width : ceil(width / step) * step;
-    }
+    for (int i = 0; i < stage->nest.outer_count; i++)
+        cycles *= loop_tiles(p, stage, box, &stage->nest.at[i]) * tg_loop_step(&stage->nest.at[i]);
     return cycles;
 }
 
@@ -121,66 +119,103 @@ static double sweeps(const planner *p, const tg_stage *stage, const tg_box *box,
     if (nest->vector < 0 || nest->vector >= nest->outer_count ||
         read->load->axes & tg_loop_axes(&nest->at[nest->vector]))
         return 1;
-    bool is_whole;
-    return ceil(loop_width(p, stage, box, &nest->at[nest->vector], &is_whole) /
-                tg_loop_step(&nest->at[nest->vector]));
+    return ceil(loop_tiles(p, stage, box, &nest->at[nest->vector]));
 }
 
 static double rate_for(const planner *p, const tg_node *tensor)
 {
     double bytes = tg_likely_elements(p->ir, &tensor->type->shape) *
                    (double)tg_dtype_size(tensor->type->dtype);
-    bool is_symbolic = !tg_is_number(tg_type_bytes(p->ir, tensor->type));
-    return bytes > SHARED_CACHE_BYTES && !is_symbolic ? MEMORY_RATE : SHARED_CACHE_RATE;
+    return bytes > SHARED_CACHE_BYTES ? MEMORY_RATE : SHARED_CACHE_RATE;
+}
+
+static bool is_rare(const tg_stage *stage, const tg_read *read)
+{
+    return stage->formula.shortcut.is_repair && read->load->axes >> stage->formula.rank;
 }
 
 static bool is_first_read_of_source(tg_stages stages, const tg_read *read)
 {
     TG_EACH (stage, stages)
         TG_EACH (other, (*stage)->reads)
-            if (other->load->source == read->load->source)
+            if (other->load->source == read->load->source && !is_rare(*stage, other))
                 return other == read;
     return false;
 }
 
-static double traffic_cycles(const planner *p, const tg_ints *blocks)
+/* The bytes that one sweep covers: those for a single position of the loops outside it. */
+static double swept_bytes(const planner *p, const tg_stage *stage, const tg_box *box,
+                          const tg_read *read, double bytes)
 {
-    double cached = (double)p->target->l2_bytes / 2;
-    double scratch = 0, loaded = 0, first_time = 0, again = 0, every_time = 0;
+    const tg_nest *nest = &stage->nest;
+    for (int i = 0; i < nest->vector && i < nest->rows; i++)
+        if (read->load->axes & tg_loop_axes(&nest->at[i]))
+            bytes /= loop_tiles(p, stage, box, &nest->at[i]);
+    return bytes;
+}
+
+/* Scratch is written and read once, in whichever cache holds all that is alive at the time. */
+static double scratch_cycles(const planner *p, double *peak)
+{
+    double bytes[TG_MAX_STAGES] = {0}, alive[TG_MAX_STAGES] = {0}, total = 0;
+    for (int i = 1; i < p->stages.count; i++) {
+        bytes[i] = box_bytes(p->ir, p->stages.at[i]->formula.buffer->type, &p->boxes[i], 0);
+        total += bytes[i];
+        for (int during = tg_last_reader(p->stages, i); during <= i; during++) {
+            alive[during] += bytes[i];
+            *peak = fmax(*peak, alive[during]);
+        }
+    }
+    if (*peak <= (double)p->target->l1_bytes / 2)
+        return 0;
+    double spilled = fmin(1, fmax(0, 2 * *peak / (double)p->target->l2_bytes - 1));
+    return 2 * total * ((1 - spilled) / L2_RATE + spilled / SHARED_CACHE_RATE);
+}
+
+/* A contraction fetches its operands while it multiplies, so `hidden` cycles are not all lost. */
+typedef struct {
+    double exposed, hidden;
+} traffic;
+
+static traffic traffic_of(const planner *p, const tg_ints *blocks)
+{
+    double cached = (double)p->target->l2_bytes / 2, held = 0;
+    traffic always = {scratch_cycles(p, &held)}, shared = {0}, unshared = {0};
     for (int i = 0; i < p->stages.count; i++) {
         const tg_stage *stage = p->stages.at[i];
         const tg_box *box = &p->boxes[i];
-        scratch += i ? box_bytes(p->ir, stage->formula.buffer->type, box, 0) : 0;
         TG_EACH (read, stage->reads) {
             if (!is_first_read_of_source(p->stages, read))
                 continue;
             double bytes = read_bytes(p->ir, stage, box, read, RUN_BYTES);
-            if (bytes > cached)
-                again += (sweeps(p, stage, box, read) - 1) * bytes / SHARED_CACHE_RATE;
+            if (swept_bytes(p, stage, box, read, bytes) > cached)
+                always.exposed += (sweeps(p, stage, box, read) - 1) * bytes / SHARED_CACHE_RATE;
             if (tg_find_stage(p->stages, read->load->source) >= 0)
                 continue;
             double cycles = bytes / rate_for(p, read->load->source);
             double sharing = bytes > cached ? 1 : tasks_sharing(p, blocks, box, stage, read);
-            loaded += bytes;
-            first_time += cycles / sharing;
-            every_time += cycles;
+            bool is_hidden =
+                read->load->axes >> stage->formula.rank && stage->formula.reduction->in_count == 2;
+            held += bytes;
+            *(is_hidden ? &shared.hidden : &shared.exposed) += cycles / sharing;
+            *(is_hidden ? &unshared.hidden : &unshared.exposed) += cycles;
         }
     }
     const tg_node *result = p->stages.at[0]->formula.buffer;
-    double stored = box_bytes(p->ir, result->type, p->boxes, RUN_BYTES) / rate_for(p, result);
-    bool all_stays = scratch + loaded <= 1.5 * cached;
-    double scratch_rate = scratch > 1.5 * cached ? SHARED_CACHE_RATE : L2_RATE;
-    double scratch_cycles =
-        scratch <= (double)p->target->l1_bytes / 2 ? 0 : 2 * scratch / scratch_rate;
-    return stored + scratch_cycles + again + (all_stays ? first_time : every_time);
+    always.exposed += box_bytes(p->ir, result->type, p->boxes, RUN_BYTES) / rate_for(p, result);
+    traffic loads = held <= 1.5 * cached ? shared : unshared;
+    return (traffic){always.exposed + loads.exposed, loads.hidden};
 }
 
 static tg_blocking estimate(const planner *p, tg_ints blocks)
 {
     tg_infer_boxes(p->stages, &blocks, p->boxes);
-    double task = TASK_CYCLES + traffic_cycles(p, &blocks), tasks = 1, filled = 1;
+    traffic memory = traffic_of(p, &blocks);
+    double compute = 0, tasks = 1, filled = 1;
     for (int i = 0; i < p->stages.count; i++)
-        task += compute_cycles(p, p->stages.at[i], &p->boxes[i]);
+        compute += compute_cycles(p, p->stages.at[i], &p->boxes[i]);
+    double task =
+        TASK_CYCLES + memory.exposed + hypot(compute, memory.hidden) + 0.2 * memory.hidden;
     for (int axis = 0; axis < blocks.count; axis++)
         if (blocks.at[axis]) {
             tasks *= block_count(p, &blocks, axis);
@@ -208,7 +243,7 @@ static void try_halving(const planner *p, const tg_ints *blocks, const tg_loop *
     int axis = (int)loop->axes.at[first];
     int64_t width = blocks->at[axis] ? blocks->at[axis] : p->lengths.at[axis], inside = 1;
     for (int i = first + 1; i < loop->axes.count; i++)
-        inside *= p->lengths.at[loop->axes.at[i]];
+        inside *= tg_greater(p->stages.at[0]->formula.axes.at[loop->axes.at[i]].extent, 1);
 
     int64_t granule = tg_loop_step(loop) / tg_gcd(tg_loop_step(loop), inside);
     int64_t granules[] = {granule, least_multiple(granule, 4), least_multiple(granule, 6), 1};
@@ -226,38 +261,40 @@ static void try_halving(const planner *p, const tg_ints *blocks, const tg_loop *
     }
 }
 
-/* Symbolic axes are always cut into blocks, so that a task's work is bounded. The innermost is
- * taken to be long, and the others to be 1, since tasks must suffice for that case too. */
+static const tg_loop *loop_over(const tg_nest *nest, int axis)
+{
+    const tg_loop *loop = nest->at;
+    while (tg_ints_find(&loop->axes, axis) < 0)
+        loop++;
+    return loop;
+}
+
+/* Symbolic axes start out cut into blocks, so that larger inputs give more tasks. A batch of
+ * large items goes one by one. The next axis is cut, and after it only the axis of the lanes. */
 static tg_ints coarsest_blocks(planner *p)
 {
-    const tg_stage *last = p->stages.at[0];
-    const tg_shape *shape = &last->formula.buffer->type->shape;
+    const tg_nest *nest = &p->stages.at[0]->nest;
+    const tg_shape *shape = &p->stages.at[0]->formula.buffer->type->shape;
     tg_ints blocks = tg_ints_filled(shape->count, 0);
-    double known = 1;
-    int innermost = -1;
+    double elements = tg_likely_elements(p->ir, shape);
+    bool is_cut = false;
     p->lengths = *shape;
-    for (int axis = 0; axis < shape->count; axis++)
-        if (tg_is_number(shape->at[axis])) {
-            known *= (double)shape->at[axis];
-        } else {
+    for (int axis = 0; axis < shape->count; axis++) {
+        if (tg_is_number(shape->at[axis]))
+            continue;
+        double length = tg_likely_length(p->ir, shape->at[axis]);
+        const tg_loop *loop = loop_over(nest, axis);
+        if (tg_is_batch_size(p->ir, shape->at[axis]) && elements / length >= LARGE_ITEM) {
             blocks.at[axis] = p->lengths.at[axis] = 1;
-            innermost = axis;
+            continue;
         }
-    if (innermost < 0)
-        return blocks;
-    p->lengths.at[innermost] =
-        (int64_t)fmin(fmax(LIKELY_LENGTH, LIKELY_ELEMENTS / known),
-                      (double)tg_greater(tg_expr_range(p->ir, shape->at[innermost]).max, 1));
-    for (int i = 0; i < last->nest.outer_count; i++) {
-        const tg_loop *loop = &last->nest.at[i];
-        for (int j = loop->axes.count - 1, cut = 0; j >= 0; j--) {
-            int64_t *block = &blocks.at[loop->axes.at[j]];
-            if (cut)
-                *block = 1;
-            else if (loop->axes.at[j] == innermost)
-                *block = tg_round_up(p->lengths.at[innermost], tg_loop_step(loop));
-            cut = *block != 0;
-        }
+        if (!is_cut && elements < FEW_ELEMENTS)
+            length = fmin(length * FEW_ELEMENTS / elements,
+                          (double)tg_expr_range(p->ir, shape->at[axis]).max);
+        p->lengths.at[axis] = (int64_t)fmax(length, 1);
+        if (!is_cut || (loop->lanes > 1 && loop->axes.at[0] == axis))
+            blocks.at[axis] = tg_round_up(p->lengths.at[axis], tg_loop_step(loop));
+        is_cut = true;
     }
     return blocks;
 }

@@ -1,10 +1,13 @@
 /* The recursion here follows one buffer's operations, whose number place-buffers has bounded. */
 #include "passes/schedule/formula.h"
 
+#include "ir/element.h"
 #include "passes/schedule/schedule.h"
+#include "passes/schedule/shortcut.h"
 #include "passes/schedule/terms.h"
 
 #include <assert.h>
+#include <math.h>
 #include <string.h>
 
 typedef struct {
@@ -30,6 +33,18 @@ bool tg_is_long_reduction(tg_ir *ir, const tg_node *node)
     tg_shape reduced = reduced_shape(node);
     tg_dim count = tg_expr_product(ir, &reduced);
     return count < 1 || count > TG_SHORT_REDUCTION;
+}
+
+bool tg_is_repair(const tg_node *node)
+{
+    if (node->op != TG_OP_SELECT || node->in[0]->op != TG_OP_LT)
+        return false;
+    const tg_node *size = node->in[0]->in[0], *limit = node->in[0]->in[1];
+    while (limit->op == TG_OP_BROADCAST)
+        limit = limit->in[0];
+    return size->op == TG_OP_ABS && size->in[0] == node->in[1] && limit->op == TG_OP_CONSTANT &&
+           !tg_node_rank(limit) &&
+           tg_element_get(limit->type->dtype, limit->attrs->constant.data->bytes, 0) == INFINITY;
 }
 
 bool tg_is_in_memory(const tg_node *node)
@@ -134,7 +149,9 @@ static const tg_term *concat_element(reader *r, const tg_node *concat, tg_ints i
         tg_dim start = tg_expr_sub(r->ir, end, tg_node_length(concat->in[i], axis));
         const tg_term *before_end = later ? is_below(r, position, end) : NULL;
         const tg_term *from_start = i ? tg_make_at_most(&r->maker, start, position) : NULL;
-        const tg_term *inside = tg_make_both(&r->maker, from_start, before_end);
+        bool always_inside = tg_node_length(concat->in[i], axis) == 1; /* its index is always 0 */
+        const tg_term *inside =
+            always_inside ? NULL : tg_make_both(&r->maker, from_start, before_end);
 
         index.at[axis] = tg_expr_sub(r->ir, position, start);
         const tg_term *part =
@@ -223,6 +240,8 @@ static const tg_term *elementwise_element(reader *r, const tg_node *node, const 
         in[i] = element(r, node->in[i], *index, guard);
     tg_dtype dtype = node->type->dtype;
     const tg_term *result = tg_make_apply(&r->maker, node->op, dtype, in, node->in_count);
+    if (tg_is_repair(node))
+        r->maker.formula->shortcut = (tg_shortcut){result, 2, true};
 
     bool divides =
         (node->op == TG_OP_DIV || node->op == TG_OP_REM) && tg_dtype_is(dtype, TG_INTEGER);
@@ -286,6 +305,10 @@ static void multiplied_elements(reader *r, const tg_node *dot, const tg_ints *in
         place(&inner, &free, next_free);
         next_free += free.count;
         factors[side] = element(r, dot->in[side], inner, NULL);
+        if (!side && attrs->diagonal.count) {
+            tg_dim last = tg_expr_add(r->ir, inner.at[inner.count - 2], attrs->diagonal.at[0]);
+            r->maker.formula->reduction_end = tg_expr_add(r->ir, last, 1);
+        }
     }
 }
 
@@ -369,5 +392,6 @@ tg_formula tg_formula_of(tg_ir *ir, const tg_node *buffer)
     tg_formula formula = {.buffer = buffer, .rank = tg_node_rank(buffer)};
     reader r = {{ir, &formula}, ir};
     formula.value = element(&r, buffer->in[0], add_axes(ir, &formula, &buffer->type->shape), NULL);
+    formula.shortcut = tg_find_shortcut(ir, &formula);
     return formula;
 }

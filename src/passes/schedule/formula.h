@@ -45,6 +45,14 @@ typedef struct {
     const tg_term *term;
 } tg_lookup;
 
+/* A select of which one side is dear, and which whole tiles are likely not to take: a mask on
+ * positions, or the repair of results that are not finite. */
+typedef struct {
+    const tg_term *select; /* NULL if the formula has none */
+    int dear;              /* the operand, 1 or 2 */
+    bool is_repair;
+} tg_shortcut;
+
 typedef struct {
     const tg_node *buffer;
     int rank; /* the buffer's axes come first, then the reduced ones */
@@ -53,6 +61,8 @@ typedef struct {
     TG_VEC(const tg_term *) terms; /* each after its operands */
     const tg_term *value;
     const tg_term *reduction; /* may be NULL */
+    tg_dim reduction_end;     /* if not 0: its one axis has only zeros from here on */
+    tg_shortcut shortcut;
 } tg_formula;
 
 /* A reduction of up to this many elements is written out, and so counts as elementwise. */
@@ -60,6 +70,9 @@ enum { TG_SHORT_REDUCTION = 4 };
 
 /* Whether a node needs the one reduction of a formula. */
 bool tg_is_long_reduction(tg_ir *ir, const tg_node *node);
+
+/* Whether a node is select(lt(abs(x), inf), x, y), whose y is seldom needed. */
+bool tg_is_repair(const tg_node *node);
 
 /* Whether formulas load this node rather than compute it. */
 bool tg_is_in_memory(const tg_node *node);

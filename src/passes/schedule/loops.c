@@ -1,6 +1,7 @@
 /* The loops over a stage's box. */
-#include "passes/schedule/emitter.h"
+#include "passes/schedule/writer.h"
 
+#include "passes/estimate.h"
 #include "passes/schedule/blocking.h"
 #include "support/numbers.h"
 
@@ -17,26 +18,18 @@ typedef struct {
 } span;
 
 typedef struct {
-    tg_emitter *e;
+    tg_writer *e;
     span spans[TG_MAX_RANK];
     int order[TG_MAX_RANK];
 } walker;
 
 static void emit_level(const walker *w, int level);
 
-static void emit_tile(tg_emitter *e)
-{
-    e->values = (tg_map){0};
-    if (e->formula->reduction)
-        tg_emit_reduction(e);
-    tg_emit_stores(e);
-}
-
 /* Tiles `from` up to `to`, of the `limit` that follow the position `first`. */
 static void emit_tiles(const walker *w, int level, tg_dim first, tg_dim limit, tg_dim from,
                        tg_dim to, int64_t length)
 {
-    tg_emitter *e = w->e;
+    tg_writer *e = w->e;
     if (tg_expr_at_most(e->ir, to, from) || !length)
         return;
     bool just_once = limit == 1 && from == 0 && to == 1;
@@ -73,7 +66,7 @@ static void emit_aligned(const walker *w, int level, const span *s, int step)
 /* The last tile repeats its last row, which stores the same values again. */
 static void emit_clamped_rows(const walker *w, int level, tg_dim start, tg_dim end, int step)
 {
-    tg_emitter *e = w->e;
+    tg_writer *e = w->e;
     tg_dim tiles = tg_expr_ceil_div(e->ir, tg_expr_sub(e->ir, end, start), step);
     tg_dim index = tg_open_loop(e, tiles, 0, tiles);
     tg_set_trip(e, w->order[level], tg_expr_mul_add(e->ir, index, step, start), step);
@@ -85,23 +78,23 @@ static void emit_clamped_rows(const walker *w, int level, tg_dim start, tg_dim e
     tg_end(e->b);
 }
 
-static void emit_partial_vectors(const walker *w, int level, tg_dim start, tg_dim end)
+static void emit_one_by_one(const walker *w, int level, tg_dim start, tg_dim end)
 {
-    tg_emitter *e = w->e;
-    int loop = w->order[level];
-    tg_dim vectors = tg_expr_ceil_div(e->ir, tg_expr_sub(e->ir, end, start), e->lanes);
+    tg_writer *e = w->e;
+    int loop = w->order[level], lanes = e->nest.at[loop].lanes;
+    tg_dim vectors = tg_expr_ceil_div(e->ir, tg_expr_sub(e->ir, end, start), lanes);
     tg_dim index = tg_open_loop(e, e->nest.at[loop].copies, 0, vectors);
-    tg_set_partial_trip(e, loop, tg_expr_mul_add(e->ir, index, e->lanes, start), end);
+    tg_set_partial_trip(e, loop, tg_expr_mul_add(e->ir, index, lanes, start), end);
     emit_level(w, level + 1);
     tg_end(e->b);
 }
 
 static void emit_level(const walker *w, int level)
 {
-    tg_emitter *e = w->e;
+    tg_writer *e = w->e;
     tg_ir *ir = e->ir;
     if (level == e->nest.outer_count) {
-        emit_tile(e);
+        tg_emit_tile(e);
         return;
     }
     int loop = w->order[level], step = tg_loop_step(&e->nest.at[loop]);
@@ -114,7 +107,7 @@ static void emit_level(const walker *w, int level)
     tg_dim start = tg_expr_max(ir, s->start, 0);
     tg_dim end = tg_expr_max(ir, tg_expr_min(ir, s->end, s->extent), start);
     tg_dim length = tg_expr_sub(ir, end, start), tiles = tg_expr_div(ir, length, step);
-    if (!tg_is_number(length) && loop != e->nest.vector) {
+    if (!tg_is_number(length) && loop != e->nest.vector && !e->nest.at[loop].period && step > 1) {
         emit_clamped_rows(w, level, start, end, step);
         return;
     }
@@ -124,10 +117,10 @@ static void emit_level(const walker *w, int level)
     if (tg_is_number(rest))
         emit_tiles(w, level, rest_start, 1, 0, 1, rest);
     else
-        emit_partial_vectors(w, level, rest_start, end);
+        emit_one_by_one(w, level, rest_start, end);
 }
 
-static span span_of(const tg_emitter *e, const tg_loop *loop, const tg_box *box,
+static span span_of(const tg_writer *e, const tg_loop *loop, const tg_box *box,
                     const tg_ints *origin)
 {
     tg_ir *ir = e->ir;
@@ -158,7 +151,7 @@ static void add_cut(span *s, int64_t tile, int64_t tiles)
 
 /* Cuts where a condition on this loop alone, such as the border of a pad, starts to change and
  * where it has settled. In most segments the condition then folds away. */
-static void find_cuts(const tg_emitter *e, const tg_loop *loop, span *s)
+static void find_cuts(const tg_writer *e, const tg_loop *loop, span *s)
 {
     const tg_formula *formula = e->formula;
     tg_dim variable = formula->axes.at[loop->axes.at[0]].variable, slope;
@@ -181,10 +174,10 @@ static void find_cuts(const tg_emitter *e, const tg_loop *loop, span *s)
 
 static void cut_into_segments(walker *w)
 {
-    const tg_emitter *e = w->e;
+    const tg_writer *e = w->e;
     int64_t size = e->formula->terms.count;
     TG_EACH (loop, e->nest)
-        size *= loop->copies;
+        size *= loop->copies / tg_greater(loop->period, 1);
     size /= 3; /* most terms of a guarded tile are conditions */
     for (int i = e->nest.outer_count - 1; i >= 0; i--) {
         span *s = &w->spans[i];
@@ -197,14 +190,13 @@ static void cut_into_segments(walker *w)
     }
 }
 
-/* Leading axes that the box holds fixed get loops of their own, and drop out of the index. */
+/* Where the box breaks a loop into several runs, its outer axes get loops of their own. */
 static tg_nest nest_within(tg_ir *ir, const tg_nest *whole, const tg_box *box)
 {
     tg_nest nest = {TG_NEW(&ir->arena, tg_loop, TG_MAX_LOOPS), .vector = -1, .rows = -1};
     for (int i = 0; i < whole->count; i++) {
         tg_loop loop = whole->at[i];
-        while (i < whole->outer_count && loop.axes.count > 1 &&
-               box->at[loop.axes.at[0]].width == 1) {
+        while (i < whole->outer_count && tg_run_start(&loop, box) > 0) {
             nest.at[nest.count++] = (tg_loop){TG_AXES(loop.axes.at[0]), 1, 1};
             tg_axes inner = tg_ints_span(1, loop.axes.count);
             loop.axes = tg_ints_pick(&loop.axes, &inner);
@@ -218,7 +210,7 @@ static tg_nest nest_within(tg_ir *ir, const tg_nest *whole, const tg_box *box)
 }
 
 /* Whether the vectors that all rows share are too many to stay in the first cache. */
-static bool has_large_panels(const tg_emitter *e, const tg_stage *stage, const tg_box *box)
+static bool has_large_panels(const tg_writer *e, const tg_stage *stage, const tg_box *box)
 {
     const tg_nest *nest = &e->nest;
     if (nest->rows < 0 || nest->rows > nest->vector || nest->vector >= nest->outer_count)
@@ -244,7 +236,34 @@ static void order_loops(walker *w, const tg_stage *stage, const tg_box *box)
     w->order[nest->rows] = nest->vector;
 }
 
-void tg_emit_stage(tg_emitter *e, const tg_stage *stage, const tg_box *box, const tg_ints *origin)
+static void find_streamed_load(const walker *w, const tg_stage *stage)
+{
+    tg_writer *e = w->e;
+    const tg_nest *nest = &e->nest;
+    const tg_term *product = e->formula->reduction;
+    if (!product || product->in_count != 2 || nest->vector < 0 || nest->vector >= nest->outer_count)
+        return;
+    tg_axis_set columns = tg_loop_axes(&nest->at[nest->vector]);
+    tg_axis_set rows = nest->rows < 0 ? 0 : tg_loop_axes(&nest->at[nest->rows]);
+    TG_EACH (read, stage->reads) {
+        const tg_term *load = read->load;
+        const tg_storage *place = tg_map_get(e->places, load->source);
+        double bytes =
+            tg_likely_elements(e->ir, &place->shape) * (double)tg_dtype_size(load->dtype);
+        if (load->axes >> e->formula->rank && load->axes & columns && !(load->axes & rows) &&
+            bytes > (double)e->target->l2_bytes / 4)
+            e->streamed = load;
+    }
+    e->row_tiles = 1;
+    if (nest->rows >= 0) {
+        const span *s = &w->spans[nest->rows];
+        double length = tg_likely_length(e->ir, tg_expr_sub(e->ir, s->end, s->start));
+        e->first_row = s->start;
+        e->row_tiles = tg_ceil_div((int64_t)length, nest->at[nest->rows].copies);
+    }
+}
+
+void tg_emit_stage(tg_writer *e, const tg_stage *stage, const tg_box *box, const tg_ints *origin)
 {
     e->formula = &stage->formula;
     e->nest = nest_within(e->ir, &stage->nest, box);
@@ -261,5 +280,6 @@ void tg_emit_stage(tg_emitter *e, const tg_stage *stage, const tg_box *box, cons
         w->spans[i] = span_of(e, &e->nest.at[i], box, origin);
     cut_into_segments(w);
     order_loops(w, stage, box);
+    find_streamed_load(w, stage);
     emit_level(w, 0);
 }

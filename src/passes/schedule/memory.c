@@ -1,11 +1,11 @@
 /* Loads and stores of vectors, however their lanes lie in memory. */
-#include "passes/schedule/emitter.h"
+#include "passes/schedule/writer.h"
 
 #include "support/numbers.h"
 
-enum { MAX_LANES = 64, QUAD = 4 };
+enum { MAX_LANES = 64, QUAD = 4, LINE_BYTES = 64, STREAM_LEAD_BYTES = 2048 };
 
-tg_dim tg_offset_here(tg_emitter *e, const tg_place *place, const tg_ints *index)
+tg_dim tg_offset_here(tg_writer *e, const tg_storage *place, const tg_ints *index)
 {
     tg_ints relative = *index;
     for (int axis = 0; axis < index->count; axis++)
@@ -15,13 +15,13 @@ tg_dim tg_offset_here(tg_emitter *e, const tg_place *place, const tg_ints *index
 
 /* An offset as where lane 0 is, and how far the others are from it. */
 typedef struct {
-    const tg_place *place;
+    const tg_storage *place;
     tg_dtype dtype;
     tg_dim first, spread;
     int64_t stride; /* 0 unless the lanes are evenly spaced */
 } access;
 
-static access access_at(tg_emitter *e, const tg_place *place, tg_dtype dtype, tg_dim offset)
+static access access_at(tg_writer *e, const tg_storage *place, tg_dtype dtype, tg_dim offset)
 {
     access a = {place, dtype, tg_uniform_part(e, offset)};
     a.spread = tg_expr_sub(e->ir, offset, a.first);
@@ -31,13 +31,13 @@ static access access_at(tg_emitter *e, const tg_place *place, tg_dtype dtype, tg
     return a;
 }
 
-static tg_instr *address(tg_emitter *e, const access *a, tg_dim beyond_first)
+static tg_instr *address(tg_writer *e, const access *a, tg_dim beyond_first)
 {
     return tg_do_offset_by_expr(e->b, a->place->base, tg_expr_add(e->ir, a->first, beyond_first),
                                 (int64_t)tg_dtype_size(a->dtype));
 }
 
-static tg_instr *lane_offsets(tg_emitter *e, const access *a)
+static tg_instr *lane_offsets(tg_writer *e, const access *a)
 {
     tg_range range = tg_expr_range(e->ir, a->spread);
     bool narrow = range.min >= INT32_MIN && range.max <= INT32_MAX;
@@ -45,14 +45,14 @@ static tg_instr *lane_offsets(tg_emitter *e, const access *a)
         e->b, narrow ? tg_do_narrow_expr(e->b, a->spread) : tg_do_expr(e->b, a->spread), e->lanes);
 }
 
-static tg_instr *shuffled_mask(tg_emitter *e, tg_instr *mask, const int *picks)
+static tg_instr *shuffled_mask(tg_writer *e, tg_instr *mask, const int *picks)
 {
     if (mask->type.lanes == 1)
         return mask;
     return tg_do_shuffle(e->b, mask, tg_do_bits(e->b, mask->type, 0), picks, e->lanes);
 }
 
-static tg_instr *load_reversed(tg_emitter *e, const access *a, tg_instr *mask)
+static tg_instr *load_reversed(tg_writer *e, const access *a, tg_instr *mask)
 {
     int picks[MAX_LANES];
     for (int lane = 0; lane < e->lanes; lane++)
@@ -63,7 +63,7 @@ static tg_instr *load_reversed(tg_emitter *e, const access *a, tg_instr *mask)
 }
 
 /* Whole vectors that span the wanted lanes, the last ending on the last of them. */
-static tg_instr *load_spaced(tg_emitter *e, const access *a, tg_instr *mask)
+static tg_instr *load_spaced(tg_writer *e, const access *a, tg_instr *mask)
 {
     int lanes = e->lanes, stride = (int)a->stride;
     tg_instr *merged = NULL;
@@ -83,7 +83,7 @@ static tg_instr *load_spaced(tg_emitter *e, const access *a, tg_instr *mask)
 }
 
 /* Lanes past the end of a loop may load anything, as long as it is there to be loaded. */
-static tg_instr *dead_lanes_mask(tg_emitter *e, const access *a, tg_dim offset)
+static tg_instr *dead_lanes_mask(tg_writer *e, const access *a, tg_dim offset)
 {
     tg_dim last = tg_expr_sub(e->ir, tg_expr_product(e->ir, &a->place->shape), 1);
     if (e->live != e->lanes && tg_expr_at_most(e->ir, 0, offset) &&
@@ -92,12 +92,12 @@ static tg_instr *dead_lanes_mask(tg_emitter *e, const access *a, tg_dim offset)
     return tg_live_mask(e);
 }
 
-tg_instr *tg_emit_load(tg_emitter *e, const tg_term *load)
+tg_instr *tg_emit_load(tg_writer *e, const tg_term *load)
 {
     tg_instr *mask = load->in_count ? tg_emit_term(e, load->in[0]) : tg_emit_holds(e, 0);
     if (tg_instr_is_int(mask, 0))
         return tg_do_bits(e->b, TG_SCALAR_OF(load->dtype), 0);
-    const tg_place *place = tg_map_get(e->places, load->source);
+    const tg_storage *place = tg_map_get(e->places, load->source);
     tg_dim offset = tg_offset_here(e, place, load->index);
     access a = access_at(e, place, load->dtype, offset);
     if (a.spread == 0 && mask->type.lanes == 1)
@@ -115,16 +115,14 @@ tg_instr *tg_emit_load(tg_emitter *e, const tg_term *load)
     return tg_do_gather(e->b, load->dtype, address(e, &a, 0), lane_offsets(e, &a), mask);
 }
 
-typedef struct {
+typedef struct tg_scattered_store {
     access to;
     tg_instr *value;
     int live;
 } pending_store;
 
-typedef TG_VEC(pending_store) pending_stores;
-
 /* Within each four lanes, takes `run` lanes of x, then of y, and so on, from lane `from`. */
-static tg_instr *zip(tg_emitter *e, tg_instr *x, tg_instr *y, int run, int from)
+static tg_instr *zip(tg_writer *e, tg_instr *x, tg_instr *y, int run, int from)
 {
     int picks[MAX_LANES];
     for (int lane = 0; lane < e->lanes; lane++) {
@@ -135,7 +133,7 @@ static tg_instr *zip(tg_emitter *e, tg_instr *x, tg_instr *y, int run, int from)
 }
 
 /* Vectors whose lanes are neighbours of each other in memory are transposed, four by four. */
-static void store_by_lanes(tg_emitter *e, const pending_store *first, tg_instr *const *values,
+static void store_by_lanes(tg_writer *e, const pending_store *first, tg_instr *const *values,
                            int count)
 {
     for (int lane = 0; lane < first->live; lane++) {
@@ -153,7 +151,7 @@ static void store_by_lanes(tg_emitter *e, const pending_store *first, tg_instr *
     }
 }
 
-static void store_scattered(tg_emitter *e, pending_stores stores)
+void tg_emit_scattered_stores(tg_writer *e, tg_scattered_stores stores)
 {
     TG_EACH (first, stores) {
         tg_instr *values[QUAD] = {first->value};
@@ -171,32 +169,69 @@ static void store_scattered(tg_emitter *e, pending_stores stores)
     }
 }
 
-void tg_emit_stores(tg_emitter *e)
+void tg_emit_store(tg_writer *e, tg_instr *value, tg_scattered_stores *scattered)
 {
     const tg_formula *formula = e->formula;
-    const tg_place *place = tg_map_get(e->places, formula->buffer);
+    const tg_storage *place = tg_map_get(e->places, formula->buffer);
     tg_ints index = {.count = formula->rank};
     for (int axis = 0; axis < formula->rank; axis++)
         index.at[axis] = formula->axes.at[axis].variable;
+    access to = access_at(e, place, value->type.dtype, tg_offset_here(e, place, &index));
+    if (e->nest.vector < 0 || e->nest.vector >= e->nest.outer_count) {
+        tg_do_store(e->b, address(e, &to, 0), value, NULL);
+        return;
+    }
+    value = tg_do_splat(e->b, value, e->lanes);
+    if (!tg_is_number(e->live) && to.stride == 1)
+        tg_do_store(e->b, address(e, &to, 0), value, tg_live_mask(e));
+    else if (!tg_is_number(e->live))
+        tg_do_scatter(e->b, address(e, &to, 0), lane_offsets(e, &to), value, tg_live_mask(e));
+    else if (to.stride == 1)
+        tg_do_store(e->b, address(e, &to, 0), tg_take_lanes(e, value, 0, (int)e->live), NULL);
+    else
+        TG_PUSH(&e->ir->arena, *scattered, (pending_store){to, value, (int)e->live});
+}
 
-    pending_stores scattered = {0};
-    tg_first_element(e);
-    do {
-        tg_instr *value = tg_emit_term(e, formula->value);
-        access to = access_at(e, place, value->type.dtype, tg_offset_here(e, place, &index));
-        if (e->nest.vector < 0 || e->nest.vector >= e->nest.outer_count) {
-            tg_do_store(e->b, address(e, &to, 0), value, NULL);
-            continue;
-        }
-        value = tg_do_splat(e->b, value, e->lanes);
-        if (!tg_is_number(e->live) && to.stride == 1)
-            tg_do_store(e->b, address(e, &to, 0), value, tg_live_mask(e));
-        else if (!tg_is_number(e->live))
-            tg_do_scatter(e->b, address(e, &to, 0), lane_offsets(e, &to), value, tg_live_mask(e));
-        else if (to.stride == 1)
-            tg_do_store(e->b, address(e, &to, 0), tg_take_lanes(e, value, 0, (int)e->live), NULL);
-        else
-            TG_PUSH(&e->ir->arena, scattered, (pending_store){to, value, (int)e->live});
-    } while (tg_next_element(e));
-    store_scattered(e, scattered);
+/* In bytes: a fixed way ahead where one tile reads a panel. Where several tiles do, each asks for
+ * its share of the next panel, so that memory is kept evenly busy. */
+static tg_dim prefetch_target(tg_writer *e, const tg_storage *place, tg_dim offset)
+{
+    tg_ir *ir = e->ir;
+    int64_t size = (int64_t)tg_dtype_size(e->streamed->dtype), width = 2 * (int64_t)e->lanes;
+    tg_dim ahead = tg_expr_mul_add(ir, offset, size, STREAM_LEAD_BYTES), depth = 1, panel_start;
+    if (e->row_tiles == 1)
+        return ahead;
+
+    tg_ints index = *e->streamed->index;
+    for (int axis = e->formula->rank; axis < e->formula->axes.count; axis++) {
+        depth = tg_expr_mul(ir, depth, e->formula->axes.at[axis].extent);
+        TG_EACH (position, index)
+            *position = tg_expr_substitute(ir, *position, e->formula->axes.at[axis].variable, 0);
+    }
+    panel_start = tg_uniform_part(e, tg_offset_here(e, place, &index));
+    tg_dim within = tg_expr_sub(ir, offset, panel_start);
+    if (tg_expr_mod(ir, within, width) != 0 ||
+        !tg_expr_at_most(ir, within, tg_expr_mul(ir, depth, width)))
+        return ahead;
+
+    const tg_loop *rows = &e->nest.at[e->nest.rows];
+    int64_t panels = tg_ceil_div(e->nest.at[e->nest.vector].copies, 2);
+    tg_dim row = tg_expr_sub(ir, e->trips[e->nest.rows].positions[0], e->first_row);
+    tg_dim steps = tg_expr_mul_add(ir, tg_expr_div(ir, row, rows->copies), depth,
+                                   tg_expr_div(ir, within, width));
+    tg_dim next = tg_expr_mul(ir, tg_expr_mul_add(ir, depth, panels * width, panel_start), size);
+    return tg_expr_mul_add(ir, steps, tg_ceil_div(width * size, e->row_tiles), next);
+}
+
+void tg_emit_prefetches(tg_writer *e)
+{
+    const tg_storage *place = tg_map_get(e->places, e->streamed->source);
+    int64_t vector_bytes = e->lanes * (int64_t)tg_dtype_size(e->streamed->dtype);
+    int64_t step = e->row_tiles > 1 ? 2 : tg_ceil_div(LINE_BYTES, vector_bytes);
+    for (int64_t copy = 0; copy < e->trips[e->nest.vector].count; copy += step) {
+        tg_select_element(e, (int)copy);
+        tg_dim offset = tg_uniform_part(e, tg_offset_here(e, place, e->streamed->index));
+        tg_do_prefetch(
+            e->b, tg_do_offset_by_expr(e->b, place->base, prefetch_target(e, place, offset), 1));
+    }
 }

@@ -7,12 +7,20 @@
 
 /* Cycles, for a core that starts two loads and two vector operations in each. */
 static const double LOAD_CYCLES = 0.5, STORE_CYCLES = 1, CHEAP_CYCLES = 0.5, COSTLY_CYCLES = 6;
-static const double ACCUMULATE_LATENCY = 4, TRIP_CYCLES = 0.5, HORIZONTAL_CYCLES = 4;
+static const double ACCUMULATE_LATENCY = 4, MATHS_LATENCY = 26, TRIP_CYCLES = 0.5,
+                    HORIZONTAL_CYCLES = 4;
 
 /* A larger tile costs compile time, so it has to gain this much. */
 static const double WORTHWHILE = 0.985;
 
-enum { TILE_TERMS = 160, UNROLLED_STEPS = 200, SELECTING_AXIS = 8 };
+enum {
+    TILE_TERMS = 160,
+    UNROLLED_STEPS = 80,
+    UNROLLED_TAPS = 7,
+    SELECTING_AXIS = 8,
+    SELECTED_COPIES = 32,
+    DISTANT_STRIDE = 256
+};
 
 #define SCATTERED INT64_MAX
 
@@ -23,6 +31,7 @@ typedef struct {
     tg_dim *exprs; /* by term, then for the store: the offset or value that indices go into */
     int expr_count;
     bool *is_inner; /* by term: whether the reduction repeats it */
+    bool reduces;   /* as a rule, not only to repair */
     int lanes;
 } chooser;
 
@@ -128,13 +137,25 @@ static double load_cycles(const chooser *c, int64_t stride)
     return stride > 0 && stride <= TG_SHUFFLED_STRIDE ? 1.25 * (double)stride : c->lanes;
 }
 
+/* Conditions on positions are taken to fold away, unless they differ from lane to lane. */
+static double arithmetic_cycles(const tg_term *term, int64_t stride)
+{
+    if (stride == SCATTERED || (term->kind == TG_TERM_APPLY && tg_op_is(term->op, TG_COSTLY)))
+        return COSTLY_CYCLES;
+    if (term->kind == TG_TERM_APPLY)
+        return term->in[0]->kind == TG_TERM_HOLDS || term->op == TG_OP_AND ? CHEAP_CYCLES / 4
+                                                                           : CHEAP_CYCLES;
+    return stride || term->kind == TG_TERM_CHECK ? CHEAP_CYCLES : 0;
+}
+
 static double store_cycles(const chooser *c, const tg_nest *nest, int64_t stride)
 {
     if (stride == 1 || nest->vector < 0 || nest->vector >= nest->outer_count)
         return STORE_CYCLES;
-    int neighbours = nest->at[nest->outer_count - 1].copies;
-    bool transposes = nest->vector != nest->outer_count - 1 && neighbours > 1;
-    return 1.25 * c->lanes * (transposes ? (double)tg_ceil_div(neighbours, 4) / neighbours : 1);
+    int last = nest->outer_count - 1, neighbours = nest->vector == last ? 1 : nest->at[last].copies;
+    /* Lines that are far apart are likely to evict each other before the next tile adds to them. */
+    double stores = (double)tg_ceil_div(neighbours, 4) + (stride >= DISTANT_STRIDE ? 2 : 0);
+    return 1.25 * c->lanes * stores / neighbours;
 }
 
 typedef struct {
@@ -147,12 +168,13 @@ static double cycles_under(pressure p, double latency)
            TRIP_CYCLES;
 }
 
-static int copies_along(const tg_nest *nest, tg_axis_set axes)
+/* Along a loop that selects, each copy has other terms, so as a rule a term stands once. */
+static int copies_along(const tg_nest *nest, tg_axis_set axes, bool selected_too)
 {
     int copies = 1;
     TG_EACH (loop, *nest)
         if (loop->copies > 1 && tg_loop_axes(loop) & axes)
-            copies *= loop->copies;
+            copies *= loop->copies / (selected_too || !loop->period ? 1 : loop->period);
     return copies;
 }
 
@@ -161,35 +183,55 @@ static double trips(const chooser *c, const tg_loop *loop)
     return ceil(tg_likely_length(c->ir, loop_extent(c, loop)) / tg_loop_step(loop));
 }
 
+/* The part of a load's copies that neighbouring rows do not share, once a window is written out. */
+static double unshared_part(const chooser *c, const tg_nest *nest, const tg_term *load)
+{
+    if (nest->rows < 0 || !c->is_inner[load->id] || nest->vector == nest->count - 1)
+        return 1;
+    const tg_loop *rows = &nest->at[nest->rows], *taps = &nest->at[nest->count - 1];
+    const tg_axis *row = &c->formula->axes.at[rows->axes.at[0]],
+                  *tap = &c->formula->axes.at[taps->axes.at[0]];
+    tg_dim row_stride, tap_stride;
+    if (rows->axes.count > 1 || taps->axes.count > 1 || tap->extent < 2 ||
+        tap->extent > UNROLLED_TAPS ||
+        !tg_expr_stride(c->ir, c->exprs[load->id], row->variable, &row_stride) ||
+        !tg_expr_stride(c->ir, c->exprs[load->id], tap->variable, &tap_stride) || row_stride <= 0 ||
+        tap_stride <= 0 || row_stride % tap_stride)
+        return 1;
+    int64_t distinct = (rows->copies - 1) * (row_stride / tap_stride) + tap->extent;
+    return fmin(1, (double)distinct / (double)(rows->copies * tap->extent));
+}
+
 static double tile_cycles(const chooser *c, const tg_nest *nest, const int64_t *strides)
 {
     const tg_formula *formula = c->formula;
-    int elements = copies_along(nest, (1U << formula->rank) - 1);
+    int elements = copies_along(nest, (1U << formula->rank) - 1, true);
     pressure inner = {0}, outer = {0};
+    double chain = 0;
     outer.memory = elements * store_cycles(c, nest, strides ? strides[c->expr_count - 1] : 1);
     TG_EACH (entry, formula->terms) {
         const tg_term *term = *entry;
         pressure *p = c->is_inner[term->id] ? &inner : &outer;
-        int copies = copies_along(nest, term->axes);
+        int copies = copies_along(nest, term->axes, false);
         int64_t stride = strides ? strides[term->id] : 0;
         if (term->kind == TG_TERM_LOAD)
-            p->memory += copies * load_cycles(c, stride);
-        else if (term->kind == TG_TERM_APPLY && tg_op_is(term->op, TG_COSTLY))
-            p->arithmetic += copies * COSTLY_CYCLES;
-        else if (term->kind != TG_TERM_CONSTANT && term->kind != TG_TERM_REDUCE)
-            p->arithmetic += copies * (stride == SCATTERED ? COSTLY_CYCLES : CHEAP_CYCLES);
+            p->memory += copies * load_cycles(c, stride) * unshared_part(c, nest, term);
+        else
+            p->arithmetic += copies * arithmetic_cycles(term, stride);
+        if (p == &outer && term->in_count == 1 && arithmetic_cycles(term, 0) == COSTLY_CYCLES)
+            chain += MATHS_LATENCY;
     }
-    if (!formula->reduction)
-        return cycles_under(outer, 0);
+    if (!c->reduces)
+        return cycles_under(outer, chain);
 
     double steps = 1;
     for (int i = nest->outer_count; i < nest->count; i++)
         steps *= trips(c, &nest->at[i]);
-    int accumulators = copies_along(nest, UINT32_MAX);
+    int accumulators = copies_along(nest, UINT32_MAX, true);
     inner.arithmetic += accumulators * CHEAP_CYCLES;
     if (nest->vector >= nest->outer_count)
         outer.arithmetic += elements * HORIZONTAL_CYCLES + accumulators * CHEAP_CYCLES;
-    return cycles_under(outer, 0) + steps * cycles_under(inner, ACCUMULATE_LATENCY);
+    return cycles_under(outer, chain) + steps * cycles_under(inner, ACCUMULATE_LATENCY);
 }
 
 /* The rest of a loop of known length gets a smaller tile of its own. */
@@ -212,9 +254,11 @@ static double nest_cycles(const chooser *c, tg_nest *nest, const int64_t *stride
 
 static bool tile_fits(const chooser *c, const tg_nest *nest)
 {
-    int copies = copies_along(nest, UINT32_MAX);
-    if (!c->formula->reduction)
-        return copies <= 8 && copies * c->formula->terms.count <= TILE_TERMS;
+    int copies = copies_along(nest, UINT32_MAX, false);
+    if (!c->reduces)
+        return copies <= 8 &&
+               copies * c->formula->terms.count <= (copies <= 4 ? 3 : 1) * TILE_TERMS &&
+               copies_along(nest, UINT32_MAX, true) <= SELECTED_COPIES;
     /* Rows keep the vectors of one step in registers, beside a broadcast and any product. */
     int shared = nest->rows >= 0 && nest->vector >= 0 ? nest->at[nest->vector].copies : 1;
     return copies + shared + 1 + !c->target->has_fma <= c->target->vector_registers &&
@@ -242,13 +286,14 @@ static void try_rows(const chooser *c, tg_nest *nest, const int64_t *strides, tg
     consider(c, nest, strides, best);
     for (nest->rows = nest->outer_count - 1; nest->rows >= 0; nest->rows--) {
         tg_loop *rows = &nest->at[nest->rows];
-        if (nest->rows == nest->vector || rows->copies > 1)
+        int unit = rows->copies;
+        if (nest->rows == nest->vector)
             continue;
-        for (rows->copies = 2;
+        for (rows->copies = 2 * unit;
              rows->copies <= TG_MAX_COPIES && tile_fits(c, nest) && step_fits(c, rows);
-             rows->copies++)
+             rows->copies += unit)
             consider(c, nest, strides, best);
-        rows->copies = 1;
+        rows->copies = unit;
     }
 }
 
@@ -256,7 +301,8 @@ static void try_tiles(const chooser *c, tg_nest *nest, tg_nest *best)
 {
     if (nest->count == 0 || !best->at)
         consider(c, nest, NULL, best);
-    for (nest->vector = nest->count - 1; nest->vector >= 0; nest->vector--) {
+    for (nest->vector = (c->reduces ? nest->count : nest->outer_count) - 1; nest->vector >= 0;
+         nest->vector--) {
         tg_loop *loop = &nest->at[nest->vector];
         if (loop->copies > 1 || loop_extent(c, loop) == 0)
             continue;
@@ -270,30 +316,46 @@ static void try_tiles(const chooser *c, tg_nest *nest, tg_nest *best)
     }
 }
 
-/* A short axis that selects among parts is written out, so that each copy computes one part. */
+/* The period, if it is short, of a condition on this axis alone; 0 if it has none. */
+static int64_t period_of(const chooser *c, const tg_axis *axis, tg_dim condition)
+{
+    for (int64_t period = 2; period <= SELECTING_AXIS; period++) {
+        tg_dim later = tg_expr_add(c->ir, axis->variable, period);
+        if (period == axis->extent ||
+            tg_expr_substitute(c->ir, condition, axis->variable, later) == condition)
+            return period;
+    }
+    return 0;
+}
+
+/* An axis that selects among parts in a short cycle is written out, so that the choice folds. */
 static void unroll_selecting_axes(const chooser *c, tg_nest *nest)
 {
-    for (int i = 0; i < nest->outer_count && !c->formula->reduction; i++) {
+    for (int i = 0; i < nest->outer_count && !c->reduces; i++) {
         tg_loop *loop = &nest->at[i];
-        tg_dim extent = loop_extent(c, loop);
-        if (extent < 2 || extent > SELECTING_AXIS ||
-            copies_along(nest, UINT32_MAX) * extent > (int64_t)SELECTING_AXIS * SELECTING_AXIS)
-            continue;
-        int conditions = 0;
-        TG_EACH (term, c->formula->terms)
-            conditions += (*term)->kind == TG_TERM_HOLDS && (*term)->axes == tg_loop_axes(loop);
-        if (conditions >= 2 * (extent - 1))
-            loop->copies = (int)extent;
+        int conditions[SELECTING_AXIS + 1] = {0};
+        TG_EACH (entry, c->formula->terms) {
+            const tg_term *term = *entry, *test = term->in[0];
+            if (term->kind == TG_TERM_APPLY && term->op == TG_OP_SELECT &&
+                test->kind == TG_TERM_HOLDS && test->axes == tg_loop_axes(loop) &&
+                loop->axes.count == 1)
+                conditions[period_of(c, &c->formula->axes.at[loop->axes.at[0]], test->value)]++;
+        }
+        for (int period = SELECTING_AXIS; period > 1 && !loop->period; period--)
+            if (conditions[period] >= period - 1 &&
+                copies_along(nest, UINT32_MAX, true) * period <= SELECTED_COPIES) {
+                loop->copies = loop->period = period;
+            }
     }
 }
 
 /* Writing out a short window lets neighbouring elements share their loads. */
 static void unroll_short_reductions(const chooser *c, tg_nest *nest)
 {
-    int64_t steps = copies_along(nest, UINT32_MAX);
-    for (int i = nest->count - 1; i >= nest->outer_count && i != nest->vector; i--) {
+    int64_t steps = copies_along(nest, UINT32_MAX, true);
+    for (int i = nest->count - 1; c->reduces && i >= nest->outer_count && i != nest->vector; i--) {
         tg_dim extent = loop_extent(c, &nest->at[i]);
-        if (extent < 2 || extent > 7 || steps * extent > UNROLLED_STEPS)
+        if (extent < 2 || extent > UNROLLED_TAPS || steps * extent > UNROLLED_STEPS)
             return;
         nest->at[i].copies = (int)extent;
         steps *= extent;
@@ -322,6 +384,7 @@ static chooser chooser_for(tg_ir *ir, const tg_target *target, const tg_formula 
                  TG_NEW(&ir->arena, tg_dim, count + 1),
                  count + 1,
                  TG_NEW(&ir->arena, bool, count),
+                 formula->reduction && !formula->shortcut.is_repair,
                  lanes_for(target, formula)};
     for (int i = 0; i < count; i++) {
         const tg_term *term = formula->terms.at[i];

@@ -16,6 +16,7 @@ typedef struct {
     tg_axes axes;
     int copies; /* of the body in a tile */
     int lanes;  /* above 1 in at most one loop */
+    int period; /* if not 0, this many copies in a row each compute another part of a concat */
 } tg_loop;
 
 typedef struct {

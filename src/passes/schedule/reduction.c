@@ -1,5 +1,5 @@
 /* The loops of a reduction, with an accumulator in a register for each element of the tile. */
-#include "passes/schedule/emitter.h"
+#include "passes/schedule/writer.h"
 
 #include "ir/build.h"
 #include "support/numbers.h"
@@ -10,7 +10,7 @@
 enum { SUM_BLOCK = 512, PRODUCT_SUM_BLOCK = 8192 };
 
 typedef struct {
-    tg_emitter *e;
+    tg_writer *e;
     const tg_term *term;
     int slots; /* accumulators for each element */
     int count;
@@ -29,24 +29,26 @@ static tg_instr **new_sums(const reducer *r)
     return sums;
 }
 
-static bool has_lanes_inside(const tg_emitter *e)
+static bool has_lanes_inside(const tg_writer *e)
 {
     return e->nest.vector >= e->nest.outer_count;
 }
 
 static void accumulate(const reducer *r, tg_instr **sums)
 {
-    tg_emitter *e = r->e;
+    tg_writer *e = r->e;
     tg_instr **sum = sums + (has_lanes_inside(e) ? e->trips[e->nest.vector].current : 0);
-    tg_first_element(e);
-    do {
+    if (e->streamed)
+        tg_emit_prefetches(e);
+    for (int element = 0; element < r->count / r->slots; element++) {
+        tg_select_element(e, element);
         tg_instr *x = tg_emit_term(e, r->term->in[0]);
         tg_instr *next = r->term->in_count == 2
                              ? tg_do_mul_add(e->b, x, tg_emit_term(e, r->term->in[1]), *sum)
                              : tg_do_binary(e->b, r->term->op, *sum, x);
         *sum = has_lanes_inside(e) ? tg_do_select(e->b, tg_live_mask(e), next, *sum) : next;
         sum += r->slots;
-    } while (tg_next_element(e));
+    }
 }
 
 static void emit_trip(const reducer *r, int loop, tg_instr **sums)
@@ -95,15 +97,17 @@ static void emit_whole_trips(const reducer *r, int loop, tg_dim limit, tg_dim fr
     }
 }
 
-static void emit_blocked_trips(const reducer *r, int loop, tg_dim trips, tg_instr **totals)
+static void emit_blocked_trips(const reducer *r, int loop, tg_dim trips, tg_dim needed,
+                               tg_instr **totals)
 {
     tg_ir *ir = r->e->ir;
     tg_dim blocks = tg_expr_ceil_div(ir, trips, r->block_trips);
-    open_loop open = open_carrying(r, blocks, 0, blocks, totals);
+    open_loop open =
+        open_carrying(r, blocks, 0, tg_expr_ceil_div(ir, needed, r->block_trips), totals);
     tg_dim from = tg_expr_mul(ir, open.index, r->block_trips);
     tg_instr **sums = new_sums(r);
     emit_whole_trips(r, loop, trips, from,
-                     tg_expr_min(ir, tg_expr_add(ir, from, r->block_trips), trips), sums);
+                     tg_expr_min(ir, tg_expr_add(ir, from, r->block_trips), needed), sums);
     for (int i = 0; i < r->count; i++)
         totals[i] = tg_do_binary(r->e->b, TG_OP_ADD, totals[i], sums[i]);
     close_carrying(r, open, totals);
@@ -111,7 +115,7 @@ static void emit_blocked_trips(const reducer *r, int loop, tg_dim trips, tg_inst
 
 static void emit_rest(const reducer *r, int loop, tg_dim first, tg_dim end, tg_instr **sums)
 {
-    tg_emitter *e = r->e;
+    tg_writer *e = r->e;
     tg_dim rest = tg_expr_sub(e->ir, end, first);
     if (tg_is_number(rest)) {
         tg_set_trip(e, loop, first, rest);
@@ -125,7 +129,7 @@ static void emit_rest(const reducer *r, int loop, tg_dim first, tg_dim end, tg_i
     close_carrying(r, open, sums);
 }
 
-static tg_dim loop_extent(const tg_emitter *e, int loop)
+static tg_dim loop_extent(const tg_writer *e, int loop)
 {
     tg_shape shape = tg_loop_shape(e->formula, &e->nest.at[loop]);
     return tg_expr_product(e->ir, &shape);
@@ -133,24 +137,28 @@ static tg_dim loop_extent(const tg_emitter *e, int loop)
 
 static void emit_loop(const reducer *r, int loop, tg_instr **sums)
 {
-    tg_emitter *e = r->e;
+    tg_writer *e = r->e;
     if (loop == e->nest.count) {
         accumulate(r, sums);
         return;
     }
     int step = tg_loop_step(&e->nest.at[loop]);
     tg_dim extent = loop_extent(e, loop), trips = tg_expr_div(e->ir, extent, step);
+    tg_dim needed = trips, end = e->formula->reduction_end;
+    if (end && tg_expr_of(e->ir, end).depth == 1)
+        needed =
+            tg_expr_min(e->ir, trips, tg_expr_ceil_div(e->ir, tg_greatest_in_tile(e, end), step));
     if (loop == r->blocked_loop)
-        emit_blocked_trips(r, loop, trips, sums);
+        emit_blocked_trips(r, loop, trips, needed, sums);
     else
-        emit_whole_trips(r, loop, trips, 0, trips, sums);
+        emit_whole_trips(r, loop, trips, 0, needed, sums);
     emit_rest(r, loop, tg_expr_mul(e->ir, trips, step), extent, sums);
 }
 
 /* The innermost loop at which an accumulator could pass its limit of steps. */
 static void choose_blocked_loop(reducer *r)
 {
-    const tg_emitter *e = r->e;
+    const tg_writer *e = r->e;
     if (r->term->op != TG_OP_ADD || !tg_dtype_is(r->term->dtype, TG_FLOAT))
         return;
     int64_t allowed = r->term->in_count == 2 ? PRODUCT_SUM_BLOCK : SUM_BLOCK;
@@ -166,7 +174,7 @@ static void choose_blocked_loop(reducer *r)
     }
 }
 
-static tg_instr *identity_of(tg_emitter *e, const tg_term *term)
+static tg_instr *identity_of(tg_writer *e, const tg_term *term)
 {
     const tg_blob *data = tg_ir_identity(e->ir, term->op, term->dtype)->attrs->constant.data;
     uint64_t bits = 0;
@@ -174,7 +182,7 @@ static tg_instr *identity_of(tg_emitter *e, const tg_term *term)
     return tg_do_bits(e->b, (tg_value_type){term->dtype, e->lanes}, bits);
 }
 
-void tg_emit_reduction(tg_emitter *e)
+void tg_emit_reduction(tg_writer *e)
 {
     const tg_term *term = e->formula->reduction;
     int slots = has_lanes_inside(e) ? e->nest.at[e->nest.vector].copies : 1;
@@ -183,13 +191,13 @@ void tg_emit_reduction(tg_emitter *e)
     tg_instr **sums = new_sums(&r);
     emit_loop(&r, e->nest.outer_count, sums);
 
-    tg_first_element(e);
-    do {
+    for (int element = 0; element < r.count / slots; element++) {
+        tg_select_element(e, element);
         for (int half = slots / 2; half > 0; half /= 2)
             for (int i = 0; i < half; i++)
                 sums[i] = tg_do_binary(e->b, term->op, sums[i], sums[i + half]);
         tg_define_term(e, term,
                        has_lanes_inside(e) ? tg_emit_across_lanes(e, term->op, *sums) : *sums);
         sums += slots;
-    } while (tg_next_element(e));
+    }
 }

@@ -2,7 +2,7 @@
 
 #include "ir/walk.h"
 #include "passes/schedule/blocking.h"
-#include "passes/schedule/emitter.h"
+#include "passes/schedule/writer.h"
 
 #include <math.h>
 
@@ -29,10 +29,10 @@ static void declare_arguments(scheduler *s, const tg_module *module)
     }
 }
 
-static tg_place *add_place(scheduler *s, const tg_node *node, tg_instr *base)
+static tg_storage *add_place(scheduler *s, const tg_node *node, tg_instr *base)
 {
-    tg_place *place = TG_NEW(&s->ir->arena, tg_place, 1);
-    *place = (tg_place){base, node->type->shape, tg_ints_filled(tg_node_rank(node), 0)};
+    tg_storage *place = TG_NEW(&s->ir->arena, tg_storage, 1);
+    *place = (tg_storage){base, node->type->shape, tg_ints_filled(tg_node_rank(node), 0)};
     tg_map_put(&s->ir->arena, &s->places, node, place);
     return place;
 }
@@ -43,19 +43,38 @@ static void place_tensor(scheduler *s, const tg_node *node, int index)
     add_place(s, node, tg_do_load(&s->b, TG_SCALAR_OF(TG_POINTER), slot, NULL));
 }
 
-static tg_place *place_in_scratch(scheduler *s, const tg_node *buffer, const tg_box *box,
-                                  const tg_ints *origin)
+static tg_shape shape_of_box(const tg_node *buffer, const tg_box *box)
 {
-    tg_place *place =
-        add_place(s, buffer, tg_do_offset_by_expr(&s->b, s->scratch, s->scratch_bytes, 1));
-    place->origin = *origin;
-    for (int axis = 0; axis < origin->count; axis++)
+    tg_shape shape = buffer->type->shape;
+    for (int axis = 0; axis < shape.count; axis++)
         if (box->at[axis].width)
-            place->shape.at[axis] = box->at[axis].width;
-    tg_dim bytes = tg_type_bytes(s->ir, tg_ir_type(s->ir, buffer->type->dtype, &place->shape));
-    s->scratch_bytes = tg_expr_mul_add(s->ir, tg_expr_ceil_div(s->ir, bytes, TG_ALIGNMENT),
-                                       TG_ALIGNMENT, s->scratch_bytes);
-    return place;
+            shape.at[axis] = box->at[axis].width;
+    return shape;
+}
+
+/* Each stage takes the first slot of scratch that nothing still needs. Gives their offsets. */
+static const tg_dim *lay_out_scratch(scheduler *s, tg_stages stages, const tg_box *boxes)
+{
+    tg_ir *ir = s->ir;
+    tg_dim lines[TG_MAX_STAGES] = {0}, *offsets = TG_NEW(&ir->arena, tg_dim, stages.count);
+    int slots[TG_MAX_STAGES] = {0}, needed_until[TG_MAX_STAGES], slot_count = 0;
+    for (int i = stages.count - 1; i > 0; i--) {
+        while (slots[i] < slot_count && needed_until[slots[i]] <= i)
+            slots[i]++;
+        slot_count += slots[i] == slot_count;
+        needed_until[slots[i]] = tg_last_reader(stages, i);
+        const tg_node *buffer = stages.at[i]->formula.buffer;
+        tg_shape shape = shape_of_box(buffer, &boxes[i]);
+        tg_dim bytes = tg_type_bytes(ir, tg_ir_type(ir, buffer->type->dtype, &shape));
+        lines[slots[i]] =
+            tg_expr_max(ir, lines[slots[i]], tg_expr_ceil_div(ir, bytes, TG_ALIGNMENT));
+    }
+    for (int slot = 0; slot < slot_count; slot++) {
+        for (int i = 1; i < stages.count; i++)
+            offsets[i] = slots[i] == slot ? s->scratch_bytes : offsets[i];
+        s->scratch_bytes = tg_expr_mul_add(ir, lines[slot], TG_ALIGNMENT, s->scratch_bytes);
+    }
+    return offsets;
 }
 
 /* Tasks count through the blocks in the order of memory. Gives their number. */
@@ -93,12 +112,19 @@ static void emit_stages(scheduler *s, tg_stages stages, const tg_ints *blocks)
 {
     tg_box *boxes = TG_NEW(&s->ir->arena, tg_box, stages.count);
     tg_infer_boxes(stages, blocks, boxes);
+    const tg_dim *offsets = lay_out_scratch(s, stages, boxes);
     for (int i = stages.count - 1; i >= 0; i--) {
         const tg_formula *formula = &stages.at[i]->formula;
         tg_ints origin = origin_of(s, &boxes[i], formula->rank);
-        tg_place *place = i ? place_in_scratch(s, formula->buffer, &boxes[i], &origin) : NULL;
+        tg_storage *place = NULL;
+        if (i > 0) {
+            place = add_place(s, formula->buffer,
+                              tg_do_offset_by_expr(&s->b, s->scratch, offsets[i], 1));
+            place->shape = shape_of_box(formula->buffer, &boxes[i]);
+            place->origin = origin;
+        }
 
-        tg_emitter *e = TG_NEW(&s->ir->arena, tg_emitter, 1);
+        tg_writer *e = TG_NEW(&s->ir->arena, tg_writer, 1);
         e->ir = s->ir;
         e->b = &s->b;
         e->target = s->target;

@@ -110,17 +110,12 @@ static tg_interval hull(const tg_interval *a, const tg_interval *b)
     return both;
 }
 
-/* A loop over several axes covers one run of positions, so inside a wide axis all are whole. */
-static void widen_to_runs(const tg_nest *nest, tg_box *box)
+int tg_run_start(const tg_loop *loop, const tg_box *box)
 {
-    for (int i = 0; i < nest->outer_count; i++) {
-        bool inside_wide = false;
-        TG_EACH (axis, nest->at[i].axes) {
-            if (inside_wide)
-                box->at[*axis] = WHOLE;
-            inside_wide = box->at[*axis].width != 1;
-        }
-    }
+    int start = loop->axes.count - 1;
+    while (start > 0 && !box->at[loop->axes.at[start]].width)
+        start--;
+    return start;
 }
 
 int tg_find_stage(tg_stages stages, const tg_node *buffer)
@@ -129,6 +124,15 @@ int tg_find_stage(tg_stages stages, const tg_node *buffer)
         if (stages.at[i]->formula.buffer == buffer)
             return i;
     return -1;
+}
+
+int tg_last_reader(tg_stages stages, int stage)
+{
+    for (int reader = 0; reader < stage; reader++)
+        TG_EACH (read, stages.at[reader]->reads)
+            if (read->load->source == stages.at[stage]->formula.buffer)
+                return reader;
+    return stage;
 }
 
 void tg_infer_boxes(tg_stages stages, const tg_ints *blocks, tg_box *boxes)
@@ -140,17 +144,18 @@ void tg_infer_boxes(tg_stages stages, const tg_ints *blocks, tg_box *boxes)
     for (int i = 1; i < stages.count; i++) {
         const tg_formula *produced = &stages.at[i]->formula;
         bool first = true;
+        for (int axis = 0; axis < produced->rank; axis++)
+            boxes[i].at[axis] = WHOLE;
         for (int reader = 0; reader < i; reader++)
             TG_EACH (read, stages.at[reader]->reads) {
                 if (read->load->source != produced->buffer)
                     continue;
                 tg_box touched;
                 tg_box_of_read(stages.at[reader], &boxes[reader], read, &touched);
-                for (int axis = 0; axis < produced->rank; axis++)
+                for (int axis = 0; axis < tg_node_rank(read->load->source); axis++)
                     boxes[i].at[axis] =
                         first ? touched.at[axis] : hull(&boxes[i].at[axis], &touched.at[axis]);
                 first = false;
             }
-        widen_to_runs(&stages.at[i]->nest, &boxes[i]);
     }
 }

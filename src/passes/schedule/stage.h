@@ -48,6 +48,10 @@ void tg_box_of_read(const tg_stage *stage, const tg_box *box, const tg_read *rea
 /* The box of each stage when the result is cut into `blocks`, of which 0 leaves an axis whole. */
 void tg_infer_boxes(tg_stages stages, const tg_ints *blocks, tg_box *boxes);
 
+/* Which of a loop's axes begins the unbroken run of positions that `box` has along the rest. */
+int tg_run_start(const tg_loop *loop, const tg_box *box);
+
+int tg_last_reader(tg_stages stages, int stage);            /* the last to run, so the lowest */
 int tg_find_stage(tg_stages stages, const tg_node *buffer); /* -1 if it is not among them */
 
 #endif

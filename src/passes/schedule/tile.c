@@ -1,8 +1,8 @@
-#include "passes/schedule/emitter.h"
+#include "passes/schedule/writer.h"
 
 #include "support/numbers.h"
 
-void tg_select_copy(tg_emitter *e, int loop, int copy)
+void tg_select_copy(tg_writer *e, int loop, int copy)
 {
     const tg_loop *selected = &e->nest.at[loop];
     tg_trip *trip = &e->trips[loop];
@@ -18,33 +18,26 @@ void tg_select_copy(tg_emitter *e, int loop, int copy)
         e->axis_values[selected->axes.at[i]] = index.at[i];
 }
 
-void tg_first_element(tg_emitter *e)
-{
-    for (int loop = 0; loop < e->nest.outer_count; loop++)
-        tg_select_copy(e, loop, 0);
-}
-
-static bool advance(tg_emitter *e, int loop)
+static int select_digit(tg_writer *e, int loop, int number)
 {
     const tg_trip *trip = &e->trips[loop];
-    if (trip->count > 1)
-        tg_select_copy(e, loop, (trip->current + 1) % trip->count);
-    return trip->current > 0;
+    if (trip->current != number % trip->count)
+        tg_select_copy(e, loop, number % trip->count);
+    return number / trip->count;
 }
 
 /* The vector loop turns fastest, so that a row's broadcast is needed only briefly. */
-bool tg_next_element(tg_emitter *e)
+void tg_select_element(tg_writer *e, int element)
 {
     int vector = e->nest.vector;
-    if (vector >= 0 && vector < e->nest.outer_count && advance(e, vector))
-        return true;
+    if (vector >= 0 && vector < e->nest.outer_count)
+        element = select_digit(e, vector, element);
     for (int loop = e->nest.outer_count - 1; loop >= 0; loop--)
-        if (loop != vector && advance(e, loop))
-            return true;
-    return false;
+        if (loop != vector)
+            element = select_digit(e, loop, element);
 }
 
-int tg_tile_elements(const tg_emitter *e)
+int tg_tile_elements(const tg_writer *e)
 {
     int elements = 1;
     for (int loop = 0; loop < e->nest.outer_count; loop++)
@@ -52,23 +45,24 @@ int tg_tile_elements(const tg_emitter *e)
     return elements;
 }
 
-void tg_set_trip(tg_emitter *e, int loop, tg_dim first, int64_t length)
+void tg_set_trip(tg_writer *e, int loop, tg_dim first, int64_t length)
 {
     int64_t lanes = e->nest.at[loop].lanes;
     tg_trip *trip = &e->trips[loop];
     trip->count = (int)tg_ceil_div(length, lanes);
+    trip->current = -1;
     for (int copy = 0; copy < trip->count; copy++) {
         trip->positions[copy] = tg_expr_add(e->ir, first, copy * lanes);
         trip->live[copy] = tg_lesser(lanes, length - copy * lanes);
     }
 }
 
-void tg_set_partial_trip(tg_emitter *e, int loop, tg_dim first, tg_dim end)
+void tg_set_partial_trip(tg_writer *e, int loop, tg_dim first, tg_dim end)
 {
-    e->trips[loop] = (tg_trip){1, 0, {first}, {tg_expr_sub(e->ir, end, first)}};
+    e->trips[loop] = (tg_trip){1, -1, {first}, {tg_expr_sub(e->ir, end, first)}};
 }
 
-tg_dim tg_open_loop(tg_emitter *e, tg_dim limit, tg_dim from, tg_dim to)
+tg_dim tg_open_loop(tg_writer *e, tg_dim limit, tg_dim from, tg_dim to)
 {
     /* An `if`, because loads that do not use the index would be lifted out of a loop. */
     if (limit == 1) {

@@ -1,10 +1,10 @@
-#include "passes/schedule/emitter.h"
+#include "passes/schedule/writer.h"
 
 #include <assert.h>
 
 enum { MAX_LANES = 64 };
 
-static tg_dim variable_for(tg_emitter *e, tg_instr *value, const tg_atom *looked_up)
+static tg_dim variable_for(tg_writer *e, tg_instr *value, const tg_atom *looked_up)
 {
     int64_t key[] = {value->id, looked_up->left};
     const tg_atom *known = tg_map_find(&e->lookups, key, sizeof key);
@@ -20,7 +20,7 @@ static tg_dim variable_for(tg_emitter *e, tg_instr *value, const tg_atom *looked
 
 static tg_dim value_here(void *data, const tg_atom *variable)
 {
-    tg_emitter *e = data;
+    tg_writer *e = data;
     for (int axis = 0; axis < e->formula->axes.count; axis++)
         if (e->formula->axes.at[axis].variable == variable->alone)
             return e->axis_values[axis];
@@ -30,32 +30,32 @@ static tg_dim value_here(void *data, const tg_atom *variable)
     return variable->alone;
 }
 
-tg_dim tg_expr_here(tg_emitter *e, tg_dim value)
+tg_dim tg_expr_here(tg_writer *e, tg_dim value)
 {
     return tg_expr_map(e->ir, e->ir, value, value_here, e);
 }
 
 static tg_dim zero_if_varying(void *data, const tg_atom *variable)
 {
-    const tg_emitter *e = data;
+    const tg_writer *e = data;
     TG_EACH (varying, e->varying)
         if (*varying == variable->alone)
             return 0;
     return variable->alone;
 }
 
-tg_dim tg_uniform_part(tg_emitter *e, tg_dim value)
+tg_dim tg_uniform_part(tg_writer *e, tg_dim value)
 {
     return tg_expr_map(e->ir, e->ir, value, zero_if_varying, e);
 }
 
-static bool fits_i32(const tg_emitter *e, tg_dim value)
+static bool fits_i32(const tg_writer *e, tg_dim value)
 {
     tg_range range = tg_expr_range(e->ir, value);
     return range.min > INT32_MIN && range.max < INT32_MAX;
 }
 
-tg_instr *tg_emit_holds(tg_emitter *e, tg_dim at_least_zero)
+tg_instr *tg_emit_holds(tg_writer *e, tg_dim at_least_zero)
 {
     tg_ir *ir = e->ir;
     bool always = tg_expr_at_most(ir, 0, at_least_zero);
@@ -72,12 +72,12 @@ tg_instr *tg_emit_holds(tg_emitter *e, tg_dim at_least_zero)
                         tg_do_cast(e->b, tg_do_expr(e->b, uniform), TG_I32));
 }
 
-tg_instr *tg_live_mask(tg_emitter *e)
+tg_instr *tg_live_mask(tg_writer *e)
 {
     return tg_emit_holds(e, tg_expr_sub(e->ir, e->live, tg_expr_add(e->ir, e->lane, 1)));
 }
 
-tg_instr *tg_take_lanes(tg_emitter *e, tg_instr *vector, int first, int count)
+tg_instr *tg_take_lanes(tg_writer *e, tg_instr *vector, int first, int count)
 {
     assert(count <= MAX_LANES);
     if (count == vector->type.lanes)
@@ -88,7 +88,7 @@ tg_instr *tg_take_lanes(tg_emitter *e, tg_instr *vector, int first, int count)
     return tg_do_shuffle(e->b, vector, vector, picks, count);
 }
 
-tg_instr *tg_emit_across_lanes(tg_emitter *e, tg_op combine, tg_instr *vector)
+tg_instr *tg_emit_across_lanes(tg_writer *e, tg_op combine, tg_instr *vector)
 {
     for (int half = vector->type.lanes / 2; half > 0; half /= 2)
         vector = tg_do_binary(e->b, combine, tg_take_lanes(e, vector, 0, half),
@@ -96,7 +96,7 @@ tg_instr *tg_emit_across_lanes(tg_emitter *e, tg_op combine, tg_instr *vector)
     return vector;
 }
 
-static tg_instr *emit_index(tg_emitter *e, const tg_term *term)
+static tg_instr *emit_index(tg_writer *e, const tg_term *term)
 {
     tg_dim value = tg_expr_here(e, term->value);
     bool narrow = fits_i32(e, value) && tg_uniform_part(e, value) != value;
@@ -104,7 +104,7 @@ static tg_instr *emit_index(tg_emitter *e, const tg_term *term)
                       term->dtype);
 }
 
-static tg_instr *emit_apply(tg_emitter *e, const tg_term *term)
+static tg_instr *emit_apply(tg_writer *e, const tg_term *term)
 {
     tg_instr *in[TG_COUNT_OF(term->in)] = {tg_emit_term(e, term->in[0])};
     if (term->op == TG_OP_SELECT && in[0]->kind == TG_DO_CONSTANT)
@@ -114,7 +114,7 @@ static tg_instr *emit_apply(tg_emitter *e, const tg_term *term)
     return tg_do_elementwise(e->b, term->op, term->dtype, in, term->in_count);
 }
 
-static tg_instr *emit_check(tg_emitter *e, const tg_term *term)
+static tg_instr *emit_check(tg_writer *e, const tg_term *term)
 {
     tg_instr *is_bad = tg_emit_term(e, term->in[1]);
     if (is_bad->type.lanes > 1)
@@ -127,7 +127,7 @@ static tg_instr *emit_check(tg_emitter *e, const tg_term *term)
     return tg_emit_term(e, term->in[0]);
 }
 
-static tg_instr *compute_term(tg_emitter *e, const tg_term *term)
+static tg_instr *compute_term(tg_writer *e, const tg_term *term)
 {
     switch (term->kind) {
     case TG_TERM_CONSTANT:
@@ -151,7 +151,7 @@ typedef struct {
     size_t size;
 } value_key;
 
-static value_key key_here(const tg_emitter *e, const tg_term *term)
+static value_key key_here(const tg_writer *e, const tg_term *term)
 {
     value_key key = {{term->id}};
     size_t count = 1;
@@ -162,19 +162,20 @@ static value_key key_here(const tg_emitter *e, const tg_term *term)
     return key;
 }
 
-void tg_define_term(tg_emitter *e, const tg_term *term, tg_instr *value)
+void tg_define_term(tg_writer *e, const tg_term *term, tg_instr *value)
 {
     value_key key = key_here(e, term);
     tg_map_set(&e->ir->arena, &e->values, key.words, key.size, value);
 }
 
-static tg_instr *known_term(const tg_emitter *e, const tg_term *term)
+static tg_instr *known_term(const tg_writer *e, const tg_term *term)
 {
     value_key key = key_here(e, term);
-    return tg_map_find(&e->values, key.words, key.size);
+    tg_instr *value = tg_map_find(&e->values, key.words, key.size);
+    return value ? value : tg_map_find(&e->settled_values, key.words, key.size);
 }
 
-tg_instr *tg_emit_term(tg_emitter *e, const tg_term *term)
+tg_instr *tg_emit_term(tg_writer *e, const tg_term *term)
 {
     tg_instr *value = known_term(e, term);
     if (!value) {

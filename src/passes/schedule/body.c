@@ -1,0 +1,130 @@
+/* The body of the innermost loop: one tile, from its reduction to its stores. */
+#include "passes/schedule/writer.h"
+
+#include "support/numbers.h"
+
+/* A maths function is a long chain of dependent steps, so this many vectors go through it abreast.
+ */
+enum { ABREAST = 4, MAX_LANES = 64 * ABREAST };
+
+static tg_instr *joined(tg_writer *e, tg_instr *const *vectors, int count)
+{
+    if (count == 1)
+        return vectors[0];
+    int picks[MAX_LANES], lanes = count * e->lanes;
+    for (int i = 0; i < lanes; i++)
+        picks[i] = i;
+    return tg_do_shuffle(e->b, joined(e, vectors, count / 2),
+                         joined(e, vectors + count / 2, count / 2), picks, lanes);
+}
+
+static void emit_abreast(tg_writer *e, const tg_term *term, int first, int count)
+{
+    tg_instr *operands[ABREAST];
+    for (int i = 0; i < count; i++) {
+        tg_select_element(e, first + i);
+        operands[i] = tg_emit_term(e, term->in[0]);
+        if (operands[i]->type.lanes == 1 || (i && operands[i] == operands[0]))
+            return;
+    }
+    tg_instr *results = tg_do_unary(e->b, term->op, joined(e, operands, count));
+    for (int i = 0; i < count; i++) {
+        tg_select_element(e, first + i);
+        tg_define_term(e, term, tg_take_lanes(e, results, i * e->lanes, e->lanes));
+    }
+}
+
+static bool is_maths(const tg_writer *e, const tg_term *term)
+{
+    return term->kind == TG_TERM_APPLY && term->in_count == 1 && tg_op_is(term->op, TG_COSTLY) &&
+           !(term->axes >> e->formula->rank);
+}
+
+static void emit_results(tg_writer *e, int first_term)
+{
+    tg_scattered_stores scattered = {0};
+    int elements = tg_tile_elements(e);
+    for (int first = 0, count; first < elements; first += count) {
+        count = elements - first >= ABREAST ? ABREAST : elements - first > 1 ? 2 : 1;
+        for (int id = first_term; id < e->formula->terms.count && count > 1; id++)
+            if (is_maths(e, e->formula->terms.at[id]))
+                emit_abreast(e, e->formula->terms.at[id], first, count);
+        for (int i = 0; i < count; i++) {
+            tg_select_element(e, first + i);
+            tg_emit_store(e, tg_emit_term(e, e->formula->value), &scattered);
+        }
+    }
+    tg_emit_scattered_stores(e, scattered);
+}
+
+static void emit_in_full(tg_writer *e)
+{
+    if (e->formula->reduction) {
+        /* Accumulators fill the registers, so a load lifted out of the tile would only be spilled.
+         */
+        e->b->load_depth = e->b->block->depth;
+        tg_emit_reduction(e);
+    }
+    emit_results(e, 0);
+    e->b->load_depth = 0;
+}
+
+tg_dim tg_greatest_in_tile(tg_writer *e, tg_dim value)
+{
+    tg_dim greatest = 0;
+    for (int element = 0; element < tg_tile_elements(e); element++) {
+        tg_select_element(e, element);
+        tg_dim here = tg_expr_here(e, value);
+        tg_dim edges = tg_expr_max(e->ir, tg_expr_substitute(e->ir, here, e->lane, 0),
+                                   tg_expr_substitute(e->ir, here, e->lane, e->lanes - 1));
+        greatest = element ? tg_expr_max(e->ir, greatest, edges) : edges;
+    }
+    return greatest;
+}
+
+static tg_instr *takes_dear_side(tg_writer *e, const tg_shortcut *shortcut)
+{
+    const tg_term *test = shortcut->select->in[0];
+    if (!shortcut->is_repair) {
+        tg_dim room = shortcut->dear == 1 ? test->value : tg_expr_sub(e->ir, -1, test->value);
+        return tg_emit_holds(e, tg_greatest_in_tile(e, room));
+    }
+    /* A sum is finite only if all its terms are. Overflow or a dead lane merely costs time. */
+    tg_instr *sum = NULL;
+    for (int element = 0; element < tg_tile_elements(e); element++) {
+        tg_select_element(e, element);
+        tg_instr *value = tg_emit_term(e, shortcut->select->in[1]);
+        sum = sum ? tg_do_binary(e->b, TG_OP_ADD, sum, value) : value;
+    }
+    tg_instr *zero_or_nan = tg_do_binary(e->b, TG_OP_SUB, sum, sum);
+    return tg_emit_across_lanes(e, TG_OP_OR,
+                                tg_do_binary(e->b, TG_OP_NE, zero_or_nan, zero_or_nan));
+}
+
+void tg_emit_tile(tg_writer *e)
+{
+    const tg_shortcut *shortcut = &e->formula->shortcut;
+    e->values = (tg_map){0};
+    if (!shortcut->select) {
+        emit_in_full(e);
+        return;
+    }
+    tg_instr *is_dear = takes_dear_side(e, shortcut);
+    e->settled_values = e->values;
+
+    e->values = (tg_map){0};
+    tg_begin_if(e->b, tg_do_unary(e->b, TG_OP_NOT, is_dear));
+    for (int element = 0; element < tg_tile_elements(e); element++) {
+        tg_select_element(e, element);
+        tg_define_term(e, shortcut->select,
+                       tg_emit_term(e, shortcut->select->in[3 - shortcut->dear]));
+    }
+    emit_results(e, shortcut->select->id);
+    tg_end(e->b);
+
+    e->values = (tg_map){0};
+    tg_begin_if(e->b, is_dear);
+    emit_in_full(e);
+    tg_end(e->b);
+    e->settled_values = (tg_map){0};
+}

@@ -1,0 +1,103 @@
+/* What fuses, and the schedules that small random graphs do not reach. */
+#include "codegen/codegen.h"
+#include "compiled.h"
+#include "graphs.h"
+#include "passes/pipeline.h"
+
+typedef struct {
+    const char *text;
+    int kernels; /* 0 where the number depends on the target */
+} example;
+
+static const example examples[] = {
+    {"input %x: f32[300,1000] %y = softmax(%x, axis=1) output y = %y", 1},
+    {"input %x: f32[33,70] input %r: f32[33,70] %s = add(%x, %r) %m = reduce(%s, combine=add, "
+     "axes=[1]) %b = broadcast_in_dim(%m, shape=[33,70], axes=[0]) %t = tanh(%b) "
+     "%y = add(%s, %t) output y = %y",
+     1},
+    {"input %q: f32[1,4,150,16] input %k: f32[1,2,170,16] input %v: f32[1,2,170,24] "
+     "%y = attention(%q, %k, %v, scale=0.1, softcap=0, causal=bottom_right, "
+     "undefined=zero_if_blind) output y = %y"},
+    {"dim n in 1..200 input %q: f32[2,2,n,16] input %k: f32[2,2,n,16] input %v: f32[2,2,n,16] "
+     "%y = attention(%q, %k, %v, scale=0.1, softcap=0, causal=top_left, undefined=zero_if_blind) "
+     "output y = %y"},
+    {"input %x: f32[40009,7] %y = reduce(%x, combine=maximum, axes=[0]) output y = %y"},
+    {"input %x: i32[3,50000] %y = reduce(%x, combine=add, axes=[0,1]) output y = %y"},
+    {"input %a: i32[70,600] input %b: i32[600,90] "
+     "%y = dot_general(%a, %b, lhs_contract=[1], rhs_contract=[0]) output y = %y"},
+    {"input %x: f32[1,20,45,45] %low: f32[] = constant(data=-inf) "
+     "%p = pad(%x, %low, before=[0,0,1,1], after=[0,0,1,1]) "
+     "%w = window(%p, axes=[2,3], size=[3,3], stride=[2,2], dilation=[1,1]) "
+     "%y = reduce(%w, combine=maximum, axes=[4,5]) output y = %y",
+     1},
+};
+
+static int count_of(tg_ir *ir, const tg_module *module, const char *after, tg_op op)
+{
+    const tg_region *body = tg_run_pipeline(ir, tg_host_target(), module->body,
+                                            (tg_pipeline_options){.stop_after = after});
+    tg_order order = tg_order_of(ir, body->results);
+    int count = 0;
+    TG_EACH (node, order)
+        count += (*node)->op == op;
+    return count;
+}
+
+static void check_example(tg_ir *ir, const void *data)
+{
+    const example *given = data;
+    tg_module module = parse_text(ir, given->text);
+    if (given->kernels)
+        ck_assert_int_eq(count_of(ir, &module, "fuse", TG_OP_KERNEL), given->kernels);
+    for (int target = 0; target < TEST_TARGETS; target++)
+        check_compiled(ir, test_target(ir, target), &module, TG_INTS(1, 7, 133));
+}
+
+START_TEST(large_kernels_match_the_interpreter)
+{
+    run_in_ir(check_example, &examples[_i]);
+}
+END_TEST
+
+typedef struct {
+    const char *x, *weights, *attributes;
+} convolution;
+
+static const convolution convolutions[] = {
+    {"1,32,22,19", "40,32,3,3", "stride=[1,1], dilation=[1,1], before=[1,1], after=[1,0]"},
+    {"2,48,n,n", "32,48,3,2", "stride=[1,1], dilation=[1,1], before=[1,1], after=[1,0]"},
+    {"1,64,90", "64,64,3", "stride=[1], dilation=[1], before=[0], after=[2]"},
+    {"1,32,12,14", "32,32,5,5", "stride=[1,1], dilation=[1,1], before=[2,2], after=[2,2]"},
+    {"1,32,7,8,9", "32,32,3,1,3",
+     "stride=[1,1,1], dilation=[1,1,1], before=[1,0,1], after=[1,0,1]"},
+};
+
+/* A few inputs are NaN or infinite, so results show whether those spread. */
+static void check_winograd(tg_ir *ir, const void *data)
+{
+    const convolution *conv = data;
+    const char *text = tg_format(
+        &ir->arena,
+        "dim n in 1..200 input %%x: f32[%s] %%i: f32[%s] = iota(axis=0) %%j: f32[%s] = "
+        "iota(axis=1) "
+        "%%k: f32[%s] = iota(axis=2) %%ij = mul(%%i, %%j) %%ijk = add(%%ij, %%k) %%s = sin(%%ijk) "
+        "%%c: f32[] = constant(data=0.02) %%cb = broadcast_in_dim(%%c, shape=[%s]) "
+        "%%w = mul(%%s, %%cb) %%y = conv(%%x, %%w, %s, groups=1) output y = %%y",
+        conv->x, conv->weights, conv->weights, conv->weights, conv->weights, conv->attributes);
+    tg_module module = parse_text(ir, text);
+    ck_assert_int_eq(count_of(ir, &module, "layout", TG_OP_SELECT), 1);
+    check_compiled_with_specials(ir, tg_host_target(), &module, TG_INTS(1, 7, 18));
+}
+
+START_TEST(winograd_matches_the_direct_form_and_spreads_no_nan)
+{
+    run_in_ir(check_winograd, &convolutions[_i]);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_loop_test(tests, large_kernels_match_the_interpreter, 0, TG_COUNT_OF(examples));
+    tcase_add_loop_test(tests, winograd_matches_the_direct_form_and_spreads_no_nan, 0,
+                        TG_COUNT_OF(convolutions));
+}
