@@ -109,6 +109,30 @@ static tg_value divert(tg_emitter *e, tg_value_type type, tg_value address, tg_v
     return chosen;
 }
 
+/* LLVM 19 turns its own masked load into a plain one where it finds a register's mask to be all
+ * off, so this names AVX's instruction, a register at a time. */
+static tg_value read_by_avx_masks(tg_emitter *e, const tg_access *access)
+{
+    int lanes = access->type.lanes, each = 32 / (int)element_bytes(access->type);
+    int *picks = TG_NEW(e->arena, int, lanes + each);
+    LLVMTypeRef words = tg_llvm_type(e, (tg_value_type){TG_I32, 8});
+    LLVMTypeRef flags = tg_llvm_type(e, (tg_value_type){each == 8 ? TG_I32 : TG_I64, each});
+    tg_value all = LLVMConstNull(tg_llvm_type(e, access->type));
+    for (int first = 0; first < lanes; first += each) {
+        for (int i = 0; i < each; i++)
+            picks[i] = first + i < lanes ? first + i : lanes;
+        tg_value mask = tg_llvm_shuffle(e, access->mask, zero(access->mask), picks, each);
+        mask = LLVMBuildBitCast(e->builder, LLVMBuildSExt(e->builder, mask, flags, ""), words, "");
+        tg_value part = tg_llvm_intrinsic(e, "llvm.x86.avx.maskload.ps.256", NULL, 0,
+                                          TG_VALUES(address_of(e, access, index_of(e, first)), mask));
+        part = LLVMBuildBitCast(e->builder, part, tg_llvm_type(e, with_lanes(access->type, each)), "");
+        for (int i = 0; i < lanes; i++)
+            picks[i] = i >= first && i < first + each ? lanes + i - first : i;
+        all = tg_llvm_shuffle(e, all, resize(e, part, lanes), picks, lanes);
+    }
+    return all;
+}
+
 static tg_value read_row(tg_emitter *e, const tg_access *access)
 {
     tg_value_type type = access->type;
@@ -122,7 +146,9 @@ static tg_value read_row(tg_emitter *e, const tg_access *access)
     bool is_one_piece = !(length & (length - 1));
     if (length && (is_one_piece || !can_mask))
         return resize(e, load(e, with_lanes(type, length), access->pointer), type.lanes);
-    return masked(e, "llvm.masked.load", access, NULL);
+    if (can_mask && !e->has.mask_registers)
+ return read_by_avx_masks(e, access);
+ return masked(e, "llvm.masked.load", access, NULL);
 }
 
 /* Before AVX-512, a gather instruction is no quicker than these loads on many CPUs. */
