@@ -34,6 +34,8 @@ typedef struct {
     bool has_thread;
     pthread_t thread;
     sem_t wake;
+    bool is_steered;
+    cpu_set_t allowed; /* what `steer` took from the thread */
 } seat;
 
 /* Threads and claims do not survive a fork, so both record the generation that made them. */
@@ -99,13 +101,35 @@ static void run_share(share work)
         work.task(work.data, (int)index);
 }
 
+/* Linux likes to wake a thread on the core that woke it, where the two would take turns until the
+ * next balancing. So the thread is kept off this core until it runs. */
+static void steer(seat *s)
+{
+    int here = sched_getcpu();
+    if (here < 0 || pthread_getaffinity_np(s->thread, sizeof s->allowed, &s->allowed))
+        return;
+    cpu_set_t others = s->allowed;
+    CPU_CLR(here, &others);
+    s->is_steered =
+        CPU_COUNT(&others) && !pthread_setaffinity_np(s->thread, sizeof others, &others);
+}
+
+static void sleep_until_woken(seat *s)
+{
+    while (sem_wait(&s->wake) && errno == EINTR) {
+    }
+    if (s->is_steered)
+        pthread_setaffinity_np(pthread_self(), sizeof s->allowed, &s->allowed);
+    s->is_steered = false;
+}
+
 static void *serve(void *data)
 {
     seat *s = data;
+    sleep_until_woken(s);
     while (atomic_load(&s->state) != DISMISSED) {
         if (!soon_leaves(s, IDLE) && change_state(s, IDLE, ASLEEP))
-            while (sem_wait(&s->wake) && errno == EINTR) {
-            }
+            sleep_until_woken(s);
         if (change_state(s, OFFERED, WORKING)) {
             run_share(s->offer);
             atomic_store_explicit(&s->state, IDLE, memory_order_release);
@@ -116,8 +140,10 @@ static void *serve(void *data)
 
 static void announce(seat *s, seat_state state)
 {
-    if (atomic_exchange(&s->state, state) == ASLEEP)
-        sem_post(&s->wake);
+    if (atomic_exchange(&s->state, state) != ASLEEP || !s->has_thread)
+        return;
+    steer(s);
+    sem_post(&s->wake);
 }
 
 /* The threads block every signal, so the host's handlers run on the host's threads. A seat whose
@@ -128,7 +154,8 @@ static void start_threads(pool *p)
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     for (seat *s = p->seats; s < p->seats + p->hook.count - 1; s++) {
-        atomic_store(&s->state, IDLE);
+        atomic_store(&s->state, ASLEEP);
+        s->is_steered = false;
         sem_init(&s->wake, 0, 0);
         s->has_thread = !pthread_create(&s->thread, NULL, serve, s);
     }
