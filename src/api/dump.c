@@ -90,7 +90,7 @@ static void add_statistics(dump *d, const tg_target *target, const tg_driver *dr
     tg_ir *ir = &d->ir;
     tg_dim flops = 0, weight_bytes = 0;
     TG_EACH (step, driver->plan.steps)
-        flops = tg_expr_add(ir, flops, tg_summarize_kernel(ir, step->kernel).flops);
+        flops = tg_expr_add(ir, flops, tg_summarize_step(ir, step->node).flops);
     TG_EACH (blob, driver->plan.constants)
         weight_bytes += (int64_t)(*blob)->size;
 

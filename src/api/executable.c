@@ -6,6 +6,7 @@
 
 #include <inttypes.h>
 #include <pthread.h>
+#include <stdlib.h>
 
 static void free_jit(void *jit)
 {
@@ -22,7 +23,7 @@ const tg_executable *tg_executable_new(tg_ir *ir, const tg_module *module,
 
     tg_executable *executable = TG_NEW(&ir->arena, tg_executable, 1);
     *executable = (tg_executable){ir, *module, tg_conditions_of(ir, module)};
-    tg_driver_options driver = {.exported = true, .observed = options.observed};
+    tg_driver_options driver = {.exported = true, .observed = options.observed, .in_process = true};
     executable->driver = tg_build_driver(ir, target, &fused, driver);
 
     tg_jit *jit = tg_jit_compile(target, &executable->driver.unit, tg_core_count());
@@ -55,10 +56,7 @@ typedef struct {
 static tg_dim value_of(void *data, const tg_atom *symbol)
 {
     const valuation *known = data;
-    int at = 0;
-    while (known->module->symbols.at[at] != symbol->alone)
-        at++;
-    return known->values[at];
+    return known->values[tg_symbol_number(known->module, symbol->alone)];
 }
 
 int64_t tg_executable_evaluate(const tg_executable *executable, const int64_t *symbols,
@@ -71,7 +69,7 @@ int64_t tg_executable_evaluate(const tg_executable *executable, const int64_t *s
 }
 
 static _Noreturn void report_broken(const tg_executable *executable, const int64_t *symbols,
-                                    const tg_requirement *condition)
+                                    const tg_condition *condition)
 {
     tg_error error;
     tg_set_error(&error, TG_ERR_SHAPE, "%s", condition->message);
@@ -84,47 +82,102 @@ static _Noreturn void report_broken(const tg_executable *executable, const int64
                      tg_expr_atom(executable->ir, symbol)->name, symbols[i]);
         joint = " and";
     }
-    tg_fail(error.status, "%s", error.message);
+    tg_fail(condition->stage ? TG_ERR_RANGE : TG_ERR_SHAPE, "%s", error.message);
 }
 
 void tg_executable_check(const tg_executable *executable, const int64_t *symbols)
 {
     TG_EACH (condition, executable->conditions)
-        if (tg_executable_evaluate(executable, symbols, condition->at_least_zero) < 0)
+        if (!condition->stage &&
+            tg_executable_evaluate(executable, symbols, condition->at_least_zero) < 0)
             report_broken(executable, symbols, condition);
 }
 
-size_t tg_executable_workspace_bytes(const tg_executable *executable, const int64_t *symbols,
-                                     const tg_threads *threads)
+static size_t stage_bytes(const tg_executable *executable, const int64_t *symbols,
+                          const tg_threads *threads, int stage)
 {
-    int64_t shared = tg_executable_evaluate(executable, symbols, executable->driver.shared_bytes);
-    int64_t each = tg_executable_evaluate(executable, symbols, executable->driver.bytes_per_thread);
+    const tg_stage_size *size = &executable->driver.stage_sizes[stage];
+    int64_t shared = tg_executable_evaluate(executable, symbols, size->shared_bytes);
+    int64_t each = tg_executable_evaluate(executable, symbols, size->bytes_per_thread);
     int64_t count = threads ? tg_greater(threads->count, 1) : 1;
     if (each && count > (TG_DIM_LIMIT - shared) / each)
         tg_fail(TG_ERR_MEMORY, "the workspace of %" PRId64 " threads is too large", count);
     return (size_t)(shared + count * each);
 }
 
-void tg_executable_run_observed(const tg_executable *executable, const int64_t *symbols,
-                                void *const *tensors, const tg_threads *threads,
-                                tg_blob **workspace, tg_observer *observer)
+size_t tg_executable_workspace_bytes(const tg_executable *executable, const int64_t *symbols,
+                                     const tg_threads *threads)
 {
-    tg_executable_check(executable, symbols);
-    size_t bytes = tg_executable_workspace_bytes(executable, symbols, threads);
-    if (!*workspace || (*workspace)->size < bytes) {
-        /* Doubling keeps a length that grows by one each run from allocating each run. */
-        size_t doubled = *workspace ? 2 * (*workspace)->size : 0;
-        tg_blob_release(*workspace);
-        *workspace = NULL;
-        *workspace = tg_blob_new(bytes > doubled ? bytes : doubled);
-    }
-    tg_fault fault = executable->entry(symbols, tensors, (*workspace)->bytes, threads, observer);
-    if (fault)
-        tg_fail(TG_ERR_RANGE, "%s", tg_fault_message(fault));
+    return stage_bytes(executable, symbols, threads, 0);
 }
 
-void tg_executable_run(const tg_executable *executable, const int64_t *symbols,
-                       void *const *tensors, const tg_threads *threads, tg_blob **workspace)
+void tg_workspace_free(tg_workspace *workspace)
 {
-    tg_executable_run_observed(executable, symbols, tensors, threads, workspace, NULL);
+    tg_blob_release(workspace->blob);
+    for (tg_workspace *later = workspace->next, *next; later; later = next) {
+        next = later->next;
+        tg_blob_release(later->blob);
+        free(later);
+    }
+    *workspace = (tg_workspace){0};
+}
+
+static void *reserve(tg_workspace *workspace, size_t bytes)
+{
+    if (!workspace->blob || workspace->blob->size < bytes) {
+        /* Doubling keeps a length that grows by one each run from allocating each run. */
+        size_t doubled = workspace->blob ? 2 * workspace->blob->size : 0;
+        tg_blob_release(workspace->blob);
+        workspace->blob = NULL;
+        workspace->blob = tg_blob_new(bytes > doubled ? bytes : doubled);
+    }
+    return workspace->blob->bytes;
+}
+
+typedef struct {
+    tg_supplier supplier;
+    const tg_executable *executable;
+    const tg_run *run;
+    tg_workspace *workspace; /* of the latest stage */
+    int stage;
+    tg_error *error;
+} supply;
+
+static void prepare_stage(void *data)
+{
+    supply *s = data;
+    const tg_run *run = s->run;
+    if (!s->workspace->next)
+        s->workspace->next = calloc(1, sizeof *s->workspace);
+    if (!s->workspace->next)
+        tg_fail(TG_ERR_MEMORY, "out of memory");
+    s->workspace = s->workspace->next;
+    reserve(s->workspace, stage_bytes(s->executable, run->symbols, run->threads, s->stage));
+    if (run->begin_stage)
+        run->begin_stage(run->data, s->stage);
+}
+
+/* A failure must not unwind through compiled code, which may even be on another thread. */
+static void *supply_stage(tg_supplier *self, int64_t stage)
+{
+    supply *s = (supply *)self;
+    s->stage = (int)stage;
+    return tg_try(s->error, prepare_stage, s) ? NULL : s->workspace->blob->bytes;
+}
+
+void tg_executable_run(const tg_executable *executable, const tg_run *run)
+{
+    tg_executable_check(executable, run->symbols);
+    void *workspace =
+        reserve(run->workspace, stage_bytes(executable, run->symbols, run->threads, 0));
+    tg_error error;
+    supply later = {{supply_stage}, executable, run, run->workspace, .error = &error};
+    int32_t code = executable->entry(run->symbols, run->tensors, workspace, run->threads,
+                                     run->observer, &later.supplier);
+    if (code >= TG_FAULT_COUNT)
+        report_broken(executable, run->symbols, &executable->conditions.at[code - TG_FAULT_COUNT]);
+    if (code == TG_FAULT_MEMORY)
+        tg_fail(error.status, "%s", error.message);
+    if (code)
+        tg_fail(TG_ERR_RANGE, "%s", tg_fault_message(code));
 }

@@ -26,19 +26,32 @@ const tg_executable *tg_executable_new(tg_ir *ir, const tg_module *module,
 /* The library's one pool, with a thread for each core that was allowed at the first call. */
 const tg_threads *tg_shared_threads(void);
 
-/* `symbols` has a value for each of the module's symbols, and `tensors` points at its inputs, then
- * its outputs. `threads` is NULL for this thread alone. `*workspace`, which starts as NULL, is
- * replaced when it is too small; one may serve many executables, but one run at a time.
- * Fails on a broken bound or requirement, and with TG_ERR_RANGE on bad data. */
-void tg_executable_run(const tg_executable *executable, const int64_t *symbols,
-                       void *const *tensors, const tg_threads *threads, tg_blob **workspace);
+/* The workspace of each stage. Zeroed, it is empty. One may serve many executables, but one run at
+ * a time. */
+typedef struct tg_workspace {
+    tg_blob *blob;
+    struct tg_workspace *next;
+} tg_workspace;
 
-/* The same for observed code. */
-void tg_executable_run_observed(const tg_executable *executable, const int64_t *symbols,
-                                void *const *tensors, const tg_threads *threads,
-                                tg_blob **workspace, tg_observer *observer);
+void tg_workspace_free(tg_workspace *workspace);
 
-/* Fails with TG_ERR_SHAPE if `symbols` break a bound or requirement. */
+typedef struct {
+    const int64_t *symbols;
+    void *const *tensors; /* the inputs, the outputs, then each computed length within `symbols` */
+    const tg_threads *threads; /* NULL for this thread alone */
+    tg_workspace *workspace;   /* grows where it is too small */
+    tg_observer *observer;     /* for observed code */
+
+    /* If not NULL, is called when another length is known, to make room for outputs. It may fail.
+     */
+    void (*begin_stage)(void *data, int stage);
+    void *data;
+} tg_run;
+
+/* Fails on a broken bound or requirement, and with TG_ERR_RANGE on bad data. */
+void tg_executable_run(const tg_executable *executable, const tg_run *run);
+
+/* Fails with TG_ERR_SHAPE if `symbols` break a condition on the given ones. */
 void tg_executable_check(const tg_executable *executable, const int64_t *symbols);
 
 int64_t tg_executable_evaluate(const tg_executable *executable, const int64_t *symbols,

@@ -4,6 +4,8 @@
 #include "ir/transfer.h"
 #include "ir/walk.h"
 
+#include <string.h>
+
 typedef struct {
     tg_transfer transfer;
     tg_map prototypes;     /* each one's copy in the new context */
@@ -29,6 +31,8 @@ static void add_param(extraction *e, const tg_value *value)
 
 static const tg_region *copy_of(extraction *e, const tg_region *prototype)
 {
+    if (e->transfer.to == e->transfer.from)
+        return prototype;
     const tg_region *copy = tg_map_get(&e->prototypes, prototype);
     if (!copy) {
         copy = tg_transfer_region(&e->transfer, prototype);
@@ -58,8 +62,16 @@ static const tg_node *instance_of(extraction *e, const tg_value *value)
     return results[value->result];
 }
 
+static void refuse_argument_of_body(const tg_value *value)
+{
+    if (value->kind == TG_VALUE_INPUT && !value->name)
+        tg_fail(TG_ERR_ARG, "the tensor depends on an argument of the body of a branch or loop, "
+                            "which has no value outside it");
+}
+
 static const tg_node *constant_of(const extraction *e, const tg_value *value)
 {
+    refuse_argument_of_body(value);
     tg_arena *arena = &e->transfer.to->arena;
     return tg_ir_constant(e->transfer.to, tg_transfer_type(&e->transfer, value->type),
                           tg_value_blob(arena, value));
@@ -91,6 +103,18 @@ static tg_names list_interface(tg_ir *ir, const tg_interface *interface, tg_valu
     return names;
 }
 
+/* Each computed length is an output too, called after its symbol. */
+static void name_lengths(tg_ir *ir, const tg_graph *g, const tg_region *body, tg_names *outputs)
+{
+    tg_nodes lengths = tg_lengths_of(body);
+    TG_EACH (length, lengths) {
+        const char *name = tg_expr_atom(ir, (*length)->attrs->length.symbol)->name;
+        while (tg_map_find(&g->outputs.tensors, name, strlen(name)))
+            name = tg_format(&ir->arena, "%s'", name);
+        TG_PUSH(&ir->arena, *outputs, name);
+    }
+}
+
 tg_module tg_extract_program(tg_ir *ir, tg_graph *g)
 {
     if (!g->outputs.list.count)
@@ -99,6 +123,8 @@ tg_module tg_extract_program(tg_ir *ir, tg_graph *g)
     tg_values named = {0};
     tg_names inputs = list_interface(ir, &g->inputs, &named);
     tg_names outputs = list_interface(ir, &g->outputs, &named);
+    TG_EACH (length, g->lengths)
+        TG_PUSH(&ir->arena, named, *length);
     tg_history history = {0};
     tg_history_walk(&history, &ir->arena, &g->values, named);
 
@@ -106,9 +132,12 @@ tg_module tg_extract_program(tg_ir *ir, tg_graph *g)
     TG_EACH (input, g->inputs.list)
         add_param(&e, input->value);
     const tg_region *body =
-        finish(&e, &history, (tg_values){named.at + inputs.count, outputs.count});
+        finish(&e, &history, (tg_values){named.at + inputs.count, named.count - inputs.count});
+    name_lengths(ir, g, body, &outputs);
 
     tg_module_builder builder = {ir};
+    TG_EACH (state, g->states)
+        TG_PUSH(&ir->arena, builder.module.states, *state);
     TG_EACH (symbol, g->declared_symbols)
         tg_module_add_symbols(&builder, tg_transfer_dim(&e.transfer, *symbol));
     TG_EACH (requirement, g->requirements)
@@ -129,6 +158,7 @@ tg_module tg_extract_history(tg_ir *ir, tg_graph *g, const tg_history *history, 
 {
     extraction e = begin(ir, g, history);
     TG_EACH (value, history->order) {
+        refuse_argument_of_body(*value);
         if ((*value)->kind == TG_VALUE_INPUT)
             tg_fail(
                 TG_ERR_ARG,
@@ -145,4 +175,28 @@ tg_module tg_extract_history(tg_ir *ir, tg_graph *g, const tg_history *history, 
                 "the tensor depends on the length %s, which has a value only when a program runs",
                 tg_expr_text(ir, module.symbols.at[0]));
     return module;
+}
+
+const tg_region *tg_extract_body(tg_graph *g, tg_arena *arena, const tg_body *body,
+                                 tg_values *captures)
+{
+    tg_values listed = {0};
+    TG_EACH (argument, body->arguments)
+        TG_PUSH(arena, listed, *argument);
+    TG_EACH (root, body->roots)
+        TG_PUSH(arena, listed, *root);
+    tg_history history = {.since = body->since};
+    tg_history_walk(&history, arena, &g->values, listed);
+
+    extraction e = begin(&g->ir, g, &history);
+    TG_EACH (argument, body->arguments)
+        add_param(&e, *argument);
+    for (int i = body->arguments.count; i < history.order.count; i++) {
+        tg_value *value = history.order.at[i];
+        if (value->kind != TG_VALUE_PENDING || value->serial <= body->since) {
+            add_param(&e, value);
+            TG_PUSH(arena, *captures, value);
+        }
+    }
+    return finish(&e, &history, body->roots);
 }

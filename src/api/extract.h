@@ -12,4 +12,15 @@ tg_module tg_extract_program(tg_ir *ir, tg_graph *g);
  * Fails with TG_ERR_ARG if they depend on a named input or a symbol. */
 tg_module tg_extract_history(tg_ir *ir, tg_graph *g, const tg_history *history, tg_values roots);
 
+/* What the callbacks of a branch or loop have recorded. */
+typedef struct {
+    uint64_t since; /* the last serial before them */
+    tg_values arguments, roots;
+} tg_body;
+
+/* A region of the graph's own context. Its parameters are the arguments, then all else that it
+ * needs, which is added to `captures`. */
+const tg_region *tg_extract_body(tg_graph *g, tg_arena *arena, const tg_body *body,
+                                 tg_values *captures);
+
 #endif

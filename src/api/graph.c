@@ -2,6 +2,7 @@
 
 #include "api/handle.h"
 #include "api/realize.h"
+#include "api/tuple.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -37,6 +38,10 @@ void tg_graph_free(tg_graph *g)
     tg_scopes_clear(g);
     release_interface(g, &g->inputs);
     release_interface(g, &g->outputs);
+    TG_EACH (length, g->lengths)
+        tg_value_release(&g->values, *length);
+    tg_value_release(&g->values, g->token);
+    tg_drop_effects(g, true);
     tg_realizer_free(g->realizer);
     tg_arena_free(&g->printed);
     tg_ir_free(&g->ir);

@@ -24,6 +24,12 @@ typedef struct {
     tg_map tensors; /* by name */
 } tg_interface;
 
+/* A result of an impure op that has not run. */
+typedef struct {
+    tg_value *value;
+    bool is_last; /* of that op's */
+} tg_effect;
+
 struct tg_graph {
     tg_graph_options options;
     tg_ir ir; /* types, lengths and prototypes; its arena is the graph's */
@@ -37,6 +43,14 @@ struct tg_graph {
     tg_map symbols;                      /* by name */
     TG_VEC(tg_dim) declared_symbols;     /* those of loaded modules, which may no longer use them */
     TG_VEC(tg_requirement) requirements; /* likewise */
+
+    tg_states states;
+    tg_values lengths; /* the computed ones, in order */
+    tg_map functions;  /* that loaded text may call, by name */
+
+    int body_depth;  /* of the branches and loops being recorded */
+    tg_value *token; /* see tuple.h */
+    TG_VEC(tg_effect) effects;
 
     tg_map prototypes; /* of calls that were recorded before */
     tg_map adjoints;   /* of prototypes that were differentiated before */

@@ -3,6 +3,7 @@
 #include "api/conform.h"
 #include "api/gradients/variable.h"
 #include "ir/build.h"
+#include "tgraph/foreign.h"
 #include "tgraph/tensor.h"
 
 #include <string.h>
@@ -128,4 +129,9 @@ IN_PLACE(apply_binary,
          (x, other, function, context))
 IN_PLACE(apply_scalar, (tg_tensor *x, double scalar, tg_binary_function *function, void *context),
          (x, scalar, function, context))
+    IN_PLACE(apply_c, (tg_tensor *x, const tg_c_kernel *kernel), (x, kernel))
+IN_PLACE(apply_c_binary, (tg_tensor *x, tg_tensor *other, const tg_c_kernel *kernel),
+         (x, other, kernel))
+IN_PLACE(apply_c_scalar, (tg_tensor *x, double scalar, const tg_c_kernel *kernel),
+         (x, scalar, kernel))
     /* clang-format on */

@@ -81,6 +81,58 @@ tg_status tg_output(tg_graph *g, const char *name, tg_tensor *x)
     return tg_graph_try(g, "output", add_output, &(naming){g, name, x});
 }
 
+static int number_of(const tg_graph *g, const tg_interface *interface, const char *name)
+{
+    tg_check_name(name);
+    const tg_tensor *tensor = find(interface, name);
+    if (!tensor)
+        tg_fail(TG_ERR_ARG, "there is no %s \"%s\"", interface == &g->inputs ? "input" : "output",
+                name);
+    int number = 0;
+    while (interface->list.at[number].tensor != tensor)
+        number++;
+    return number;
+}
+
+typedef struct {
+    tg_graph *graph;
+    const char *input, *output;
+    tg_tensor *next;
+} pairing;
+
+static void pair(void *data)
+{
+    const pairing *names = data;
+    tg_graph *g = names->graph;
+    tg_state state = {number_of(g, &g->inputs, names->input),
+                      number_of(g, &g->outputs, names->output)};
+    tg_add_state(&g->ir, &g->states, state, g->inputs.list.at[state.input].value->type,
+                 g->outputs.list.at[state.output].value->type);
+}
+
+tg_status tg_pair_state(tg_graph *g, const char *input, const char *output)
+{
+    return tg_graph_try(g, "pair_state", pair, &(pairing){g, input, output});
+}
+
+/* Everything is checked before the output is added. */
+static void add_state(void *data)
+{
+    const pairing *call = data;
+    tg_graph *g = call->graph;
+    tg_state state = {number_of(g, &g->inputs, call->input), g->outputs.list.count};
+    tg_handle_check(g, call->next);
+    tg_interface_check(g, &g->outputs, call->input);
+    tg_value *next = tg_handle_value(call->next);
+    tg_add_state(&g->ir, &g->states, state, g->inputs.list.at[state.input].value->type, next->type);
+    tg_interface_add(g, &g->outputs, call->input, next);
+}
+
+tg_status tg_output_state(tg_graph *g, const char *input, tg_tensor *next)
+{
+    return tg_graph_try(g, "output_state", add_state, &(pairing){g, input, .next = next});
+}
+
 int tg_graph_input_count(const tg_graph *g)
 {
     return g ? g->inputs.list.count : 0;

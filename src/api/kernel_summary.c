@@ -1,5 +1,6 @@
 #include "api/kernel_summary.h"
 
+#include "ir/build.h"
 #include "ir/walk.h"
 #include "support/text.h"
 
@@ -50,17 +51,20 @@ static tg_dim list_types(tg_ir *ir, tg_text *text, tg_nodes nodes)
     return bytes;
 }
 
-tg_kernel_summary tg_summarize_kernel(tg_ir *ir, const tg_region *kernel)
+tg_kernel_summary tg_summarize_step(tg_ir *ir, const tg_node *step)
 {
-    tg_order order = tg_order_of(ir, kernel->results);
-    tg_kernel_summary summary = {list_operations(ir, &order)};
-    TG_EACH (node, order)
-        summary.flops = tg_expr_add(ir, summary.flops, flops_of(ir, *node));
+    tg_kernel_summary summary = {tg_op_text(step->op)};
+    if (step->op == TG_OP_KERNEL) {
+        tg_order order = tg_order_of(ir, step->attrs->call.body->results);
+        summary.operations = list_operations(ir, &order);
+        TG_EACH (node, order)
+            summary.flops = tg_expr_add(ir, summary.flops, flops_of(ir, *node));
+    }
 
     tg_text types = {&ir->arena};
-    tg_dim read = list_types(ir, &types, kernel->params);
+    tg_dim read = list_types(ir, &types, (tg_nodes){(const tg_node **)step->in, step->in_count});
     tg_text_add(&types, "%s-> ", types.length ? " " : "");
-    summary.bytes = tg_expr_add(ir, read, list_types(ir, &types, kernel->results));
+    summary.bytes = tg_expr_add(ir, read, list_types(ir, &types, tg_ir_results(ir, step)));
     summary.types = types.bytes;
     return summary;
 }

@@ -10,6 +10,7 @@ typedef struct {
     tg_dim flops, bytes;
 } tg_kernel_summary;
 
-tg_kernel_summary tg_summarize_kernel(tg_ir *ir, const tg_region *kernel);
+/* Of a kernel or an opaque op. The work inside a branch or loop is not counted. */
+tg_kernel_summary tg_summarize_step(tg_ir *ir, const tg_node *step);
 
 #endif

@@ -21,12 +21,13 @@ static void check_names(const tg_graph *g, const tg_module *module)
 {
     TG_EACH (name, module->input_names)
         tg_interface_check(g, &g->inputs, *name);
-    TG_EACH (name, module->output_names)
-        tg_interface_check(g, &g->outputs, *name);
+    for (int i = 0; i < module->output_names.count - tg_lengths_of(module->body).count; i++)
+        tg_interface_check(g, &g->outputs, module->output_names.at[i]);
 }
 
 static void add_module(tg_graph *g, const tg_module *module, tg_arena *scratch)
 {
+    tg_state before = {g->inputs.list.count, g->outputs.list.count};
     tg_values inputs = {0};
     for (int i = 0; i < module->input_names.count; i++) {
         tg_tensor *input =
@@ -36,10 +37,16 @@ static void add_module(tg_graph *g, const tg_module *module, tg_arena *scratch)
     tg_tensor *holder = tg_handle_new(g);
     for (int i = 0; i < module->output_names.count; i++) {
         tg_handle_bind(holder, tg_value_pending(&g->values, module->body, i, inputs.at));
-        tg_interface_add(g, &g->outputs, module->output_names.at[i], holder->value);
+        if (module->body->results.at[i]->op == TG_OP_LENGTH)
+            TG_PUSH(&g->ir.arena, g->lengths, tg_value_retain(holder->value));
+        else
+            tg_interface_add(g, &g->outputs, module->output_names.at[i], holder->value);
     }
     tg_release(holder);
 
+    TG_EACH (state, module->states)
+        TG_PUSH(&g->ir.arena, g->states,
+                (tg_state){before.input + state->input, before.output + state->output});
     TG_EACH (symbol, module->symbols)
         TG_PUSH(&g->ir.arena, g->declared_symbols, *symbol);
     TG_EACH (requirement, module->requirements)
@@ -56,7 +63,8 @@ static void load(void *data)
     tg_module module = tg_parse_module(parsed, source->path ? source->path : "text",
                                        source->text.at, source->text.size);
     check_names(g, &module);
-    module = tg_transfer_module(&(tg_transfer){&g->ir, parsed, declare_symbol, g}, &module);
+    module = tg_transfer_module(&(tg_transfer){&g->ir, parsed, declare_symbol, g, &g->functions},
+                                &module);
     add_module(g, &module, &parsed->arena);
 }
 

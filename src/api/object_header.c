@@ -70,16 +70,17 @@ static void add_tensors(header *h, tg_nodes tensors, const char *qualifier, cons
 static void add_fields(header *h, const tg_module *module)
 {
     tg_arena *arena = &h->ir->arena;
-    TG_EACH (symbol, module->symbols)
-        TG_PUSH(arena, h->names, tg_expr_atom(h->ir, *symbol)->name);
+    int given_count = tg_given_symbol_count(module);
+    for (int i = 0; i < given_count; i++)
+        TG_PUSH(arena, h->names, tg_expr_atom(h->ir, module->symbols.at[i])->name);
     TG_EACH (name, module->input_names)
         TG_PUSH(arena, h->names, *name);
     TG_EACH (name, module->output_names)
         TG_PUSH(arena, h->names, *name);
     h->identifiers = tg_c_identifiers(arena, h->names);
 
-    TG_EACH (symbol, module->symbols) {
-        tg_range range = tg_expr_range(h->ir, *symbol);
+    for (int i = 0; i < given_count; i++) {
+        tg_range range = tg_expr_range(h->ir, module->symbols.at[i]);
         add_field(h, "int64_t ",
                   tg_format(arena, "from %" PRId64 " to %" PRId64, range.min, range.max));
     }

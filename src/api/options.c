@@ -58,16 +58,23 @@ static int take(tg_arena *arena, directory *d, const char *name)
 
 static void choose_outputs(tg_ir *ir, tg_module *module, const tg_compile_options *options)
 {
-    directory outputs = directory_of(&ir->arena, "output", module->output_names);
+    int count = module->output_names.count - tg_lengths_of(module->body).count;
+    directory outputs =
+        directory_of(&ir->arena, "output", (tg_names){module->output_names.at, count});
+    tg_states states = {0};
     tg_nodes results = {0};
     tg_names names = {0};
-    for (int i = 0; i < options->output_count; i++) {
-        int at = take(&ir->arena, &outputs, options->outputs[i]);
+    for (int i = 0; i < options->output_count + module->output_names.count - count; i++) {
+        int at = i < options->output_count ? take(&ir->arena, &outputs, options->outputs[i])
+                                           : count + i - options->output_count;
+        if (tg_state_of_output(module, at) >= 0)
+            TG_PUSH(&ir->arena, states, (tg_state){tg_state_of_output(module, at), i});
         TG_PUSH(&ir->arena, results, module->body->results.at[at]);
         TG_PUSH(&ir->arena, names, module->output_names.at[at]);
     }
     module->body = tg_ir_region(ir, module->body->params, results);
     module->output_names = names;
+    module->states = states;
 }
 
 static tg_dim narrow(tg_ir *ir, const tg_atom *symbol, const tg_dimension *asked)

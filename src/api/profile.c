@@ -4,12 +4,11 @@
 
 #include "support/clock.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 typedef struct {
     tg_observer observer;
-    _Atomic double *ends; /* by step: when it was first seen finished, or 0 */
+    double *ends; /* by step */
 } stopwatch;
 
 typedef struct {
@@ -19,10 +18,7 @@ typedef struct {
 
 static void note_end(tg_observer *self, int64_t step)
 {
-    _Atomic double *end = &((stopwatch *)self)->ends[step];
-    double unset = 0;
-    if (atomic_load(end) == unset)
-        atomic_compare_exchange_strong(end, &unset, tg_seconds());
+    ((stopwatch *)self)->ends[step] = tg_seconds();
 }
 
 /* Writes the time of each step to every `stride`-th element of `seconds`. */
@@ -30,14 +26,10 @@ static void time_run(const tg_program_call *call, stopwatch *watch, double *seco
 {
     const tg_program *program = call->program;
     int step_count = tg_program_kernel_count(program);
-    for (int step = 0; step < step_count; step++)
-        atomic_store(&watch->ends[step], 0);
-
     double start = tg_seconds();
-    tg_executable_run_observed(program->executable, call->frame->symbols, call->frame->tensors,
-                               &program->threads, &call->frame->workspace, &watch->observer);
+    tg_program_execute(call, &watch->observer);
     for (int step = 0; step < step_count; step++) {
-        double end = fmax(start, atomic_load(&watch->ends[step]));
+        double end = watch->ends[step];
         seconds[(size_t)step * stride] = end - start;
         start = end;
     }
@@ -83,7 +75,7 @@ static void profile(tg_arena *arena, const tg_program_call *call)
 
     int step_count = tg_program_kernel_count(call->program);
     size_t runs = (size_t)wanted->runs;
-    stopwatch watch = {{note_end}, TG_NEW(arena, _Atomic double, step_count)};
+    stopwatch watch = {{note_end}, TG_NEW(arena, double, step_count)};
     double *seconds = TG_NEW(arena, double, runs *(size_t)step_count);
     time_run(call, &watch, seconds, runs); /* warms up, and is overwritten */
     for (size_t run = 0; run < runs; run++)

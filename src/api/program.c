@@ -26,7 +26,7 @@ static const tg_kernel_summary *summarize_steps(tg_ir *ir, const tg_plan *plan)
 {
     tg_kernel_summary *summaries = TG_NEW(&ir->arena, tg_kernel_summary, plan->steps.count);
     for (int i = 0; i < plan->steps.count; i++)
-        summaries[i] = tg_summarize_kernel(ir, plan->steps.at[i].kernel);
+        summaries[i] = tg_summarize_step(ir, plan->steps.at[i].node);
     return summaries;
 }
 
@@ -75,7 +75,7 @@ void tg_program_free(tg_program *program)
     while (program->idle_frames) {
         tg_frame *frame = program->idle_frames;
         program->idle_frames = frame->next_idle;
-        tg_blob_release(frame->workspace);
+        tg_workspace_free(&frame->workspace);
         free(frame);
     }
     pthread_mutex_destroy(&program->lock);
@@ -93,6 +93,26 @@ int tg_program_kernel_count(const tg_program *program)
     return program ? program->executable->driver.plan.steps.count : 0;
 }
 
+static tg_frame *new_frame(const tg_program *program)
+{
+    const tg_module *module = &program->executable->module;
+    const tg_signature *signature = &program->contract.signature;
+    int count = module->body->params.count + module->body->results.count;
+    tg_frame *frame = calloc(1, sizeof *frame + (size_t)module->symbols.count * sizeof(int64_t) +
+                                    (size_t)count * (sizeof(void *) + sizeof(tg_extent)));
+    if (!frame)
+        return NULL;
+    frame->tensors = (void **)&frame->symbols[module->symbols.count];
+    frame->extents = (tg_extent *)&frame->tensors[count];
+    int64_t *length = &frame->symbols[signature->dimension_count];
+    for (int i = 0; i < count; i++) {
+        frame->extents[i].argument = i;
+        if (i >= signature->input_count + signature->output_count)
+            frame->tensors[i] = length++;
+    }
+    return frame;
+}
+
 static tg_frame *take_frame(tg_program *program)
 {
     pthread_mutex_lock(&program->lock);
@@ -100,16 +120,7 @@ static tg_frame *take_frame(tg_program *program)
     if (frame)
         program->idle_frames = frame->next_idle;
     pthread_mutex_unlock(&program->lock);
-    if (frame)
-        return frame;
-
-    const tg_signature *signature = &program->contract.signature;
-    size_t tensor_count = (size_t)signature->input_count + (size_t)signature->output_count;
-    frame = calloc(1, sizeof *frame + (size_t)signature->dimension_count * sizeof(int64_t) +
-                          tensor_count * sizeof(void *));
-    if (frame)
-        frame->tensors = (void **)&frame->symbols[signature->dimension_count];
-    return frame;
+    return frame ? frame : new_frame(program);
 }
 
 static void return_frame(tg_program *program, tg_frame *frame)
@@ -147,10 +158,18 @@ tg_status tg_program_try(tg_program_call call, tg_program_body *body, tg_error *
     return status;
 }
 
+static void accept_shapes(void *data, int stage)
+{
+    const tg_program_call *call = data;
+    tg_accept_output_shapes(&call->program->contract, call->program->executable,
+                            call->frame->symbols, call->outputs, stage);
+}
+
 void tg_program_accept_data(const tg_program_call *call)
 {
-    tg_accept_data(&call->program->contract, call->program->executable, call->frame->symbols,
-                   call->inputs, call->outputs, call->frame->tensors);
+    tg_accept_data(&call->program->contract, call->inputs, call->outputs, call->frame->tensors,
+                   call->frame->extents);
+    accept_shapes((void *)call, 0);
 }
 
 typedef struct {
@@ -165,7 +184,7 @@ static void infer(tg_arena *arena, const tg_program_call *call)
     const tg_program *program = call->program;
     const int64_t *symbols = call->frame->symbols;
     for (int i = 0; i < program->contract.signature.output_count; i++) {
-        tg_buffer expected = tg_expected_output(program->executable, symbols, i);
+        tg_buffer expected = tg_expected_output(program->executable, symbols, i, 0);
         expected.data = wanted->outputs[i].data;
         wanted->outputs[i] = expected;
     }
@@ -187,20 +206,76 @@ static void ignore_step(tg_observer *self, int64_t step)
     (void)step;
 }
 
+static void execute(const tg_program_call *call, tg_observer *observer,
+                    void (*begin_stage)(void *data, int stage))
+{
+    tg_frame *frame = call->frame;
+    tg_observer deaf = {ignore_step};
+    tg_executable_run(call->program->executable,
+                      &(tg_run){frame->symbols, frame->tensors, &call->program->threads,
+                                &frame->workspace, observer ? observer : &deaf, begin_stage,
+                                (void *)call});
+}
+
+void tg_program_execute(const tg_program_call *call, tg_observer *observer)
+{
+    execute(call, observer, accept_shapes);
+}
+
 static void run(tg_arena *arena, const tg_program_call *call)
 {
     (void)arena;
     tg_program_accept_data(call);
-    tg_frame *frame = call->frame;
-    tg_executable_run_observed(call->program->executable, frame->symbols, frame->tensors,
-                               &call->program->threads, &frame->workspace,
-                               &(tg_observer){ignore_step});
+    tg_program_execute(call, NULL);
 }
 
 tg_status tg_program_run(tg_program *program, const tg_buffer *inputs, const tg_buffer *outputs,
                          tg_error *error)
 {
     return tg_program_try((tg_program_call){program, inputs, outputs}, run, error);
+}
+
+static void allocate_outputs(void *data, int stage)
+{
+    const tg_program_call *call = data;
+    const tg_contract *contract = &call->program->contract;
+    tg_buffer *outputs = call->data;
+    for (int i = 0; i < contract->signature.output_count; i++) {
+        if (contract->output_stages[i] != stage)
+            continue;
+        outputs[i] = tg_expected_output(call->program->executable, call->frame->symbols, i, stage);
+        if (contract->signature.outputs[i].partner >= 0)
+            continue;
+        outputs[i].data = tg_aligned_alloc(tg_buffer_bytes(&outputs[i]));
+        if (!outputs[i].data)
+            tg_fail(TG_ERR_MEMORY, "out of memory for output %s",
+                    contract->signature.outputs[i].name);
+        call->frame->tensors[contract->signature.input_count + i] = outputs[i].data;
+    }
+}
+
+static void produce(tg_arena *arena, const tg_program_call *call)
+{
+    (void)arena;
+    tg_accept_data(&call->program->contract, call->inputs, NULL, call->frame->tensors,
+                   call->frame->extents);
+    allocate_outputs((void *)call, 0);
+    execute(call, NULL, allocate_outputs);
+}
+
+tg_status tg_program_produce(tg_program *program, const tg_buffer *inputs, tg_buffer *outputs,
+                             tg_error *error)
+{
+    int count = program && outputs ? program->contract.signature.output_count : 0;
+    for (int i = 0; i < count; i++)
+        outputs[i].data = NULL;
+    tg_status status =
+        tg_program_try((tg_program_call){program, inputs, outputs, outputs}, produce, error);
+    for (int i = 0; status && i < count; i++) {
+        free(outputs[i].data);
+        outputs[i].data = NULL;
+    }
+    return status;
 }
 
 static void free_ir(void *ir)
@@ -226,11 +301,21 @@ static void interpret(tg_arena *arena, const tg_program_call *call)
             tg_blob_defer(arena, tg_blob_wrap(input->data, tg_buffer_bytes(input), NULL, NULL));
     }
     tg_blob **results = tg_interpret(ir, arena, &module, inputs, call->frame->symbols);
-    for (int i = 0; i < module.output_names.count; i++) {
-        size_t bytes = tg_buffer_bytes(&call->outputs[i]);
-        if (bytes)
-            memcpy(call->outputs[i].data, results[i]->bytes, bytes);
+    void **outputs = call->frame->tensors + module.input_names.count;
+    int count = program->contract.signature.output_count;
+    for (int i = count; i < module.output_names.count; i++) {
+        memcpy(outputs[i], results[i]->bytes, sizeof(int64_t));
+        accept_shapes((void *)call, 1 + i - count);
     }
+    /* A result may be the very memory of a state that another is about to replace. */
+    const void **values = TG_NEW(arena, const void *, count);
+    for (int i = 0; i < count; i++)
+        values[i] = module.states.count && results[i]->size
+                        ? tg_arena_copy(arena, results[i]->bytes, results[i]->size)
+                        : results[i]->bytes;
+    for (int i = 0; i < count; i++)
+        if (results[i]->size)
+            memcpy(outputs[i], values[i], results[i]->size);
 }
 
 tg_status tg_program_interpret(tg_program *program, const tg_buffer *inputs,

@@ -10,8 +10,9 @@
 /* What one call needs for itself. The program keeps these between calls, so none allocates. */
 typedef struct tg_frame {
     struct tg_frame *next_idle;
-    tg_blob *workspace;
+    tg_workspace workspace;
     void **tensors;
+    tg_extent *extents;
     int64_t symbols[];
 } tg_frame;
 
@@ -41,5 +42,8 @@ tg_status tg_program_try(tg_program_call call, tg_program_body *body, tg_error *
 
 /* Checks the outputs and all data, and fills the tensors of the frame. */
 void tg_program_accept_data(const tg_program_call *call);
+
+/* Runs the code after that. `observer` may be NULL. */
+void tg_program_execute(const tg_program_call *call, tg_observer *observer);
 
 #endif

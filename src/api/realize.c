@@ -3,6 +3,7 @@
 #include "api/code_cache.h"
 #include "api/extract.h"
 #include "api/handle.h"
+#include "api/tuple.h"
 #include "ir/interpret.h"
 #include "passes/passes.h"
 #include "support/numbers.h"
@@ -12,7 +13,7 @@
  * results. */
 typedef struct tg_realizer {
     tg_code_cache cache;
-    tg_blob *workspace;
+    tg_workspace workspace;
     tg_values roots;
     tg_history history;
     TG_VEC(void *) addresses;
@@ -45,7 +46,7 @@ static void run_compiled(tg_graph *g)
     tg_threads threads = *tg_shared_threads();
     if (g->options.threads)
         threads.count = (int)tg_lesser(g->options.threads, threads.count);
-    tg_executable_run(executable, NULL, r->addresses.at, &threads, &r->workspace);
+    tg_executable_run(executable, &(tg_run){NULL, r->addresses.at, &threads, &r->workspace});
 }
 
 static void run_interpreter(tg_graph *g)
@@ -100,6 +101,8 @@ static void realize(void *data)
         return;
 
     tg_history_walk(&r->history, &g->ir.arena, &g->values, r->roots);
+    if (tg_add_effects(g, &r->roots))
+        tg_history_walk(&r->history, &g->ir.arena, &g->values, r->roots);
     if (g->options.interpret)
         run_interpreter(g);
     else
@@ -107,6 +110,7 @@ static void realize(void *data)
     for (int i = 0; i < r->roots.count; i++)
         tg_value_fill(&g->values, r->roots.at[i], r->results.at[i]);
     r->results.count = 0;
+    tg_drop_effects(g, false);
 }
 
 static void tidy_up(realizer *r)
@@ -143,5 +147,5 @@ void tg_realizer_free(realizer *r)
     if (!r)
         return;
     tg_code_cache_free(&r->cache);
-    tg_blob_release(r->workspace);
+    tg_workspace_free(&r->workspace);
 }

@@ -81,8 +81,7 @@ static void record(void *data)
     state->result = result;
 }
 
-/* A type rule puts its own op and operands in front, which mean nothing to the user. */
-static const char *cause_in(const char *message, tg_op op)
+const char *tg_cause_in(const char *message, tg_op op)
 {
     size_t length = strlen(tg_op_text(op));
     if (!strncmp(message, tg_op_text(op), length) && !strncmp(message + length, ": ", 2))
@@ -113,7 +112,7 @@ static void blame_call(tg_arena *arena, void *data)
     if (count)
         tg_text_add(&text, "%s)", count > MOST_SHOWN_OPERANDS ? ", ..." : "");
     tg_set_error(&g->error, g->error.status, "%s%s: %s", call->name, tg_text_string(&text),
-                 cause_in(g->error.message, call->op));
+                 tg_cause_in(g->error.message, call->op));
 }
 
 tg_tensor *tg_record(tg_call *call)

@@ -42,6 +42,10 @@ tg_tensor *tg_record(tg_call *call);
     .operands = (tg_tensor *[]){__VA_ARGS__}, \
     .count = (int)(sizeof((tg_tensor *[]){__VA_ARGS__}) / sizeof(tg_tensor *))
 
+/* A message without the op and operands that a type rule puts in front, which mean nothing to the
+ * user. */
+const char *tg_cause_in(const char *message, tg_op op);
+
 /* Applies call->op, with call->args as its attributes, to the operands that are present. */
 tg_call_builder tg_build_op;
 

@@ -1,15 +1,18 @@
 /* Nothing here allocates or changes the IR once the contract is made, so runs may share it. */
 #include "api/signature.h"
 
+#include "support/numbers.h"
+
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 
-static const tg_port *ports_of(tg_ir *ir, tg_nodes nodes, tg_names names)
+static tg_port *ports_of(tg_ir *ir, tg_nodes nodes, tg_names names)
 {
     tg_port *ports = TG_NEW(&ir->arena, tg_port, nodes.count);
     for (int i = 0; i < nodes.count; i++) {
         const tg_type *type = nodes.at[i]->type;
-        ports[i] = (tg_port){names.at[i], tg_type_text(ir, type), type->dtype, type->shape};
+        ports[i] = (tg_port){names.at[i], tg_type_text(ir, type), type->dtype, type->shape, -1};
         TG_EACH (length, ports[i].shape)
             *length = tg_is_number(*length) ? *length : -1;
     }
@@ -59,19 +62,34 @@ static void add_readings(tg_ir *ir, const tg_module *module, bool *known, tg_con
     }
 }
 
+static int *stages_of_outputs(tg_ir *ir, const tg_region *body)
+{
+    int *stages = TG_NEW(&ir->arena, int, body->results.count);
+    for (int i = 0; i < body->results.count; i++)
+        TG_EACH (length, body->results.at[i]->type->shape)
+            stages[i] = (int)tg_greater(stages[i], tg_lengths_needed(ir, body, *length));
+    return stages;
+}
+
 tg_contract tg_contract_of(tg_ir *ir, const tg_module *module)
 {
     const tg_region *body = module->body;
-    tg_contract contract = {{ports_of(ir, body->params, module->input_names),
-                             ports_of(ir, body->results, module->output_names),
-                             dimensions_of(ir, module), body->params.count, body->results.count,
-                             module->symbols.count}};
+    tg_port *inputs = ports_of(ir, body->params, module->input_names);
+    tg_port *outputs = ports_of(ir, body->results, module->output_names);
+    TG_EACH (state, module->states) {
+        inputs[state->input].partner = state->output;
+        outputs[state->output].partner = state->input;
+    }
+    tg_contract contract = {{inputs, outputs, dimensions_of(ir, module), body->params.count,
+                             body->results.count - tg_lengths_of(body).count,
+                             tg_given_symbol_count(module)},
+                            .output_stages = stages_of_outputs(ir, body)};
     bool *known = TG_NEW(&ir->arena, bool, module->symbols.count);
     for (int before = -1; before < contract.readings.count;) {
         before = contract.readings.count;
         add_readings(ir, module, known, &contract);
     }
-    for (int i = 0; i < module->symbols.count; i++)
+    for (int i = 0; i < contract.signature.dimension_count; i++)
         if (!known[i])
             tg_fail(TG_ERR_ARG,
                     "dimension %s does not follow from the shapes of the inputs, so it "
@@ -146,12 +164,14 @@ static void check_form(argument given)
 }
 
 static tg_buffer evaluate_type(const tg_executable *executable, const int64_t *symbols,
-                               const tg_type *type)
+                               const tg_type *type, int stage)
 {
     tg_buffer buffer = {NULL, type->dtype, type->shape};
     double bytes = (double)tg_dtype_size(type->dtype);
     TG_EACH (length, buffer.shape) {
-        *length = tg_executable_evaluate(executable, symbols, *length);
+        bool is_known =
+            tg_lengths_needed(executable->ir, executable->module.body, *length) <= stage;
+        *length = is_known ? tg_executable_evaluate(executable, symbols, *length) : -1;
         bytes *= (double)*length;
     }
     if (bytes >= (double)TG_DIM_LIMIT)
@@ -186,15 +206,29 @@ void tg_accept_inputs(const tg_contract *contract, const tg_executable *executab
     }
     for (int i = 0; i < signature->input_count; i++) {
         const tg_type *type = executable->module.body->params.at[i]->type;
-        tg_buffer expected = evaluate_type(executable, symbols, type);
+        tg_buffer expected = evaluate_type(executable, symbols, type, 0);
         check_lengths(argument_at(signature, inputs, NULL, i), &expected);
     }
     tg_executable_check(executable, symbols);
 }
 
-tg_buffer tg_expected_output(const tg_executable *executable, const int64_t *symbols, int index)
+tg_buffer tg_expected_output(const tg_executable *executable, const int64_t *symbols, int index,
+                             int stage)
 {
-    return evaluate_type(executable, symbols, executable->module.body->results.at[index]->type);
+    const tg_type *type = executable->module.body->results.at[index]->type;
+    return evaluate_type(executable, symbols, type, stage);
+}
+
+void tg_accept_output_shapes(const tg_contract *contract, const tg_executable *executable,
+                             const int64_t *symbols, const tg_buffer *outputs, int stage)
+{
+    const tg_signature *signature = &contract->signature;
+    for (int i = 0; executable->module.symbols.count && i < signature->output_count; i++) {
+        if (contract->output_stages[i] != stage || signature->outputs[i].partner >= 0)
+            continue;
+        tg_buffer expected = tg_expected_output(executable, symbols, i, stage);
+        check_lengths((argument){"output", &signature->outputs[i], &outputs[i]}, &expected);
+    }
 }
 
 static void check_data(argument given)
@@ -208,35 +242,84 @@ static void check_data(argument given)
                 given.port->name, alignment);
 }
 
-static bool overlap(const tg_buffer *a, const tg_buffer *b)
+static int by_start(const void *left, const void *right)
 {
-    uintptr_t start_a = (uintptr_t)a->data, start_b = (uintptr_t)b->data;
-    const tg_buffer *lower = start_a < start_b ? a : b, *upper = lower == a ? b : a;
-    return (uintptr_t)upper->data - (uintptr_t)lower->data < tg_buffer_bytes(lower) &&
-           tg_buffer_bytes(upper);
+    const tg_extent *a = left, *b = right;
+    return a->start != b->start ? (a->start > b->start) - (a->start < b->start)
+                                : a->argument - b->argument;
 }
 
-void tg_accept_data(const tg_contract *contract, const tg_executable *executable,
-                    const int64_t *symbols, const tg_buffer *inputs, const tg_buffer *outputs,
-                    void **tensors)
+/* Runs usually pass the same buffers again, which are then in order already. */
+static void sort_extents(const tg_signature *signature, const tg_buffer *inputs,
+                         const tg_buffer *outputs, tg_extent *extents, int count)
+{
+    bool is_sorted = true;
+    for (int i = 0; i < count; i++) {
+        int number = extents[i].argument;
+        bool is_output = number >= signature->input_count;
+        extents[i] = (tg_extent){.argument = number};
+        if (!is_output ||
+            (outputs && signature->outputs[number - signature->input_count].partner < 0)) {
+            const tg_buffer *buffer = argument_at(signature, inputs, outputs, number).buffer;
+            extents[i].start = (uintptr_t)buffer->data;
+            extents[i].end = extents[i].start + tg_buffer_bytes(buffer);
+        }
+        is_sorted &= !i || extents[i - 1].start <= extents[i].start;
+    }
+    if (!is_sorted)
+        qsort(extents, (size_t)count, sizeof *extents, by_start);
+}
+
+static void check_overlaps(const tg_signature *signature, const tg_buffer *inputs,
+                           const tg_buffer *outputs, tg_extent *extents)
+{
+    int count = signature->input_count + signature->output_count;
+    sort_extents(signature, inputs, outputs, extents, count);
+    tg_extent furthest = {0}, furthest_written = {0};
+    for (const tg_extent *extent = extents; extent < extents + count; extent++) {
+        if (extent->start == extent->end)
+            continue;
+        bool is_written = extent->argument >= signature->input_count ||
+                          signature->inputs[extent->argument].partner >= 0;
+        const tg_extent *rival = is_written ? &furthest : &furthest_written;
+        if (extent->start < rival->end) {
+            argument a = argument_at(signature, inputs, outputs,
+                                     (int)tg_greater(extent->argument, rival->argument));
+            argument b = argument_at(signature, inputs, outputs,
+                                     (int)tg_lesser(extent->argument, rival->argument));
+            tg_fail(TG_ERR_ARG, "%s %s overlaps %s %s", a.role, a.port->name, b.role, b.port->name);
+        }
+        if (extent->end > furthest.end)
+            furthest = *extent;
+        if (is_written)
+            furthest_written = *extent;
+    }
+}
+
+static void *accept_output(argument given, const tg_buffer *inputs)
+{
+    if (given.port->partner < 0) {
+        check_form(given);
+        check_data(given);
+        return given.buffer->data;
+    }
+    void *state = inputs[given.port->partner].data;
+    if (given.buffer->data && given.buffer->data != state)
+        tg_fail(TG_ERR_ARG, "output %s is a state, so its data must be NULL or that of its input",
+                given.port->name);
+    return state;
+}
+
+void tg_accept_data(const tg_contract *contract, const tg_buffer *inputs, const tg_buffer *outputs,
+                    void **tensors, tg_extent *extents)
 {
     const tg_signature *signature = &contract->signature;
-    int first_output = signature->input_count;
-    for (int i = 0; i < first_output + signature->output_count; i++) {
-        argument given = argument_at(signature, inputs, outputs, i);
-        tensors[i] = given.buffer->data;
-        if (i >= first_output)
-            check_form(given);
-        if (i >= first_output && signature->dimension_count) {
-            tg_buffer expected = tg_expected_output(executable, symbols, i - first_output);
-            check_lengths(given, &expected);
-        }
-        check_data(given);
-        for (int j = 0; i >= first_output && j < i; j++) {
-            argument other = argument_at(signature, inputs, outputs, j);
-            if (overlap(given.buffer, other.buffer))
-                tg_fail(TG_ERR_ARG, "output %s overlaps %s %s", given.port->name, other.role,
-                        other.port->name);
-        }
+    for (int i = 0; i < signature->input_count; i++) {
+        check_data(argument_at(signature, inputs, NULL, i));
+        tensors[i] = inputs[i].data;
     }
+    for (int i = signature->input_count;
+         outputs && i < signature->input_count + signature->output_count; i++)
+        tensors[i] = accept_output(argument_at(signature, inputs, outputs, i), inputs);
+    check_overlaps(signature, inputs, outputs, extents);
 }

@@ -134,6 +134,35 @@ tg_tensor *tg_slice_update(tg_tensor *x, int axis, tg_dim start, tg_dim end, int
                      .args = &(python_slice){axis, start, end, step});
 }
 
+static const tg_node *build_update_slice(tg_ir *ir, const tg_node **in, const tg_call *call)
+{
+    tg_update_slice_attrs slice = {*(const tg_ints *)call->args};
+    tg_check_dims(ir, &slice.start);
+    int count = 2;
+    for (int axis = 0; 2 + axis < call->count; axis++) {
+        const tg_node *offset = in[2 + axis];
+        if (!offset)
+            continue;
+        tg_check_family(offset->type->dtype, TG_INTEGER);
+        if (tg_expr_product(ir, &offset->type->shape) != 1)
+            tg_fail(TG_ERR_SHAPE, "the offset on axis %d must be one element", axis);
+        in[count++] = tg_ir_cast(ir, tg_ir_reshape(ir, offset, TG_SCALAR_SHAPE), TG_I64);
+        tg_ints_push(&slice.moved, axis);
+    }
+    return tg_ir_node(ir, TG_OP_UPDATE_SLICE, &slice, in, count);
+}
+
+tg_tensor *tg_update_slice(tg_tensor *x, tg_tensor *update, tg_ints start,
+                           tg_tensor *const *offsets)
+{
+    tg_tensor *operands[2 + TG_MAX_RANK] = {x, update};
+    int count = offsets && x ? tg_rank(x) : 0;
+    for (int axis = 0; axis < count; axis++)
+        operands[2 + axis] = offsets[axis];
+    return TG_RECORD("update_slice", build_update_slice, operands, 2 + count, .optional = count,
+                     .args = &start);
+}
+
 typedef struct {
     int axis;
     const tg_dim *lengths;

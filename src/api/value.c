@@ -140,7 +140,7 @@ void tg_history_walk(tg_history *history, tg_arena *arena, tg_value_pool *pool, 
             struct tg_visit *top = &history->stack.at[history->stack.count - 1];
             int count =
                 history->follows_gradients ? tg_value_sources(top->value) : top->value->in_count;
-            if (top->next_operand < count) {
+            if (top->next_operand < count && top->value->serial > history->since) {
                 enter(history, arena, top->value->in[top->next_operand++], walk);
             } else {
                 top->value->position = history->order.count;

@@ -29,7 +29,7 @@ typedef struct tg_value {
     void *bytes;
     tg_blob *blob;    /* owns the bytes; NULL for a scalar that lies in `element` */
     uint64_t serial;  /* tells a constant from all others, freed ones too */
-    const char *name; /* of an input */
+    const char *name; /* of an input; NULL for the argument of a body */
 
     bool is_tracked;         /* gradients may be asked of it */
     int kept_count;          /* operands that it no longer needs, but gradients do */
@@ -89,6 +89,7 @@ typedef struct {
     tg_values order; /* each value knows its `position` here, until the next walk */
     TG_VEC(struct tg_visit) stack;
     bool follows_gradients; /* to the sources of each value, not to what it still needs */
+    uint64_t since;         /* values with a serial up to this are listed without their operands */
 } tg_history;
 
 void tg_history_walk(tg_history *history, tg_arena *arena, tg_value_pool *pool, tg_values roots);

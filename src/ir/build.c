@@ -1,6 +1,7 @@
 #include "ir/build.h"
 
 #include "ir/element.h"
+#include "ir/infer.h"
 
 #include <assert.h>
 #include <math.h>
@@ -172,6 +173,16 @@ const tg_node *tg_ir_dot(tg_ir *ir, const tg_node *lhs, const tg_node *rhs, tg_d
 const tg_node *tg_ir_result(tg_ir *ir, const tg_node *tuple, int index)
 {
     return tg_ir_node(ir, TG_OP_RESULT, &(tg_result_attrs){index}, &tuple, 1);
+}
+
+tg_nodes tg_ir_results(tg_ir *ir, const tg_node *node)
+{
+    tg_nodes results = {0};
+    if (node->type)
+        TG_PUSH(&ir->arena, results, node);
+    for (tg_typing tuple = tg_typing_of(ir, node); !node->type && tg_infer(&tuple); tuple.result++)
+        TG_PUSH(&ir->arena, results, tg_ir_result(ir, node, tuple.result));
+    return results;
 }
 
 const tg_node *tg_ir_identity(tg_ir *ir, tg_op combine, tg_dtype dtype)

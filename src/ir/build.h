@@ -35,6 +35,7 @@ const tg_node *tg_ir_concat(tg_ir *ir, const tg_node *const *parts, int count, i
 const tg_node *tg_ir_reduce(tg_ir *ir, tg_op combine, const tg_node *x, tg_axes axes);
 const tg_node *tg_ir_dot(tg_ir *ir, const tg_node *lhs, const tg_node *rhs, tg_dot_attrs dot);
 const tg_node *tg_ir_result(tg_ir *ir, const tg_node *tuple, int index);
+tg_nodes tg_ir_results(tg_ir *ir, const tg_node *node); /* all of a tuple's, or the node itself */
 
 /* The scalar constant that leaves any value as it is under `combine`. */
 const tg_node *tg_ir_identity(tg_ir *ir, tg_op combine, tg_dtype dtype);

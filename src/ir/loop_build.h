@@ -61,6 +61,7 @@ void tg_do_break_if(tg_builder *b, tg_instr *condition);
 
 tg_instr *tg_do_call(tg_builder *b, tg_value_type result, tg_instr *function, tg_instr *const *in,
                      int count);
+void tg_do_copy(tg_builder *b, tg_instr *to, tg_instr *from, tg_instr *bytes); /* by memcpy */
 tg_instr *tg_do_atomic_add(tg_builder *b, tg_instr *pointer, tg_instr *amount);
 void tg_do_await(tg_builder *b, tg_instr *pointer, tg_instr *at_least);
 void tg_do_return(tg_builder *b, tg_instr *value); /* implied at the end, if there is no result */

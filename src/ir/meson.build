@@ -13,8 +13,10 @@ sources += files(
     'literal.c',
     'interpret/array.c',
     'interpret/batch.c',
+    'interpret/control.c',
     'interpret/elementwise.c',
     'interpret/evaluate.c',
+    'interpret/foreign.c',
     'interpret/place.c',
     'interpret/sequences.c',
     'interpret/sums.c',
@@ -22,6 +24,7 @@ sources += files(
     'parse.c',
     'parse_values.c',
     'print.c',
+    'regions.c',
     'scanner.c',
     'op.c',
     'transfer.c',
@@ -38,3 +41,4 @@ sources += files(
     'loop_walk.c',
     'draw.c',
 )
+libraries += dependency('libffi')

@@ -82,12 +82,48 @@ static void scan_region(tg_module_builder *builder, const tg_region *region)
     tg_order order = tg_order_of_region(ir, region);
     TG_EACH (node, order) {
         scan_attributes(builder, *node);
+        builder->length_count += (*node)->op == TG_OP_LENGTH;
         tg_requirements stated = {0};
         tg_typing typing = tg_typing_of(ir, *node);
         typing.requirements = &stated;
         tg_infer(&typing);
         TG_EACH (requirement, stated)
             tg_module_require(builder, requirement->at_least_zero, requirement->message);
+    }
+}
+
+/* In the order of a run, no computed symbol may be met before its own node. */
+static void check_lengths(tg_ir *ir, const tg_region *body)
+{
+    tg_module_builder seen = {ir};
+    tg_nodes lengths = tg_lengths_of(body);
+    int count = 0;
+    tg_order order =
+        tg_order_of_region(ir, tg_ir_region(ir, body->params, tg_lengths_first(ir, body)));
+    TG_EACH (node, order) {
+        if ((*node)->op == TG_OP_LENGTH) {
+            const tg_length_attrs *length = &(*node)->attrs->length;
+            const char *name = tg_expr_atom(ir, length->symbol)->name;
+            tg_module_add_symbols(&seen, length->bound);
+            if (lengths.at[count++] != *node ||
+                tg_map_find(&seen.symbols_by_name, name, strlen(name)))
+                tg_fail(TG_ERR_ARG,
+                        "the length %s must be computed once, before any use, in the order of the "
+                        "outputs",
+                        name);
+        }
+        scan_attributes(&seen, *node);
+    }
+}
+
+static void put_computed_symbols_last(tg_module *module)
+{
+    tg_nodes lengths = tg_lengths_of(module->body);
+    TG_EACH (length, lengths) {
+        tg_dim symbol = (*length)->attrs->length.symbol;
+        for (int i = tg_symbol_number(module, symbol); i + 1 < module->symbols.count; i++)
+            module->symbols.at[i] = module->symbols.at[i + 1];
+        module->symbols.at[module->symbols.count - 1] = symbol;
     }
 }
 
@@ -99,6 +135,11 @@ tg_module tg_module_finish(tg_module_builder *builder, const tg_region *body, tg
     builder->module.input_names = inputs;
     builder->module.output_names = outputs;
     scan_region(builder, body);
+    if (builder->length_count != tg_lengths_of(body).count)
+        tg_fail(TG_ERR_ARG, "each computed length must be one of the module's last outputs");
+    if (builder->length_count)
+        check_lengths(builder->ir, body);
+    put_computed_symbols_last(&builder->module);
     return builder->module;
 }
 
@@ -143,6 +184,11 @@ tg_nodes tg_lengths_of(const tg_region *body)
     while (first && body->results.at[first - 1]->op == TG_OP_LENGTH)
         first--;
     return (tg_nodes){body->results.at + first, body->results.count - first};
+}
+
+int tg_given_symbol_count(const tg_module *module)
+{
+    return module->symbols.count - tg_lengths_of(module->body).count;
 }
 
 tg_nodes tg_lengths_first(tg_ir *ir, const tg_region *body)

@@ -23,7 +23,7 @@ typedef TG_VEC(tg_state) tg_states;
 typedef struct {
     const tg_region *body;
     tg_names input_names, output_names;
-    TG_VEC(tg_dim) symbols; /* every symbolic dimension, in the order that runs pass them */
+    TG_VEC(tg_dim) symbols; /* every symbolic dimension, as runs pass them; computed ones last */
     tg_requirements requirements;
     tg_states states;
 } tg_module;
@@ -37,6 +37,8 @@ int tg_symbol_number(const tg_module *module, tg_dim symbol);
 
 /* The `length` nodes that end the results. */
 tg_nodes tg_lengths_of(const tg_region *body);
+
+int tg_given_symbol_count(const tg_module *module); /* of those that are not computed */
 
 /* The results with those moved to the front: the order in which they can be computed. */
 tg_nodes tg_lengths_first(tg_ir *ir, const tg_region *body);
@@ -52,6 +54,7 @@ typedef struct {
     tg_ir *ir;
     tg_module module;
     tg_map symbols_by_name, scanned_dims, conditions, scanned_regions;
+    int length_count; /* of the `length` nodes in those */
 } tg_module_builder;
 
 /* Adds the symbols in `value` that are new. Fails if one name has two ranges. */

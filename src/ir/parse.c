@@ -236,8 +236,8 @@ static void read_output(tg_reader *r, scope *here)
         tg_fail(TG_ERR_FORMAT, "an output cannot be a tuple; take a result of it");
     if (here->is_outermost && tg_scan_accept(s, "replaces")) {
         const tg_node *input = read_operand(s, here);
-        if (input->op != TG_OP_PARAM)
-            tg_fail(TG_ERR_FORMAT, "an output can only replace an input");
+        if (input->op != TG_OP_PARAM || result->op == TG_OP_LENGTH)
+            tg_fail(TG_ERR_FORMAT, "only an input can be replaced, and not by a length");
         tg_add_state(r->ir, &here->states,
                      (tg_state){input->attrs->param.index, here->results.count}, input->type,
                      result->type);

@@ -37,6 +37,13 @@ const tg_type *tg_transfer_type(const tg_transfer *transfer, const tg_type *type
     return tg_ir_type(transfer->to, type->dtype, &shape);
 }
 
+static void find_address(const tg_map *functions, tg_function *function)
+{
+    const tg_function *known = tg_map_find(functions, function->name, strlen(function->name));
+    if (known && !function->address)
+        *function = *known;
+}
+
 tg_attrs tg_transfer_attrs(const tg_transfer *transfer, tg_op op, const void *attrs)
 {
     const tg_fields *fields = tg_op_fields(op);
@@ -55,6 +62,8 @@ tg_attrs tg_transfer_attrs(const tg_transfer *transfer, tg_op op, const void *at
         } else if (field->kind == TG_FIELD_REGION) {
             const tg_region **region = &TG_FIELD(const tg_region *, &moved, field);
             *region = tg_transfer_region(transfer, *region);
+        } else if (field->kind == TG_FIELD_FUNCTION && transfer->functions) {
+            find_address(transfer->functions, &TG_FIELD(tg_function, &moved, field));
         }
     }
     return moved;

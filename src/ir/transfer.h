@@ -11,6 +11,7 @@ typedef struct {
     const tg_ir *from;
     tg_replace_variable *replace; /* gives a length of `to`; NULL keeps every symbol */
     void *data;
+    const tg_map *functions; /* if not NULL, a tg_function for some names that lack an address */
 } tg_transfer;
 
 /* The symbol of the same name and range, for a `replace` that keeps some. */

@@ -10,7 +10,7 @@ static bool is_allowed(tg_op op, tg_form form)
         return !tg_op_is(op, TG_MODULE) && op != TG_OP_KERNEL;
     if (form == TG_FORM_KERNELS)
         return op == TG_OP_PARAM || op == TG_OP_CONSTANT || op == TG_OP_KERNEL ||
-               op == TG_OP_RESULT;
+               op == TG_OP_RESULT || tg_op_is(op, TG_OPAQUE);
     return true;
 }
 
@@ -37,7 +37,7 @@ static void verify_outputs(tg_ir *ir, const tg_region *region)
     tg_map seen = {0};
     for (int i = 0; i < region->results.count; i++) {
         const tg_node *output = region->results.at[i];
-        if (output->op != TG_OP_RESULT || tg_map_get(&seen, output))
+        if (tg_op_is(output->op, TG_LEAF) || tg_map_get(&seen, output))
             tg_fail(TG_ERR_INTERNAL, "output %d is not a kernel's result of its own", i);
         tg_map_put(&ir->arena, &seen, output, output);
     }
@@ -57,7 +57,8 @@ void tg_verify(tg_ir *ir, const tg_region *region, tg_form form)
         TG_EACH (field, *tg_op_fields(node->op))
             if (field->kind == TG_FIELD_REGION)
                 tg_verify(ir, TG_FIELD(const tg_region *const, node->attrs, field),
-                          form == TG_FORM_ANY ? TG_FORM_ANY : TG_FORM_PRIMITIVES);
+                          form == TG_FORM_KERNELS && node->op == TG_OP_KERNEL ? TG_FORM_PRIMITIVES
+                                                                              : form);
     }
     if (form == TG_FORM_KERNELS)
         verify_outputs(ir, region);

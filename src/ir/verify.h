@@ -7,7 +7,7 @@
 typedef enum {
     TG_FORM_ANY,
     TG_FORM_PRIMITIVES, /* no module op or kernel */
-    TG_FORM_KERNELS,    /* parameters, constants, kernels of primitives, and their results */
+    TG_FORM_KERNELS,    /* parameters, constants, kernels of primitives, opaque ops and results */
 } tg_form;
 
 /* Fails with TG_ERR_INTERNAL, naming the first fault. */

@@ -3,6 +3,7 @@
 #include "ir/build.h"
 #include "ir/fields.h"
 #include "ir/interpret.h"
+#include "ir/regions.h"
 #include "ir/walk.h"
 #include "support/numbers.h"
 
@@ -14,11 +15,24 @@ static bool are_numbers(const tg_ints *dims)
     return true;
 }
 
+static bool is_static_call(const tg_call_c_attrs *call)
+{
+    TG_EACH (argument, call->signature->params)
+        if (!are_numbers(&(*argument)->type->shape))
+            return false;
+    return !call->impure;
+}
+
 /* Whether the node itself reads no parameter and no symbol, and the interpreter knows it. */
 static bool is_static(const tg_node *node)
 {
-    if (node->op == TG_OP_PARAM || tg_op_is(node->op, TG_MODULE) || !node->type ||
-        !are_numbers(&node->type->shape))
+    const tg_function *function = tg_function_called(node);
+    if (node->op == TG_OP_PARAM || tg_op_is(node->op, TG_MODULE) ||
+        (function && !function->address))
+        return false;
+    if (node->op == TG_OP_CALL_C)
+        return is_static_call(&node->attrs->call_c);
+    if (!node->type || !are_numbers(&node->type->shape))
         return false;
     TG_EACH (field, *tg_op_fields(node->op)) {
         if (field->kind == TG_FIELD_DIM &&
@@ -37,7 +51,7 @@ static const tg_constness *learn(tg_constants *constants, const tg_node *node)
     if (!is_static(node))
         return &variable;
 
-    int64_t count = tg_expr_product(constants->ir, &node->type->shape);
+    int64_t count = node->type ? tg_expr_product(constants->ir, &node->type->shape) : 0;
     tg_constness facts = {.is_constant = true, .count = count, .peak = count};
     for (int i = 0; i < node->in_count; i++) {
         const tg_constness *input = tg_map_get(&constants->known, node->in[i]);

@@ -19,8 +19,8 @@ static bool is_free_view(const tg_node *node)
 static bool is_worth_folding(tg_constants *constants, const tg_node *node)
 {
     const tg_constness *facts = tg_constness_of(constants, node);
-    if (!facts->is_constant || node->op == TG_OP_CONSTANT || node->op == TG_OP_IOTA ||
-        is_free_view(node) || tg_widens_weights(node))
+    if (!facts->is_constant || !node->type || node->op == TG_OP_CONSTANT ||
+        node->op == TG_OP_IOTA || is_free_view(node) || tg_widens_weights(node))
         return false;
     int64_t allowed = MOST_GROWTH * facts->source;
     return node->op == TG_OP_BUFFER || ((facts->count <= allowed || facts->count <= FREE_RESULT) &&

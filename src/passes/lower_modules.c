@@ -1,4 +1,5 @@
 /* Spells module ops in primitives, and undoes the kernels and buffers of text from later passes. */
+#include "ir/regions.h"
 #include "ir/walk.h"
 #include "passes/halves.h"
 #include "passes/lower/lower.h"
@@ -70,6 +71,11 @@ static const tg_node *inlined_result(lowering *l, const tg_node *result)
     return results[result->attrs->result.index];
 }
 
+static const tg_region *lower_region(void *ir, const tg_region *region)
+{
+    return tg_lower_modules(ir, NULL, region);
+}
+
 static const tg_node *lower(void *data, const tg_node *original, const tg_node *node)
 {
     (void)original;
@@ -78,6 +84,10 @@ static const tg_node *lower(void *data, const tg_node *original, const tg_node *
         return node->in[0];
     if (node->op == TG_OP_RESULT && node->in[0]->op == TG_OP_KERNEL)
         return inlined_result(l, node);
+    if (tg_op_is(node->op, TG_CONTROL)) {
+        tg_attrs attrs = tg_rewritten_regions(node, lower_region, l->ir);
+        return tg_ir_node(l->ir, node->op, &attrs, node->in, node->in_count);
+    }
     return tg_op_is(node->op, TG_MODULE) ? tg_lower_module(l->ir, node) : node;
 }
 

@@ -20,6 +20,12 @@ tg_graph_pass tg_lower_complex;
 /* Makes every op that accumulates f16 or bf16 do so in f32. */
 tg_graph_pass tg_widen_halves;
 
+/* Moves the constants that a branch or loop captures into its regions. */
+tg_graph_pass tg_sink_constants;
+
+/* Moves out of each loop the buffers that only rearrange what it captures. */
+tg_graph_pass tg_hoist_packing;
+
 /* Applies identities, and moves constant scales and shifts into weights. */
 tg_graph_pass tg_simplify;
 

@@ -1,5 +1,6 @@
 #include "passes/pipeline.h"
 
+#include "ir/regions.h"
 #include "ir/verify.h"
 #include "support/clock.h"
 #include "support/text.h"
@@ -10,17 +11,20 @@ typedef struct {
     const char *name;
     tg_graph_pass *run;
     tg_form leaves;
+    bool descends; /* enters nested regions by itself */
 } pass;
 
 static const pass pipeline[] = {
     {"raise-modules", tg_raise_modules, TG_FORM_ANY},
-    {"lower-modules", tg_lower_modules, TG_FORM_PRIMITIVES},
+    {"lower-modules", tg_lower_modules, TG_FORM_PRIMITIVES, .descends = true},
+    {"sink-constants", tg_sink_constants, TG_FORM_PRIMITIVES, .descends = true},
     {"lower-complex", tg_lower_complex, TG_FORM_PRIMITIVES},
     {"widen-halves", tg_widen_halves, TG_FORM_PRIMITIVES},
     {"simplify", tg_simplify, TG_FORM_PRIMITIVES},
     {"layout", tg_assign_layouts, TG_FORM_PRIMITIVES},
     {"keep-half-weights", tg_keep_half_weights, TG_FORM_PRIMITIVES},
     {"fold", tg_fold_constants, TG_FORM_PRIMITIVES}, /* after layout, so weights are packed once */
+    {"hoist-packing", tg_hoist_packing, TG_FORM_PRIMITIVES},
     {"place-buffers", tg_place_buffers, TG_FORM_PRIMITIVES},
     {"fuse", tg_fuse, TG_FORM_KERNELS},
 };
@@ -69,13 +73,32 @@ static void verify_after(tg_ir *ir, const pass *done, const tg_region *body)
         tg_fail(error.status, "after the pass %s: %s", done->name, error.message);
 }
 
+typedef struct {
+    tg_ir *ir;
+    const tg_target *target;
+    const pass *pass;
+    bool has_nested;
+} application;
+
+/* The innermost regions go first. */
+static const tg_region *apply(void *data, const tg_region *body)
+{
+    const application *job = data;
+    if (job->has_nested && !job->pass->descends)
+        body = tg_rewrite_nested(job->ir, body, apply, data);
+    return job->pass->run(job->ir, job->target, body);
+}
+
 const tg_region *tg_run_pipeline(tg_ir *ir, const tg_target *target, const tg_region *body,
                                  tg_pipeline_options options)
 {
     int count = passes_to_run(ir, options.stop_after);
+    bool has_nested = tg_has_nested(ir, body);
     for (int i = 0; i < count; i++) {
         double start = tg_seconds();
-        body = pipeline[i].run(ir, target, body);
+        body = apply(&(application){ir, target, &pipeline[i], has_nested}, body);
+        if (pipeline[i].descends) /* lowering may make loops */
+            has_nested = tg_has_nested(ir, body);
         double seconds = tg_seconds() - start;
         if (options.verify || always_verify)
             verify_after(ir, &pipeline[i], body);

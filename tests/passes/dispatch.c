@@ -1,4 +1,4 @@
-/* The compiled dispatch routine, with workers and a kernel written in C. */
+/* The compiled dispatch routine, with a leader and a kernel written in C. */
 #include "codegen/codegen.h"
 #include "harness.h"
 #include "passes/driver/worker.h"
@@ -15,11 +15,10 @@ typedef struct phase {
 typedef void kernel(phase *, const int64_t *symbols, int32_t *fault, void *scratch, int64_t task);
 
 typedef struct {
-    void (*dispatch)(intptr_t *worker, kernel *, phase *, int64_t task_count, int64_t number);
-    int worker_count;
-    int64_t finished, counters[MOST_WORKERS][PHASES];
+    intptr_t record[TG_RUN_FIELD_COUNT]; /* first, so that it stands for the whole */
+    void (*dispatch)(void *run, kernel *, phase *, int64_t task_count, bool is_large);
+    int64_t rows[MOST_WORKERS];
     phase phases[PHASES];
-    int32_t faults[MOST_WORKERS];
 } run;
 
 static bool is_complete(const phase *p)
@@ -35,45 +34,41 @@ static void count_call(phase *p, const int64_t *symbols, int32_t *fault, void *s
 {
     (void)symbols;
     (void)scratch;
-    *fault |= p->previous && !is_complete(p->previous);
+    if (p->previous && !is_complete(p->previous))
+        *fault = 1;
     p->calls[task]++;
 }
 
-static void work(void *data, int index)
+static void lead(run *r)
 {
-    run *r = data;
-    intptr_t worker[TG_FIELD_COUNT] = {
-        [TG_FIELD_FINISHED] = (intptr_t)&r->finished,
-        [TG_FIELD_WORKER_COUNT] = r->worker_count,
-        [TG_FIELD_INDEX] = index,
-        [TG_FIELD_COUNTERS] = (intptr_t)r->counters,
-    };
     for (int i = 0; i < PHASES; i++)
-        r->dispatch(worker, count_call, &r->phases[i], r->phases[i].task_count, i);
-    r->faults[index] = (int32_t)worker[TG_FIELD_FAULT];
+        r->dispatch(r, count_call, &r->phases[i], r->phases[i].task_count, i % 5);
 }
 
 START_TEST(each_task_runs_once_and_after_the_phase_before)
 {
     tg_ir ir = {0};
-    tg_routine *routine = tg_build_dispatch(&ir, PHASES * sizeof(int64_t));
-    routine->exported = true;
     tg_unit unit = {0};
-    TG_PUSH(&ir.arena, unit.routines, routine);
+    tg_add_worker_routines(&ir, &unit);
+    TG_EACH (routine, unit.routines)
+        ((tg_routine *)*routine)->exported = true;
+    TG_PUSH(&ir.arena, unit.globals, (tg_global){TG_LEAD, (const void *)lead});
     tg_jit *jit = tg_jit_compile(tg_host_target(), &unit, 1);
     tg_threads *threads = tg_pool_new(_i); /* more workers than threads take turns */
 
     for (int round = 0; round < 50; round++) {
-        run r = {tg_jit_find(jit, TG_DISPATCH), (int)random_int(1, MOST_WORKERS)};
+        int worker_count = (int)random_int(1, MOST_WORKERS);
+        run r = {{[TG_RUN_WORKER_COUNT] = worker_count,
+                  [TG_RUN_ROWS] = (intptr_t)r.rows,
+                  [TG_RUN_ROW_BYTES] = sizeof *r.rows},
+                 tg_jit_find(jit, TG_DISPATCH)};
         for (int i = 0; i < PHASES; i++)
             r.phases[i] = (phase){random_int(0, MOST_TASKS), {0}, i ? &r.phases[i - 1] : NULL};
-        threads->parallel_for(threads->pool, r.worker_count, work, &r);
+        threads->parallel_for(threads->pool, worker_count, tg_jit_find(jit, TG_JOIN), &r);
 
-        int failures = 0;
+        intptr_t failures = r.record[TG_RUN_FAULT];
         for (int i = 0; i < PHASES; i++)
             failures += !is_complete(&r.phases[i]);
-        for (int i = 0; i < r.worker_count; i++)
-            failures += r.faults[i];
         ck_assert_int_eq(failures, 0);
     }
     tg_pool_free(threads);

@@ -1,7 +1,7 @@
-#include "passes/plan_memory.h"
 #include "harness.h"
 #include "ir/build.h"
 #include "ir/walk.h"
+#include "passes/plan/plan.h"
 
 static tg_ir ir;
 
@@ -109,21 +109,21 @@ START_TEST(live_values_never_overlap)
                               tg_expr_symbol(&ir, "n", (tg_range){1, 7}));
     symbols.count = _i % 3;
     const tg_region *region = random_region(&symbols);
-    tg_plan plan = tg_plan_memory(&ir, region);
+    tg_plan plan = tg_plan_memory(&ir, region, (tg_states){0});
 
-    tg_map calls = {0};
+    int calls = 0;
     tg_order order = tg_order_of(&ir, region->results);
     TG_EACH (node, order)
-        if ((*node)->op == TG_OP_KERNEL)
-            tg_map_put(&ir.arena, &calls, (*node)->attrs->call.body, *node);
-    ck_assert_int_eq(plan.steps.count, calls.table.count);
+        calls += (*node)->op == TG_OP_KERNEL;
+    ck_assert_int_eq(plan.steps.count, calls);
 
     for (int64_t m = 0; m < 6; m++) {
         simulation s = {{m, random_int(1, 7)}};
-        s.bytes = tg_expr_evaluate(&ir, plan.workspace_bytes, value_by_initial, s.symbols);
+        s.bytes =
+            tg_expr_evaluate(&ir, plan.stages.at[0].workspace_bytes, value_by_initial, s.symbols);
         s.owners = TG_NEW(&ir.arena, const tg_node *, s.bytes / 4);
         TG_EACH (step, plan.steps)
-            simulate_step(&s, step, tg_map_get(&calls, step->kernel));
+            simulate_step(&s, step, step->node);
     }
     tg_ir_free(&ir);
 }
@@ -136,8 +136,9 @@ START_TEST(a_long_chain_needs_two_buffers_and_ends_in_the_callers)
     for (int i = 0; i < 10000; i++)
         value = tg_ir_result(&ir, call_kernel(only(value), &TG_INTS(length)), 0);
 
-    tg_plan plan = tg_plan_memory(&ir, tg_ir_region(&ir, only(input), only(value)));
-    ck_assert_int_eq(plan.workspace_bytes, tg_expr_mul(&ir, length, 2 * sizeof(float)));
+    tg_plan plan = tg_plan_memory(&ir, tg_ir_region(&ir, only(input), only(value)), (tg_states){0});
+    ck_assert_int_eq(plan.stages.at[0].workspace_bytes,
+                     tg_expr_mul(&ir, length, 2 * sizeof(float)));
     tg_place last = plan.steps.at[plan.steps.count - 1].tensors.at[1];
     ck_assert(last.kind == TG_PLACE_ARGUMENT && last.at == 1);
     tg_ir_free(&ir);

@@ -13,6 +13,11 @@ typedef struct {
     int64_t offset; /* of the first element, in bytes */
 } tg_array;
 
+static inline void *tg_array_first(const tg_array *x)
+{
+    return (char *)x->blob->bytes + x->offset;
+}
+
 /* Fails with TG_ERR_ARG if the size overflows. */
 int64_t tg_array_bytes(tg_dtype dtype, const tg_shape *shape);
 

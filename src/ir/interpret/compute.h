@@ -25,6 +25,17 @@ void tg_compute_argsort(tg_arena *arena, const tg_array *out, const tg_array *x,
 tg_dtype tg_wide_dtype(tg_dtype dtype);
 void tg_combine_wide(tg_op op, tg_dtype dtype, void *total, const void *x);
 
+/* `start` has the offsets in `in` still to be added. */
+void tg_compute_update_slice(const tg_array *out, const tg_array *in, tg_ints start,
+                             const tg_axes *moved);
+
+void tg_compute_apply_c(tg_arena *arena, const tg_array *out, const tg_array *in, int in_count,
+                        const tg_function *function);
+
+/* `out` is a list of all its results. */
+void tg_compute_call_c(tg_arena *arena, const tg_array *out, const tg_array *in,
+                       const tg_call_c_attrs *call);
+
 /* `identity` is the scalar that an empty reduction gives. */
 void tg_compute_reduce(tg_arena *arena, const tg_array *out, const tg_array *x,
                        const tg_array *identity, const tg_reduce_attrs *reduce);

@@ -3,6 +3,7 @@
 
 #include "ir/build.h"
 #include "ir/interpret/compute.h"
+#include "ir/interpret/control.h"
 #include "ir/walk.h"
 
 #include <assert.h>
@@ -15,17 +16,26 @@ typedef struct {
     int count;
 } value;
 
-/* The evaluation of one region. */
+/* What all the regions of one evaluation share. */
 typedef struct {
     tg_ir *ir;
     tg_bindings bindings;
-    const tg_array *arguments; /* of a kernel; NULL at the top, where the bindings hold them */
+    const tg_module *module; /* if there is one */
+    int64_t *symbol_values;  /* those of the bindings, which then get its computed lengths */
+    tg_map orders;           /* by nested region, which a loop evaluates many times */
+} session;
+
+/* The evaluation of one region. */
+typedef struct {
+    tg_ir *ir;
+    session *session;
+    const tg_array *arguments; /* NULL at the top, where the bindings hold them */
     tg_order order;
     value *values;    /* by position */
     tg_arena scratch; /* for one node */
 } frame;
 
-static tg_array *evaluate_roots(tg_ir *ir, tg_arena *arena, tg_nodes roots, tg_bindings bindings,
+static tg_array *evaluate_roots(session *s, tg_arena *arena, tg_nodes roots, tg_order order,
                                 const tg_array *arguments);
 
 static tg_dim value_of_symbol(void *data, const tg_atom *symbol)
@@ -39,7 +49,7 @@ static tg_dim value_of_symbol(void *data, const tg_atom *symbol)
 
 static int64_t number(frame *f, tg_dim length)
 {
-    return tg_expr_evaluate(f->ir, length, value_of_symbol, &f->bindings);
+    return tg_expr_evaluate(f->ir, length, value_of_symbol, &f->session->bindings);
 }
 
 static tg_ints numbers(frame *f, tg_ints lengths)
@@ -59,12 +69,38 @@ static tg_array argument(frame *f, const tg_param_attrs *param, const tg_shape *
     if (f->arguments)
         return f->arguments[param->index];
 
-    tg_blob *blob = f->bindings.arguments[param->index];
+    tg_blob *blob = f->session->bindings.arguments[param->index];
     int64_t bytes = tg_array_bytes(param->type->dtype, shape);
     if ((int64_t)blob->size != bytes)
         tg_fail(TG_ERR_SHAPE, "input %d, %s, needs %" PRId64 " bytes but has %zu", param->index,
                 tg_type_text(f->ir, param->type), bytes, blob->size);
     return tg_array_over(blob, param->type->dtype, shape);
+}
+
+/* Checks the bounds and requirements that can be known once `stage` lengths are computed. */
+static void check_symbols(session *s, int stage)
+{
+    const tg_module *module = s->module;
+    int end = tg_given_symbol_count(module) + stage;
+    for (int i = stage ? end - 1 : 0; i < end; i++) {
+        const tg_atom *symbol = tg_expr_atom(s->ir, module->symbols.at[i]);
+        int64_t length = s->symbol_values[i];
+        if (length < symbol->range.min || length > symbol->range.max || !tg_is_number(length))
+            tg_fail(stage ? TG_ERR_RANGE : TG_ERR_SHAPE,
+                    "dimension %s is %" PRId64 ", outside %" PRId64 "..%" PRId64, symbol->name,
+                    length, symbol->range.min, symbol->range.max);
+    }
+    TG_EACH (requirement, module->requirements)
+        if (tg_lengths_needed(s->ir, module->body, requirement->at_least_zero) == stage &&
+            tg_expr_evaluate(s->ir, requirement->at_least_zero, value_of_symbol, &s->bindings) < 0)
+            tg_fail(stage ? TG_ERR_RANGE : TG_ERR_SHAPE, "%s", requirement->message);
+}
+
+static void bind_length(session *s, tg_dim symbol, const tg_array *length)
+{
+    int number = tg_symbol_number(s->module, symbol);
+    s->symbol_values[number] = *(const int64_t *)tg_array_first(length);
+    check_symbols(s, number + 1 - tg_given_symbol_count(s->module));
 }
 
 static tg_array constant(const tg_node *node)
@@ -105,6 +141,9 @@ static void compute(frame *f, const tg_node *node, const tg_array *out, const tg
         tg_compute_cumulative(&f->scratch, out, in, &identity, &attrs->cumulative);
         break;
     }
+    case TG_OP_APPLY_C:
+        tg_compute_apply_c(&f->scratch, out, in, node->in_count, &attrs->apply_c.function);
+        break;
     case TG_OP_REDUCE: {
         tg_array identity = constant(tg_ir_identity(f->ir, attrs->reduce.combine, out->dtype));
         tg_compute_reduce(&f->scratch, out, in, &identity, &attrs->reduce);
@@ -141,6 +180,19 @@ static tg_array evaluate_tensor(frame *f, const tg_node *node, const tg_array *i
     case TG_OP_BUFFER:
     case TG_OP_REFINE:
         return *in;
+    case TG_OP_CHECK:
+        if (!*(const char *)tg_array_first(&in[1]))
+            tg_fail(TG_ERR_RANGE, "a checked condition on the data does not hold");
+        return *in;
+    case TG_OP_LENGTH:
+        bind_length(f->session, attrs->length.symbol, in);
+        return *in;
+    case TG_OP_UPDATE_SLICE: {
+        tg_array out = tg_array_new(&f->scratch, node->type->dtype, &shape);
+        tg_compute_update_slice(&out, in, numbers(f, attrs->update_slice.start),
+                                &attrs->update_slice.moved);
+        return out;
+    }
     case TG_OP_BITCAST:
         return (tg_array){node->type->dtype, shape, in->strides, in->blob, in->offset};
     case TG_OP_BROADCAST:
@@ -167,6 +219,42 @@ static tg_array evaluate_tensor(frame *f, const tg_node *node, const tg_array *i
     }
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): only as deep as regions nest */
+static tg_array *evaluate_region(void *data, tg_arena *arena, const tg_region *region,
+                                 const tg_array *arguments)
+{
+    session *s = data;
+    tg_order *order = tg_map_get(&s->orders, region);
+    if (!order) {
+        order = TG_NEW(&s->ir->arena, tg_order, 1);
+        *order = tg_order_of(s->ir, region->results);
+        tg_map_put(&s->ir->arena, &s->orders, region, order);
+    }
+    return evaluate_roots(s, arena, region->results, *order, arguments);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): only as deep as regions nest */
+static value evaluate_tuple(frame *f, const tg_node *node, const tg_array *in)
+{
+    if (node->op == TG_OP_KERNEL) {
+        const tg_region *body = node->attrs->call.body;
+        return (value){evaluate_region(f->session, &f->scratch, body, in), body->results.count};
+    }
+    tg_nodes results = tg_ir_results(f->ir, node);
+    tg_array *out = TG_NEW(&f->scratch, tg_array, results.count);
+    for (int i = 0; i < results.count; i++) {
+        tg_shape shape = numbers(f, results.at[i]->type->shape);
+        out[i] = tg_array_new(&f->scratch, results.at[i]->type->dtype, &shape);
+    }
+    if (node->op == TG_OP_CALL_C)
+        tg_compute_call_c(&f->scratch, out, in, &node->attrs->call_c);
+    else
+        tg_compute_control(&f->scratch, node, out, in,
+                           node->op == TG_OP_SCAN ? number(f, node->attrs->scan.steps) : 0,
+                           (tg_region_evaluator){evaluate_region, f->session});
+    return (value){out, results.count};
+}
+
 /* The arrays last as long as the scratch arena. */
 /* NOLINTNEXTLINE(misc-no-recursion): only as deep as regions nest */
 static value evaluate_node(frame *f, const tg_node *node)
@@ -178,10 +266,8 @@ static value evaluate_node(frame *f, const tg_node *node)
     tg_array *in = TG_NEW(&f->scratch, tg_array, node->in_count + 1), *out = &in[node->in_count];
     for (int i = 0; i < node->in_count; i++)
         in[i] = *value_of(f, node->in[i])->at;
-    if (node->op == TG_OP_KERNEL) {
-        tg_nodes results = node->attrs->call.body->results;
-        return (value){evaluate_roots(f->ir, &f->scratch, results, f->bindings, in), results.count};
-    }
+    if (!node->type)
+        return evaluate_tuple(f, node, in);
     *out = evaluate_tensor(f, node, in);
     return (value){out, 1};
 }
@@ -203,11 +289,12 @@ static void release_frame(void *data)
 
 /* The arrays last as long as `arena`, which also cleans up after a failure. */
 /* NOLINTNEXTLINE(misc-no-recursion): only as deep as regions nest */
-static tg_array *evaluate_roots(tg_ir *ir, tg_arena *arena, tg_nodes roots, tg_bindings bindings,
+static tg_array *evaluate_roots(session *s, tg_arena *arena, tg_nodes roots, tg_order order,
                                 const tg_array *arguments)
 {
     frame *f = TG_NEW(arena, frame, 1);
-    *f = (frame){ir, bindings, arguments, tg_order_of(ir, roots)};
+    *f = (frame){s->ir, s, arguments, order};
+    f->order.uses = tg_arena_copy(arena, order.uses, (size_t)order.count * sizeof *order.uses);
     f->values = TG_NEW(arena, value, f->order.count);
     tg_arena_defer(arena, release_frame, f);
 
@@ -236,11 +323,11 @@ static void free_arena(void *arena)
     tg_arena_free(arena);
 }
 
-tg_blob **tg_evaluate(tg_ir *ir, tg_arena *owner, tg_nodes roots, tg_bindings bindings)
+static tg_blob **evaluate_to_blobs(session *s, tg_arena *owner, tg_nodes roots, tg_order order)
 {
     tg_arena *work = TG_NEW(owner, tg_arena, 1);
     tg_arena_defer(owner, free_arena, work);
-    tg_array *results = evaluate_roots(ir, work, roots, bindings, NULL);
+    tg_array *results = evaluate_roots(s, work, roots, order, NULL);
 
     tg_blob **blobs = TG_NEW(owner, tg_blob *, roots.count);
     for (int i = 0; i < roots.count; i++)
@@ -249,18 +336,19 @@ tg_blob **tg_evaluate(tg_ir *ir, tg_arena *owner, tg_nodes roots, tg_bindings bi
     return blobs;
 }
 
+tg_blob **tg_evaluate(tg_ir *ir, tg_arena *owner, tg_nodes roots, tg_bindings bindings)
+{
+    return evaluate_to_blobs(&(session){ir, bindings}, owner, roots, tg_order_of(ir, roots));
+}
+
 tg_blob **tg_interpret(tg_ir *ir, tg_arena *owner, const tg_module *module, tg_blob *const *inputs,
                        const int64_t *symbol_values)
 {
-    tg_bindings bindings = {inputs, module->symbols.at, symbol_values, module->symbols.count};
-    for (int i = 0; i < module->symbols.count; i++) {
-        const tg_atom *symbol = tg_expr_atom(ir, module->symbols.at[i]);
-        if (symbol_values[i] < symbol->range.min || symbol_values[i] > symbol->range.max)
-            tg_fail(TG_ERR_SHAPE, "dimension %s is %" PRId64 ", outside %" PRId64 "..%" PRId64,
-                    symbol->name, symbol_values[i], symbol->range.min, symbol->range.max);
-    }
-    TG_EACH (requirement, module->requirements)
-        if (tg_expr_evaluate(ir, requirement->at_least_zero, value_of_symbol, &bindings) < 0)
-            tg_fail(TG_ERR_SHAPE, "%s", requirement->message);
-    return tg_evaluate(ir, owner, module->body->results, bindings);
+    int64_t *values = TG_NEW(owner, int64_t, module->symbols.count);
+    for (int i = 0; i < tg_given_symbol_count(module); i++)
+        values[i] = symbol_values[i];
+    session s = {ir, {inputs, module->symbols.at, values, module->symbols.count}, module, values};
+    check_symbols(&s, 0);
+    return evaluate_to_blobs(&s, owner, module->body->results,
+                             tg_order_of(ir, tg_lengths_first(ir, module->body)));
 }

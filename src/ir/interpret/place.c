@@ -121,3 +121,22 @@ void tg_compute_scatter(tg_arena *arena, const tg_array *out, const tg_array *in
     if (!replaces)
         tg_compute_elementwise(TG_OP_CAST, out, &target, 1);
 }
+
+void tg_compute_update_slice(const tg_array *out, const tg_array *in, tg_ints start,
+                             const tg_axes *moved)
+{
+    const tg_array *update = &in[1];
+    for (int i = 0; i < moved->count; i++) {
+        int64_t axis = moved->at[i], offset = *(const int64_t *)tg_array_first(&in[2 + i]);
+        int64_t room = out->shape.at[axis] - update->shape.at[axis] - start.at[axis];
+        if (offset < 0 || offset > room)
+            tg_fail(TG_ERR_RANGE,
+                    "update_slice: the offset %" PRId64 " on axis %d is outside 0..%" PRId64,
+                    offset, (int)axis, room);
+        start.at[axis] += offset;
+    }
+    tg_array_copy(out, &in[0]);
+    tg_slice_attrs slice = {update->shape, start, tg_ints_filled(start.count, 1)};
+    tg_array place = tg_array_slice(out, &slice);
+    tg_array_copy(&place, update);
+}

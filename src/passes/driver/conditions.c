@@ -1,12 +1,17 @@
 #include "passes/driver/conditions.h"
 
+#include "support/numbers.h"
+
 #include <inttypes.h>
 
-static tg_requirement bound(tg_ir *ir, const tg_atom *symbol, tg_dim at_least_zero,
-                            const char *relation, int64_t limit)
+/* So that sizes computed from a length in the data do not overflow. */
+static const int64_t LONGEST_COMPUTED = INT64_C(1) << 40;
+
+static tg_condition bound(tg_ir *ir, const tg_atom *symbol, tg_dim at_least_zero,
+                          const char *relation, int64_t limit)
 {
-    return (tg_requirement){at_least_zero, tg_format(&ir->arena, "dimension %s must be %s %" PRId64,
-                                                     symbol->name, relation, limit)};
+    return (tg_condition){at_least_zero, tg_format(&ir->arena, "dimension %s must be %s %" PRId64,
+                                                   symbol->name, relation, limit)};
 }
 
 tg_conditions tg_conditions_of(tg_ir *ir, const tg_module *module)
@@ -15,6 +20,8 @@ tg_conditions tg_conditions_of(tg_ir *ir, const tg_module *module)
     TG_EACH (value, module->symbols) {
         const tg_atom *symbol = tg_expr_atom(ir, *value);
         int64_t min = symbol->range.min, max = symbol->range.max;
+        if (value - module->symbols.at >= tg_given_symbol_count(module))
+            max = tg_lesser(max, LONGEST_COMPUTED);
         if (tg_is_number(min))
             TG_PUSH(&ir->arena, conditions,
                     bound(ir, symbol, tg_expr_sub(ir, *value, min), "at least", min));
@@ -23,7 +30,10 @@ tg_conditions tg_conditions_of(tg_ir *ir, const tg_module *module)
                     bound(ir, symbol, tg_expr_sub(ir, max, *value), "at most", max));
     }
     TG_EACH (requirement, module->requirements)
-        TG_PUSH(&ir->arena, conditions, *requirement);
+        TG_PUSH(&ir->arena, conditions,
+                (tg_condition){requirement->at_least_zero, requirement->message});
+    TG_EACH (condition, conditions)
+        condition->stage = tg_lengths_needed(ir, module->body, condition->at_least_zero);
     return conditions;
 }
 
@@ -34,6 +44,8 @@ const char *tg_fault_message(tg_fault fault)
         [TG_FAULT_INDEX] = "an index in the data is outside its axis",
         [TG_FAULT_DIVISOR] = "an integer is divided by zero",
         [TG_FAULT_EXPONENT] = "an integer is raised to a negative power",
+        [TG_FAULT_CHECK] = "a checked condition on the data does not hold",
+        [TG_FAULT_MEMORY] = "out of memory",
     };
     return messages[fault];
 }

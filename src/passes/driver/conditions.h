@@ -4,12 +4,16 @@
 
 #include "passes/schedule/schedule.h"
 
-typedef TG_VEC(tg_requirement) tg_conditions;
+typedef struct {
+    tg_dim at_least_zero;
+    const char *message;
+    int stage; /* how many computed lengths it needs */
+} tg_condition;
+
+typedef TG_VEC(tg_condition) tg_conditions;
 
 /* All that the symbols must meet. Their bounds come first, since the requirements assume them. */
 tg_conditions tg_conditions_of(tg_ir *ir, const tg_module *module);
-
-enum { TG_FAULT_COUNT = TG_FAULT_EXPONENT + 1 };
 
 const char *tg_fault_message(tg_fault fault);
 

@@ -1,10 +1,12 @@
-/* PREFIX_args is an array of words: the symbols, then the inputs, then the outputs. An error code
- * is a tg_fault, or TG_FAULT_COUNT plus the number of a broken condition. */
+/* PREFIX_args is an array of words: the given symbols, then the inputs, then the outputs. An error
+ * code is a tg_fault, or TG_FAULT_COUNT plus the number of a broken condition. */
 #include "passes/driver/exports.h"
 
 #include "passes/driver/conditions.h"
 #include "passes/driver/worker.h"
 #include "support/text.h"
+
+#include <string.h>
 
 typedef struct {
     tg_ir *ir;
@@ -49,6 +51,8 @@ static void build_check(exporter *e)
     tg_builder b = begin(e, CHECK, TG_I32);
     tg_bind_symbols(&b, e->module, tg_do_argument(&b, TG_POINTER));
     for (int i = 0; i < e->conditions.count; i++) {
+        if (e->conditions.at[i].stage)
+            continue;
         tg_instr *margin = tg_do_expr(&b, e->conditions.at[i].at_least_zero);
         return_if(&b, tg_do_binary(&b, TG_OP_LT, margin, tg_do_int(&b, 0)),
                   int32(&b, TG_FAULT_COUNT + i));
@@ -69,9 +73,9 @@ static void build_run(exporter *e)
     tg_instr *code = call_check(&b, args);
     return_if(&b, tg_do_cast(&b, code, TG_BOOL), code);
 
-    tg_instr *tensors = tg_word_address(&b, args, e->module->symbols.count);
-    tg_instr *no_observer = tg_do_bits(&b, TG_SCALAR_OF(TG_POINTER), 0);
-    tg_instr *arguments[] = {args, tensors, workspace, threads, no_observer};
+    tg_instr *tensors = tg_word_address(&b, args, tg_given_symbol_count(e->module));
+    tg_instr *null = tg_do_bits(&b, TG_SCALAR_OF(TG_POINTER), 0);
+    tg_instr *arguments[] = {args, tensors, workspace, threads, null, null};
     tg_do_return(&b, tg_do_call(&b, TG_SCALAR_OF(TG_I32), tg_do_address(&b, TG_DRIVER_ENTRY),
                                 arguments, TG_COUNT_OF(arguments)));
 }
@@ -136,6 +140,19 @@ static void build_error(exporter *e)
     tg_do_return(&b, tg_do_offset(&b, tg_do_address(&b, MESSAGES), offset, 1));
 }
 
+static void check_function(const tg_unit *unit, const char *name)
+{
+    if (!*name)
+        tg_fail(TG_ERR_ARG, "an object calls a C function by name, but one has none");
+    bool is_taken = false;
+    TG_EACH (routine, unit->routines)
+        is_taken |= !strcmp((*routine)->name, name);
+    TG_EACH (global, unit->globals)
+        is_taken |= !strcmp(global->name, name);
+    if (is_taken)
+        tg_fail(TG_ERR_ARG, "the C function %s needs another name: the object uses that one", name);
+}
+
 void tg_add_exports(tg_ir *ir, const tg_module *module, tg_driver *driver, const char *prefix)
 {
     exporter e = {ir, module, driver, prefix, tg_conditions_of(ir, module)};
@@ -143,4 +160,6 @@ void tg_add_exports(tg_ir *ir, const tg_module *module, tg_driver *driver, const
     build_run(&e);
     build_workspace_bytes(&e);
     build_error(&e);
+    TG_EACH (function, driver->functions)
+        check_function(&driver->unit, (*function)->name);
 }

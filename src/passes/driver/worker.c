@@ -1,7 +1,13 @@
-/* The tasks of a phase are split into one range for each worker. A worker drains its own range
- * first, so neighbouring tiles stay on one core, and then the others', so any one worker can finish
- * a run alone. It waits only for tasks that another has claimed, and so is running. */
+/* The tasks of an offer are split into one range for each worker. A worker drains its own range
+ * first, so neighbouring tiles stay on one core, and then the others', so the leader can finish
+ * alone. It waits only for helpers that are inside the gate, and so are running. */
 #include "passes/driver/worker.h"
+
+/* The gate holds its turn times TURN, less the helpers inside. It is open on odd turns. */
+enum { TURN_BITS = 20, TURN = 1 << TURN_BITS };
+static const int64_t LAST_TURN = INT64_C(1) << 41;
+
+#define DRAIN "drain"
 
 tg_instr *tg_word_address(tg_builder *b, tg_instr *words, int64_t index)
 {
@@ -24,103 +30,154 @@ void tg_bind_symbols(tg_builder *b, const tg_module *module, tg_instr *values)
         tg_bind(b, module->symbols.at[i], tg_load_word(b, TG_I64, values, i));
 }
 
-static void call_kernel(tg_builder *b, tg_instr *worker, tg_instr *kernel, tg_instr *tensors,
-                        tg_instr *task)
+tg_instr *tg_load_fault(tg_builder *b, tg_instr *run)
 {
-    tg_instr *arguments[] = {tensors, tg_load_word(b, TG_POINTER, worker, TG_FIELD_SYMBOLS),
-                             tg_word_address(b, worker, TG_FIELD_FAULT),
-                             tg_load_word(b, TG_POINTER, worker, TG_FIELD_SCRATCH), task};
+    return tg_load_word(b, TG_I32, tg_do_pin(b, run), TG_RUN_FAULT);
+}
+
+static tg_instr *row_of(tg_builder *b, tg_instr *run, tg_instr *worker)
+{
+    tg_instr *row_bytes = tg_load_word(b, TG_I64, run, TG_RUN_ROW_BYTES);
+    return tg_do_offset(b, tg_load_word(b, TG_POINTER, run, TG_RUN_ROWS),
+                        tg_do_binary(b, TG_OP_MUL, worker, row_bytes), 1);
+}
+
+static void call_kernel(tg_builder *b, tg_instr *run, tg_instr *worker, tg_instr *kernel,
+                        tg_instr *tensors, tg_instr *task)
+{
+    tg_instr *scratch = tg_do_offset(b, row_of(b, run, worker), tg_do_int(b, 1), TG_ALIGNMENT);
+    tg_instr *arguments[] = {tensors, tg_load_word(b, TG_POINTER, run, TG_RUN_SYMBOLS),
+                             tg_word_address(b, run, TG_RUN_FAULT), scratch, task};
     tg_do_call(b, TG_NO_VALUE, kernel, arguments, TG_COUNT_OF(arguments));
 }
 
-void tg_do_all_tasks(tg_builder *b, tg_instr *worker, tg_instr *kernel, tg_instr *tensors,
+void tg_do_all_tasks(tg_builder *b, tg_instr *run, tg_instr *kernel, tg_instr *tensors,
                      tg_instr *task_count)
 {
+    tg_instr *zero = tg_do_int(b, 0);
     if (tg_instr_is_int(task_count, 1)) {
-        call_kernel(b, worker, kernel, tensors, tg_do_int(b, 0));
+        call_kernel(b, run, zero, kernel, tensors, zero);
         return;
     }
-    call_kernel(b, worker, kernel, tensors, tg_begin_loop(b, tg_do_int(b, 0), task_count, 1));
+    call_kernel(b, run, zero, kernel, tensors, tg_begin_loop(b, zero, task_count, 1));
     tg_end(b);
 }
 
-typedef struct {
-    tg_builder b;
-    tg_instr *worker, *kernel, *tensors, *task_count, *phase, *worker_count;
-    int64_t counter_row_bytes;
-} dispatcher;
-
-static tg_instr *add(dispatcher *d, tg_instr *x, tg_instr *y)
+static tg_instr *plus(tg_builder *b, tg_instr *x, int64_t amount)
 {
-    return tg_do_binary(&d->b, TG_OP_ADD, x, y);
+    return tg_do_binary(b, TG_OP_ADD, x, tg_do_int(b, amount));
 }
 
-/* ceil(task_count * owner / worker_count), so that a lone task belongs to the first worker. */
-static tg_instr *range_start(dispatcher *d, tg_instr *owner)
+/* ceil(task_count * owner / worker_count) */
+static tg_instr *range_start(tg_builder *b, tg_instr *run, tg_instr *owner)
 {
-    tg_instr *scaled = tg_do_binary(&d->b, TG_OP_MUL, d->task_count, owner);
-    tg_instr *raised = add(d, scaled, add(d, d->worker_count, tg_do_int(&d->b, -1)));
-    return tg_do_binary(&d->b, TG_OP_DIV, raised, d->worker_count);
+    tg_instr *worker_count = tg_load_word(b, TG_I64, run, TG_RUN_WORKER_COUNT);
+    tg_instr *task_count = tg_load_word(b, TG_I64, run, TG_RUN_TASK_COUNT);
+    tg_instr *raised = tg_do_mul_add(b, task_count, owner, plus(b, worker_count, -1));
+    return tg_do_binary(b, TG_OP_DIV, raised, worker_count);
 }
 
-/* Runs the unclaimed tasks in the range of `owner`, and gives their number. */
-static tg_instr *drain(dispatcher *d, tg_instr *owner)
+/* void drain(run, int64_t worker): runs tasks of the offer until none is unclaimed. */
+static tg_routine *build_drain(tg_ir *ir)
 {
-    tg_builder *b = &d->b;
-    tg_instr *one = tg_do_int(b, 1);
-    tg_instr *start = range_start(d, owner), *end = range_start(d, add(d, owner, one));
-    tg_instr *counters = tg_load_word(b, TG_POINTER, d->worker, TG_FIELD_COUNTERS);
-    tg_instr *column = tg_do_offset(b, counters, d->phase, TG_WORD_BYTES);
-    tg_instr *counter = tg_do_offset(b, column, owner, d->counter_row_bytes);
+    tg_builder builder = tg_begin_routine(ir, DRAIN, TG_NO_VALUE), *b = &builder;
+    tg_instr *run = tg_do_argument(b, TG_POINTER), *self = tg_do_argument(b, TG_I64);
+    tg_instr *worker_count = tg_load_word(b, TG_I64, run, TG_RUN_WORKER_COUNT);
 
+    tg_instr *turn = tg_begin_loop(b, self, tg_do_binary(b, TG_OP_ADD, self, worker_count), 1);
+    tg_instr *owner = tg_do_binary(b, TG_OP_REM, turn, worker_count);
+    tg_instr *start = range_start(b, run, owner), *end = range_start(b, run, plus(b, owner, 1));
     tg_begin_loop(b, start, end, 1);
-    tg_instr *done = tg_do_carry(b, tg_do_int(b, 0));
-    tg_instr *task = add(d, start, tg_do_atomic_add(b, counter, one));
+    tg_instr *claimed = tg_do_atomic_add(b, row_of(b, run, owner), tg_do_int(b, 1));
+    tg_instr *task = tg_do_binary(b, TG_OP_ADD, start, claimed);
     tg_do_break_if(b, tg_do_binary(b, TG_OP_LE, end, task));
-    call_kernel(b, d->worker, d->kernel, d->tensors, task);
-    tg_set_next(b, done, add(d, done, one));
+    call_kernel(b, run, self, tg_load_word(b, TG_POINTER, run, TG_RUN_KERNEL),
+                tg_load_word(b, TG_POINTER, run, TG_RUN_TABLE), task);
     tg_end(b);
-    return tg_do_final(b, done);
+    tg_end(b);
+    return b->routine;
 }
 
-/* A worker that has fallen behind has seen the goal reached, and passes with no atomic write. */
-static void share_tasks(dispatcher *d)
+static void call_drain(tg_builder *b, tg_instr *run, tg_instr *worker)
 {
-    tg_builder *b = &d->b;
-    tg_instr *finished = tg_load_word(b, TG_POINTER, d->worker, TG_FIELD_FINISHED);
-    tg_instr *goal = add(d, tg_load_word(b, TG_I64, d->worker, TG_FIELD_GOAL), d->task_count);
-    tg_instr *seen_before = tg_load_word(b, TG_I64, d->worker, TG_FIELD_SEEN);
-    tg_instr *self = tg_load_word(b, TG_I64, d->worker, TG_FIELD_INDEX);
-
-    tg_instr *turn = tg_begin_loop(b, self, add(d, self, d->worker_count), 1);
-    tg_instr *seen = tg_do_carry(b, seen_before);
-    tg_do_break_if(b, tg_do_binary(b, TG_OP_LE, goal, seen));
-    tg_instr *done = drain(d, tg_do_binary(b, TG_OP_REM, turn, d->worker_count));
-    tg_set_next(b, seen, add(d, tg_do_atomic_add(b, finished, done), done));
-    tg_end(b);
-
-    tg_store_word(b, d->worker, TG_FIELD_SEEN, tg_do_final(b, seen));
-    tg_store_word(b, d->worker, TG_FIELD_GOAL, goal);
-    tg_do_await(b, finished, goal);
+    tg_do_call(b, TG_NO_VALUE, tg_do_address(b, DRAIN), (tg_instr *[]){run, worker}, 2);
 }
 
-tg_routine *tg_build_dispatch(tg_ir *ir, int64_t counter_row_bytes)
+/* Gives the turn that the gate was at. */
+static tg_instr *move_gate(tg_builder *b, tg_instr *run, int64_t amount)
 {
-    dispatcher d = {tg_begin_routine(ir, TG_DISPATCH, TG_NO_VALUE),
-                    .counter_row_bytes = counter_row_bytes};
-    tg_builder *b = &d.b;
-    d.worker = tg_do_argument(b, TG_POINTER);
-    d.kernel = tg_do_argument(b, TG_POINTER);
-    d.tensors = tg_do_argument(b, TG_POINTER);
-    d.task_count = tg_do_argument(b, TG_I64);
-    d.phase = tg_do_argument(b, TG_I64);
-    d.worker_count = tg_load_word(b, TG_I64, d.worker, TG_FIELD_WORKER_COUNT);
+    tg_instr *old = tg_do_atomic_add(b, tg_word_address(b, run, TG_RUN_GATE), tg_do_int(b, amount));
+    return tg_do_binary(b, TG_OP_SHR, plus(b, old, TURN / 2), tg_do_int(b, TURN_BITS));
+}
 
-    tg_begin_if(b, tg_do_binary(b, TG_OP_EQ, d.worker_count, tg_do_int(b, 1)));
-    tg_do_all_tasks(b, d.worker, d.kernel, d.tensors, d.task_count);
+static void await_gate(tg_builder *b, tg_instr *run, tg_instr *turn, int64_t helpers_allowed)
+{
+    tg_instr *level = tg_do_mul_add(b, turn, tg_do_int(b, TURN), tg_do_int(b, -helpers_allowed));
+    tg_do_await(b, tg_word_address(b, run, TG_RUN_GATE), level);
+}
+
+static tg_routine *build_dispatch(tg_ir *ir)
+{
+    tg_builder builder = tg_begin_routine(ir, TG_DISPATCH, TG_NO_VALUE), *b = &builder;
+    tg_instr *run = tg_do_argument(b, TG_POINTER), *kernel = tg_do_argument(b, TG_POINTER);
+    tg_instr *tensors = tg_do_argument(b, TG_POINTER), *task_count = tg_do_argument(b, TG_I64);
+    tg_instr *is_large = tg_do_argument(b, TG_BOOL), *zero = tg_do_int(b, 0);
+    tg_instr *worker_count = tg_load_word(b, TG_I64, run, TG_RUN_WORKER_COUNT);
+
+    tg_instr *useful = tg_do_binary(b, TG_OP_MINIMUM, worker_count, task_count);
+    tg_instr *is_lone = tg_do_binary(b, TG_OP_LE, useful, tg_do_int(b, 1));
+    tg_begin_if(b, tg_do_binary(b, TG_OP_OR, is_lone, tg_do_unary(b, TG_OP_NOT, is_large)));
+    tg_do_all_tasks(b, run, kernel, tensors, task_count);
     tg_do_return(b, NULL);
     tg_end(b);
 
-    share_tasks(&d);
+    tg_do_store(b, row_of(b, run, tg_begin_loop(b, zero, worker_count, 1)), zero, NULL);
+    tg_end(b);
+    tg_store_word(b, run, TG_RUN_KERNEL, kernel);
+    tg_store_word(b, run, TG_RUN_TABLE, tensors);
+    tg_store_word(b, run, TG_RUN_TASK_COUNT, task_count);
+    move_gate(b, run, TURN);
+    call_drain(b, run, zero);
+    await_gate(b, run, plus(b, move_gate(b, run, TURN), 1), 0);
     return b->routine;
+}
+
+static void help(tg_builder *b, tg_instr *run, tg_instr *self)
+{
+    tg_instr *one = tg_do_int(b, 1);
+    tg_begin_loop(b, tg_do_int(b, 0), tg_do_int(b, LAST_TURN), 1);
+    tg_instr *awaited = tg_do_carry(b, one);
+    await_gate(b, run, awaited, TURN / 2);
+    tg_instr *turn = move_gate(b, run, -1);
+    tg_begin_if(b, tg_do_cast(b, tg_do_binary(b, TG_OP_AND, turn, one), TG_BOOL));
+    call_drain(b, run, self);
+    tg_end(b);
+    move_gate(b, run, 1);
+    tg_do_break_if(b, tg_do_binary(b, TG_OP_LE, tg_do_int(b, LAST_TURN), turn));
+    tg_set_next(b, awaited, tg_do_binary(b, TG_OP_OR, plus(b, turn, 1), one));
+    tg_end(b);
+}
+
+/* Workers are numbered as they arrive, so the leader is 0. */
+static tg_routine *build_join(tg_ir *ir)
+{
+    tg_builder builder = tg_begin_routine(ir, TG_JOIN, TG_NO_VALUE), *b = &builder;
+    tg_instr *run = tg_do_argument(b, TG_POINTER);
+    tg_do_argument(b, TG_I32);
+    tg_instr *self = tg_do_atomic_add(b, tg_word_address(b, run, TG_RUN_ARRIVALS), tg_do_int(b, 1));
+    tg_begin_if(b, tg_do_cast(b, self, TG_BOOL));
+    help(b, run, self);
+    tg_do_return(b, NULL);
+    tg_end(b);
+
+    tg_do_call(b, TG_NO_VALUE, tg_do_address(b, TG_LEAD), &run, 1);
+    move_gate(b, run, LAST_TURN * TURN);
+    return b->routine;
+}
+
+void tg_add_worker_routines(tg_ir *ir, tg_unit *unit)
+{
+    TG_PUSH(&ir->arena, unit->routines, build_drain(ir));
+    TG_PUSH(&ir->arena, unit->routines, build_dispatch(ir));
+    TG_PUSH(&ir->arena, unit->routines, build_join(ir));
 }

@@ -1,30 +1,31 @@
-/* How the threads of a run share its work. Each is a worker that walks through all the phases in
- * order. A phase is a number of tasks; one begins only when the last is finished. */
+/* How the threads of a run share its work. The first to arrive leads: it walks the steps, takes
+ * every branch and loop, and offers the tasks of each large kernel to the others, who only help. */
 #ifndef TG_PASSES_DRIVER_WORKER_H
 #define TG_PASSES_DRIVER_WORKER_H
 
 #include "ir/loop_build.h"
 #include "ir/module.h"
 
-/* The fields of a worker's record on its stack, eight bytes each. */
+/* The fields of a run's record, eight bytes each. */
 typedef enum {
-    /* The same for all workers, copied from the entry's record. */
-    TG_FIELD_SYMBOLS,
-    TG_FIELD_TENSORS,
-    TG_FIELD_WORKSPACE,
-    TG_FIELD_OBSERVER,
-    TG_FIELD_FINISHED, /* points at the count of finished tasks, over all phases so far */
-    TG_FIELD_WORKER_COUNT,
-    TG_SHARED_FIELD_COUNT,
+    TG_RUN_SYMBOLS,
+    TG_RUN_FAULT,
+    TG_RUN_WORKER_COUNT,
+    TG_RUN_ROWS, /* points at a row for each worker: a line with its claim counter, then scratch */
+    TG_RUN_ROW_BYTES,
+    TG_RUN_TENSORS,
+    TG_RUN_OBSERVER,
+    TG_RUN_SUPPLIER,
 
-    TG_FIELD_FAULT = TG_SHARED_FIELD_COUNT,
-    TG_FIELD_INDEX,
-    TG_FIELD_SCRATCH,
-    TG_FIELD_COUNTERS, /* points at a row for each worker, with a claim counter for each phase */
-    TG_FIELD_GOAL,     /* the tasks in all phases that this worker has entered */
-    TG_FIELD_SEEN,     /* what it last read of the count of finished tasks */
-    TG_FIELD_COUNT,
-} tg_worker_field;
+    /* The offer has a cache line of its own. */
+    TG_RUN_GATE,
+    TG_RUN_KERNEL,
+    TG_RUN_TABLE,
+    TG_RUN_TASK_COUNT,
+    TG_RUN_ARRIVALS,
+    TG_RUN_WORKSPACE,
+    TG_RUN_FIELD_COUNT,
+} tg_run_field;
 
 enum { TG_WORD_BYTES = 8 };
 
@@ -35,14 +36,25 @@ void tg_store_word(tg_builder *b, tg_instr *words, int64_t index, tg_instr *valu
 /* Gives the module's symbols their values from an array of i64. */
 void tg_bind_symbols(tg_builder *b, const tg_module *module, tg_instr *values);
 
-/* Calls `kernel` for each task below `task_count` on this worker alone. */
-void tg_do_all_tasks(tg_builder *b, tg_instr *worker, tg_instr *kernel, tg_instr *tensors,
+/* The run's fault so far, an i32. */
+tg_instr *tg_load_fault(tg_builder *b, tg_instr *run);
+
+/* Calls `kernel` for each task below `task_count`, on the leader alone. */
+void tg_do_all_tasks(tg_builder *b, tg_instr *run, tg_instr *kernel, tg_instr *tensors,
                      tg_instr *task_count);
 
-/* The routine
- *     void dispatch(worker, kernel, tensors, int64_t task_count, int64_t phase);
- * which takes part in a phase and returns when all of it is done. */
-tg_routine *tg_build_dispatch(tg_ir *ir, int64_t counter_row_bytes);
+/* The leader's routine
+ *     void dispatch(run, kernel, tensors, int64_t task_count, bool is_large);
+ * which returns when all the tasks are done. */
 #define TG_DISPATCH "dispatch"
+
+/* The task for the parallel-for hook,
+ *     void join(run, int index);
+ * where the first to arrive calls void lead(run). The gate and the arrivals start at zero. */
+#define TG_JOIN "join"
+#define TG_LEAD "lead"
+
+/* Adds `dispatch`, `join` and what they need, except `lead`. */
+void tg_add_worker_routines(tg_ir *ir, tg_unit *unit);
 
 #endif

@@ -7,13 +7,22 @@
 #include "ir/target.h"
 
 /* What a kernel leaves in `fault` when its data is bad. It still stays within its buffers. */
-typedef enum { TG_FAULT_NONE, TG_FAULT_INDEX, TG_FAULT_DIVISOR, TG_FAULT_EXPONENT } tg_fault;
+typedef enum {
+    TG_FAULT_NONE,
+    TG_FAULT_INDEX,
+    TG_FAULT_DIVISOR,
+    TG_FAULT_EXPONENT,
+    TG_FAULT_CHECK,
+    TG_FAULT_MEMORY,
+    TG_FAULT_COUNT,
+} tg_fault;
 
 /* The routine is
  *     void kernel(void *const *tensors, const int64_t *symbols, int32_t *fault, void *scratch,
  *                 int64_t task);
- * `tensors` holds the operands, then the results, which overlap nothing. `symbols` is in the
- * module's order. Tasks may run in any order or at once, each thread with its own scratch. */
+ * `tensors` holds the operands, then the results, which overlap nothing but what they may
+ * overwrite. `symbols` is in the module's order. Tasks may run in any order or at once, each thread
+ * with its own scratch. */
 typedef struct {
     const tg_routine *routine;
     tg_dim task_count;
@@ -24,8 +33,12 @@ typedef struct {
 tg_schedule tg_schedule_kernel(tg_ir *ir, const tg_target *target, const tg_module *module,
                                const tg_region *kernel, const char *name);
 
-/* The same for a scatter, a running reduction or a sort. */
+/* Whether the result of a kernel may be written over one of its operands. */
+bool tg_kernel_may_overwrite(tg_ir *ir, const tg_region *kernel, int operand);
+
+/* tg_schedule_kernel for an opaque op with no regions to run. `callee` is the symbol of the C
+ * function that it calls, if any. */
 tg_schedule tg_schedule_opaque(tg_ir *ir, const tg_target *target, const tg_module *module,
-                               const tg_node *node, const char *name);
+                               const tg_node *node, const char *name, const char *callee);
 
 #endif

@@ -10,9 +10,10 @@
 enum { LEAST_TASK_CYCLES = 8000, ENOUGH_TASKS = 32 };
 
 static tg_generate *const generators[TG_OP_COUNT] = {
-    [TG_OP_SCATTER] = tg_generate_scatter,
-    [TG_OP_CUMULATIVE] = tg_generate_cumulative,
-    [TG_OP_ARGSORT] = tg_generate_argsort,
+    [TG_OP_SCATTER] = tg_generate_scatter, [TG_OP_CUMULATIVE] = tg_generate_cumulative,
+    [TG_OP_ARGSORT] = tg_generate_argsort, [TG_OP_UPDATE_SLICE] = tg_generate_update_slice,
+    [TG_OP_CHECK] = tg_generate_check,     [TG_OP_LENGTH] = tg_generate_length,
+    [TG_OP_APPLY_C] = tg_generate_apply_c, [TG_OP_CALL_C] = tg_generate_call_c,
 };
 
 static tg_instr *load_word(tg_builder *b, tg_dtype dtype, tg_instr *words, int index)
@@ -21,22 +22,36 @@ static tg_instr *load_word(tg_builder *b, tg_dtype dtype, tg_instr *words, int i
     return tg_do_load(b, TG_SCALAR_OF(dtype), slot, NULL);
 }
 
+tg_instr *tg_tensor_pointer(tg_generator *g, int index)
+{
+    return load_word(g->b, TG_POINTER, g->tensors, index);
+}
+
+void tg_fault_if(tg_generator *g, tg_instr *condition, tg_fault fault)
+{
+    tg_begin_if(g->b, condition);
+    tg_do_store(g->b, g->fault, tg_do_bits(g->b, TG_SCALAR_OF(TG_I32), fault), NULL);
+    tg_do_return(g->b, NULL);
+    tg_end(g->b);
+}
+
 tg_schedule tg_schedule_opaque(tg_ir *ir, const tg_target *target, const tg_module *module,
-                               const tg_node *node, const char *name)
+                               const tg_node *node, const char *name, const char *callee)
 {
     tg_builder b = tg_begin_routine(ir, name, TG_NO_VALUE);
-    tg_generator g = {ir, target, node, &b, .schedule = {b.routine}};
-    tg_instr *tensors = tg_do_argument(&b, TG_POINTER), *symbols = tg_do_argument(&b, TG_POINTER);
+    tg_generator g = {ir, target, node, &b, .schedule = {b.routine}, module, .callee = callee};
+    g.tensors = tg_do_argument(&b, TG_POINTER);
+    g.symbols = tg_do_argument(&b, TG_POINTER);
     g.fault = tg_do_argument(&b, TG_POINTER);
     g.scratch = tg_do_argument(&b, TG_POINTER);
     g.task = tg_do_argument(&b, TG_I64);
     for (int i = 0; i < module->symbols.count; i++)
-        tg_bind(&b, module->symbols.at[i], load_word(&b, TG_I64, symbols, i));
+        tg_bind(&b, module->symbols.at[i], load_word(&b, TG_I64, g.symbols, i));
 
     g.operands = TG_NEW(&ir->arena, tg_instr *, node->in_count);
     for (int i = 0; i < node->in_count; i++)
-        g.operands[i] = load_word(&b, TG_POINTER, tensors, i);
-    g.result = load_word(&b, TG_POINTER, tensors, node->in_count);
+        g.operands[i] = tg_tensor_pointer(&g, i);
+    g.result = tg_tensor_pointer(&g, node->in_count);
 
     assert(generators[node->op]);
     generators[node->op](&g);

@@ -12,10 +12,20 @@ typedef struct {
     tg_builder *b;
     tg_instr **operands, *result, *fault, *scratch, *task;
     tg_schedule schedule;
+    const tg_module *module;
+    tg_instr *tensors, *symbols;
+    const char *callee;
 } tg_generator;
 
 typedef void tg_generate(tg_generator *g);
 tg_generate tg_generate_scatter, tg_generate_cumulative, tg_generate_argsort;
+tg_generate tg_generate_update_slice, tg_generate_check, tg_generate_length;
+tg_generate tg_generate_apply_c, tg_generate_call_c;
+
+tg_instr *tg_tensor_pointer(tg_generator *g, int index); /* the operands, then the results */
+
+/* Reports the fault and ends the task. */
+void tg_fault_if(tg_generator *g, tg_instr *condition, tg_fault fault);
 
 /* The part of a space that the running task has to do. */
 typedef struct {
