@@ -1,7 +1,7 @@
 check = dependency('check')
 codegen_helpers = files('codegen/accuracy.c', 'codegen/map.c')
 pass_helpers = files('passes/compiled.c', 'passes/random_graph.c')
-harness = static_library('harness', 'folder.c', 'harness.c', 'tensors.c', 'nn/layers.c',
+harness = static_library('harness', 'folder.c', 'harness.c', 'programs.c', 'tensors.c', 'nn/layers.c',
                          codegen_helpers, pass_helpers,
                          dependencies: [check, internals_dep])
 
@@ -32,14 +32,18 @@ test_files = [
     'api/dump',
     'api/program',
     'api/complex',
+    'api/computed_lengths',
+    'api/control',
     'api/data',
     'api/elementwise',
+    'api/foreign',
     'api/graphs',
     'api/indexing',
     'api/lazy',
     'api/load',
     'api/reductions',
     'api/shapes',
+    'api/state',
     'api/symbols',
     'nn/activations',
     'nn/attention',
@@ -53,7 +57,7 @@ test_files = [
 
 foreach name : test_files
     program = executable(name.underscorify(), name + '.c', link_with: harness,
-                         dependencies: [check, internals_dep])
+                         dependencies: [check, internals_dep], export_dynamic: true)
     test(name, program, timeout: 600)
 endforeach
 

@@ -106,7 +106,8 @@ static void check_run(tg_ir *ir, const tg_executable *executable, int64_t length
             outputs[i] = guarded(ir, (int64_t)want[i]->size);
         size_t bytes = tg_executable_workspace_bytes(executable, symbols.at, pools[pool]);
         void *workspace = guarded(ir, tg_round_up((int64_t)bytes, TG_ALIGNMENT));
-        ck_assert_int_eq(executable->entry(symbols.at, tensors, workspace, pools[pool], NULL), 0);
+        ck_assert_int_eq(executable->entry(symbols.at, tensors, workspace, pools[pool], NULL, NULL),
+                         0);
         for (int i = 0; i < output_count; i++)
             compare(ir, module, i, outputs[i], want[i], length);
     }

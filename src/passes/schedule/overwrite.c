@@ -5,8 +5,7 @@
 #include "ir/walk.h"
 #include "passes/schedule/formula.h"
 
-static bool reads_only_in_step(tg_ir *ir, const tg_formula *formula, const tg_node *operand,
-                               bool is_last)
+static bool reads_only_in_step(const tg_formula *formula, const tg_node *operand, bool is_last)
 {
     tg_ints own = {.count = formula->rank};
     for (int axis = 0; axis < formula->rank; axis++)
@@ -28,7 +27,7 @@ bool tg_kernel_may_overwrite(tg_ir *ir, const tg_region *kernel, int operand)
         if ((*node)->op != TG_OP_BUFFER || tg_type_bytes(ir, (*node)->type) == 0)
             continue;
         tg_formula formula = tg_formula_of(ir, *node);
-        if (!reads_only_in_step(ir, &formula, param, *node == result))
+        if (!reads_only_in_step(&formula, param, *node == result))
             return false;
     }
     return true;
