@@ -1,6 +1,8 @@
 #include "programs.h"
 
+#include "api/extract.h"
 #include "ir/element.h"
+#include "ir/print.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
@@ -66,20 +68,22 @@ static tg_program *compile(tg_graph *g, tg_compile_options options)
 
 static void check_reloaded(trial *t, const tg_threads *pool)
 {
-    char *text = tg_dump(graph, TG_DUMP_IR, NULL, NULL);
-    ck_assert_msg(text, "%s", tg_graph_error(graph));
+    tg_ir ir = {0};
+    tg_text text = {&ir.arena};
+    tg_module module = tg_extract_program(&ir, graph);
+    tg_print_module(&text, &ir, &module, (tg_print_options){0});
     tg_graph *g = tg_graph_new(NULL);
     for (const tg_c_function *function = t->given->functions; function && function->name;
          function++)
         tg_provide_function(g, *function);
-    tg_load_text(g, text, strlen(text));
+    tg_load_text(g, text.bytes, text.length);
     tg_program *program = compile(g, (tg_compile_options){.pool = pool});
     tg_error error;
     check_run(t, "from text, on threads", tg_program_run(program, t->inputs, t->outputs, &error),
               error.message);
     tg_program_free(program);
     tg_graph_free(g);
-    free(text);
+    tg_ir_free(&ir);
 }
 
 static void check_object(trial *t, const tg_threads *pool)
