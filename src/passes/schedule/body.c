@@ -40,6 +40,7 @@ static bool is_maths(const tg_writer *e, const tg_term *term)
            !(term->axes >> e->formula->rank);
 }
 
+/* The result may lie over an operand, so a repeated element is computed before any is stored. */
 static void emit_results(tg_writer *e, int first_term)
 {
     tg_scattered_stores scattered = {0};
@@ -51,8 +52,14 @@ static void emit_results(tg_writer *e, int first_term)
                 emit_abreast(e, e->formula->terms.at[id], first, count);
         for (int i = 0; i < count; i++) {
             tg_select_element(e, first + i);
-            tg_emit_store(e, tg_emit_term(e, e->formula->value), &scattered);
+            tg_instr *value = tg_emit_term(e, e->formula->value);
+            if (!e->repeats_rows)
+                tg_emit_store(e, value, &scattered);
         }
+    }
+    for (int element = 0; e->repeats_rows && element < elements; element++) {
+        tg_select_element(e, element);
+        tg_emit_store(e, tg_emit_term(e, e->formula->value), &scattered);
     }
     tg_emit_scattered_stores(e, scattered);
 }

@@ -74,6 +74,7 @@ static void emit_clamped_rows(const walker *w, int level, tg_dim start, tg_dim e
     for (int copy = 1; copy < step; copy++)
         trip->positions[copy] =
             tg_expr_min(e->ir, trip->positions[copy], tg_expr_sub(e->ir, end, 1));
+    e->repeats_rows |= step > 1;
     emit_level(w, level + 1);
     tg_end(e->b);
 }

@@ -1,5 +1,5 @@
-/* A tile of the last stage loads all that it needs before it stores, and no two tiles share an
- * element. So it is enough that an element is read only for the one that replaces it. */
+/* The last stage never computes an element again once it has stored it, and no two tiles share
+ * one. So it is enough that an element is read only for the one that replaces it. */
 #include "passes/schedule/schedule.h"
 
 #include "ir/walk.h"

@@ -29,6 +29,7 @@ typedef struct {
     const tg_formula *formula;
     tg_nest nest;
     tg_trip trips[TG_MAX_LOOPS];
+    bool repeats_rows; /* a tile may hold an element twice */
 
     /* A load that streams from beyond the cache, and the rows that read each panel of it. */
     const tg_term *streamed;
