@@ -74,6 +74,12 @@ def peer_of(race: Race, arguments: Arguments) -> Callable[[], Any]:
     return functools.partial(peer, *arguments)
 
 
+def save(g: Graph, arguments: Arguments, stem: Path) -> None:
+    stem.with_suffix(".tg").write_bytes(g.dump("dump_ir", "input", None))
+    for i, x in enumerate(tensors_in(arguments)):
+        g.to_npy(g.tensor(x), f"{stem}-x{i}.npy")
+
+
 def compiled(race: Race, arguments: Arguments, threads: int, folder: Path | None) -> Program:
     """Every tensor is an input, so tgraph too packs its weights in each run."""
     numbers = itertools.count()
@@ -82,8 +88,7 @@ def compiled(race: Race, arguments: Arguments, threads: int, folder: Path | None
         for i, result in enumerate(OPERATIONS[race.timed.operation].record(g, inputs)):
             g.output(f"y{i}", result)
         if folder:
-            text = g.dump("dump_ir", "input", None)
-            (folder / f"{str(race).replace('/', '-')}.tg").write_bytes(text)
+            save(g, arguments, folder / str(race).replace("/", "-"))
         return Program(g, tensors_in(arguments), threads)
 
 
@@ -139,7 +144,7 @@ def main() -> int:
     )
     parser.add_argument("--threads", type=int, default=LIBRARY.tg_core_count())
     parser.add_argument("--seconds", type=float, default=0.03, help="for each side of a case")
-    parser.add_argument("--save", type=Path, help="a folder that receives each case as IR text")
+    parser.add_argument("--save", type=Path, help="a folder for each case's IR text and inputs")
     options = parser.parse_args()
     every = (Race(t, dtype, large) for t in TIMED for dtype in t.dtypes for large in (False, True))
     races = [race for race in every if re.search(options.pattern, str(race))]

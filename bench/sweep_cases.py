@@ -311,6 +311,12 @@ MOVES = [
 
 SUMS = [
     *reductions("sum", torch.sum),
+    timed(
+        "sum:wide",
+        matrices(1, [1], DROP),
+        lambda x, *_: x.sum(1),
+        [torch.complex128, torch.bfloat16],
+    ),
     *reductions("product", torch.prod, near_one),
     *reductions("mean", torch.mean),
     *reductions("variance", torch.var),

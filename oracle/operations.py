@@ -17,8 +17,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import operations_control
 import operations_elementwise
 import operations_layers
+import operations_random
 import operations_shapes
 import operations_sums
 import tgraph
@@ -44,6 +46,8 @@ OPERATIONS = {
         operations_shapes,
         operations_sums,
         operations_layers,
+        operations_control,
+        operations_random,
     )
     for operation in table.OPERATIONS
 }

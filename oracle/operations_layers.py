@@ -314,6 +314,29 @@ def interpolation(
     return row if reference is by_formula else replace(row, dtypes=[torch.float32, *FLOAT[2:]])
 
 
+def aligning(r: Draw) -> Arguments:
+    frames, samples, classes, labels = (
+        r.randint(1, 20),
+        r.length(1) % 9 + 1,
+        r.randint(2, 9),
+        r.randint(1, 7),
+    )
+    blank = r.randrange(classes)
+    targets = (blank + r.between(1, classes - 1, [samples, labels], torch.int64)) % classes
+    lengths = (r.between(0, most, [samples], torch.int64) for most in (frames, labels))
+    logits = r.plain([frames, samples, classes])
+    return (
+        logits.double().log_softmax(2).to(r.dtype),
+        targets,
+        *lengths,
+        {"blank": blank, "zero_infinity": r.flag()},
+    )
+
+
+def ctc_loss(*arguments: Any) -> Tensor:
+    return F.ctc_loss(*arguments[:-1], reduction="none", **arguments[-1])
+
+
 def layer(
     name: str, draw: Any, reference: Any, error: Error, function: str | None = None
 ) -> Operation:
@@ -376,6 +399,7 @@ OPERATIONS = [
             ),
         )
     ),
+    layer("ctc_loss", aligning, ctc_loss, PEAK),
     interpolation("nearest", ["nearest", "nearest_exact"], NONE),
     interpolation(
         "rounded", ["nearest_floor", "nearest_ceil", "nearest_half_down", "nearest_half_up"], NONE

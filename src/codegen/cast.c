@@ -73,16 +73,15 @@ static tg_value f32_to_bf16(tg_emitter *e, tg_value x)
     return convert(e, LLVMTrunc, rounded, TG_BF16);
 }
 
-/* An f64 as an f32 whose last bit is set if any was lost, so that rounding it again is exact. */
+/* An f64 as an f32 of two more digits than f16 has, the last set if any was lost, so that rounding
+ * it again is exact. So few digits also fit where the f32 is denormal. */
 static tg_value round_to_odd(tg_emitter *e, tg_value x)
 {
-    tg_value nearest = convert(e, LLVMFPTrunc, x, TG_F32);
-    tg_value back = convert(e, LLVMFPExt, nearest, TG_F64);
-    tg_value size = magnitude(e, x);
-    tg_value has_grown = compare(e, magnitude(e, back), LLVMRealOGT, size);
-    tg_value is_inexact = compare(e, back, LLVMRealONE, x);
-    tg_value truncated = add(e, bits_of(e, nearest), convert(e, LLVMSExt, has_grown, TG_I32));
-    return from_bits(e, either(e, truncated, convert(e, LLVMZExt, is_inexact, TG_I32)));
+    const uint64_t lost = (UINT64_C(1) << (52 - 12)) - 1;
+    tg_value bits = bits_of(e, x),
+             sticky = add(e, keep_bits(e, bits, lost), integer(e, bits, lost));
+    return convert(e, LLVMFPTrunc, from_bits(e, keep_bits(e, either(e, bits, sticky), ~lost)),
+                   TG_F32);
 }
 
 /* Saturates, and turns NaN into 0. On x86 LLVM's saturating casts would go lane by lane. */

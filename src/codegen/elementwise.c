@@ -240,6 +240,9 @@ tg_value tg_emit_elementwise(tg_emitter *e, tg_op op, tg_dtype dtype, const tg_v
 
 tg_value tg_emit_mul_add(tg_emitter *e, tg_dtype dtype, const tg_value *in)
 {
+    if (is_complex(dtype))
+        return tg_emit_complex(e, TG_OP_ADD, dtype,
+                               (tg_value[]){tg_emit_complex(e, TG_OP_MUL, dtype, in), in[2]});
     tg_value x = widen(e, in[0], dtype), y = widen(e, in[1], dtype);
     return narrow(e, mul_add(e, x, y, widen(e, in[2], dtype)), dtype);
 }

@@ -22,10 +22,31 @@ typedef struct {
     TG_VEC(scope) scopes;
 } translation;
 
+/* Between blocks, LLVM would keep lanes of 128 bits in integer registers, so c128 waits as its
+ * parts. */
+static tg_value held(tg_emitter *e, tg_value x, tg_value_type type)
+{
+    if (!x || !type.lanes || type.dtype != TG_C128)
+        return x;
+    LLVMTypeRef parts = tg_llvm_type(e, (tg_value_type){TG_F64, 2 * type.lanes});
+    return LLVMBuildBitCast(e->builder, x, parts, "");
+}
+
+static tg_value held_operand(const translation *t, const tg_instr *instr, int position)
+{
+    return t->values[instr->in[position]->id];
+}
+
 /* NULL for an optional operand that is absent. */
 static tg_value operand(const translation *t, const tg_instr *instr, int position)
 {
-    return position < instr->in_count ? t->values[instr->in[position]->id] : NULL;
+    if (position >= instr->in_count)
+        return NULL;
+    tg_value x = held_operand(t, instr, position);
+    tg_value_type type = instr->in[position]->type;
+    if (type.dtype != TG_C128 || instr->kind == TG_DO_CARRY || instr->kind == TG_DO_FINAL)
+        return x;
+    return LLVMBuildBitCast(t->e->builder, x, tg_llvm_type(t->e, type), "");
 }
 
 /* The same for a mask. One that is equal in all lanes is cheaper as a scalar. */
@@ -75,7 +96,7 @@ static tg_value emit_carry(translation *t, const tg_instr *carry)
 {
     scope *loop = innermost_loop(t);
     TG_PUSH(t->e->arena, loop->carries, carry);
-    return tg_llvm_variable(t->e, &loop->repeat, operand(t, carry, 0));
+    return tg_llvm_variable(t->e, &loop->repeat, held_operand(t, carry, 0));
 }
 
 static void emit_break(translation *t, tg_value condition)
@@ -91,7 +112,7 @@ static void emit_break(translation *t, tg_value condition)
 static tg_value final_value(translation *t, scope *loop, const tg_instr *carry,
                             LLVMBasicBlockRef latch)
 {
-    tg_value first = operand(t, carry, 0), next = operand(t, carry, 1);
+    tg_value first = held_operand(t, carry, 0), next = held_operand(t, carry, 1);
     tg_value final = LLVMBuildPhi(t->e->builder, LLVMTypeOf(first), "");
     LLVMAddIncoming(final, &next, &latch, 1);
     if (loop->skipped_from)
@@ -110,7 +131,7 @@ static void end_loop(translation *t, scope *loop)
     tg_value again = compare_ints(e, next, LLVMIntSLT, operand(t, loop->owner, 1));
     tg_llvm_set_next(e, counter, next);
     TG_EACH (carry, loop->carries)
-        tg_llvm_set_next(e, t->values[(*carry)->id], operand(t, *carry, 1));
+        tg_llvm_set_next(e, t->values[(*carry)->id], held_operand(t, *carry, 1));
 
     LLVMBasicBlockRef latch = LLVMGetInsertBlock(e->builder);
     LLVMBuildCondBr(e->builder, again, loop->repeat.head, loop->exit);
@@ -351,7 +372,7 @@ void tg_define_routine(tg_emitter *e, const tg_routine *routine)
     tg_instr_list instrs = tg_list_used_instrs(e->arena, routine);
     TG_EACH (instr, instrs) {
         end_scopes_past(&t, (*instr)->home->depth);
-        t.values[(*instr)->id] = emit_instr(&t, *instr);
+        t.values[(*instr)->id] = held(e, emit_instr(&t, *instr), (*instr)->type);
     }
     end_scopes_past(&t, 0);
 

@@ -54,15 +54,36 @@ static const tg_node *lower_scalar(tg_ir *ir, const tg_node *constant)
                                  tg_ir_scalar(ir, part, tg_element_get(part, bytes, 1))});
 }
 
+/* Then memory is the limit, and one pass over whole numbers beats four over their parts. */
+static bool has_vector_operand(tg_ir *ir, const tg_node *dot)
+{
+    const tg_dot_attrs *axes = &dot->attrs->dot;
+    const tg_shape *shape = &dot->type->shape;
+    int first_column = tg_node_rank(dot->in[0]) - axes->lhs_contract.count;
+    tg_axes rows = tg_ints_span(axes->lhs_batch.count, first_column);
+    tg_axes columns = tg_ints_span(first_column, shape->count);
+    tg_shape row_shape = tg_ints_pick(shape, &rows), column_shape = tg_ints_pick(shape, &columns);
+    return tg_expr_product(ir, &row_shape) == 1 || tg_expr_product(ir, &column_shape) == 1;
+}
+
 /* Four real products. Three would do, but lose a small part of the result beside a large one. */
 static const tg_node *lower_dot(tg_ir *ir, const tg_node *node)
 {
+    if (has_vector_operand(ir, node))
+        return node;
     tg_parts z = parts_of(ir, node->in[0]), w = parts_of(ir, node->in[1]);
     tg_dot_attrs dot = node->attrs->dot;
     return joined(
         ir, (tg_parts){
                 minus(ir, tg_ir_dot(ir, z.real, w.real, dot), tg_ir_dot(ir, z.imag, w.imag, dot)),
                 plus(ir, tg_ir_dot(ir, z.real, w.imag, dot), tg_ir_dot(ir, z.imag, w.real, dot))});
+}
+
+static bool treats_parts_alike(const tg_node *node)
+{
+    if (node->op == TG_OP_REDUCE)
+        return node->attrs->reduce.combine == TG_OP_ADD;
+    return tg_op_is(node->op, TG_VIEW) || node->op == TG_OP_GATHER;
 }
 
 static bool has_joined_operand(const tg_node *node)
@@ -117,13 +138,11 @@ static const tg_node *lower(void *data, const tg_node *original, const tg_node *
                           node->type->dtype);
     case TG_OP_DOT:
         return lower_dot(ir, node);
-    case TG_OP_REDUCE:
-        return node->attrs->reduce.combine == TG_OP_ADD ? joined(ir, part_by_part(ir, node)) : node;
-    default: {
-        /* What is already interleaved moves best as it is. */
-        bool moves = tg_op_is(node->op, TG_VIEW) || node->op == TG_OP_GATHER;
-        return moves && has_joined_operand(node) ? joined(ir, part_by_part(ir, node)) : node;
-    }
+    default:
+        /* What is already interleaved is best moved and summed as it is. */
+        return treats_parts_alike(node) && has_joined_operand(node)
+                   ? joined(ir, part_by_part(ir, node))
+                   : node;
     }
 }
 

@@ -68,6 +68,15 @@ static double growth(const placer *p, const tg_node *node, const tg_node *operan
            fmax(1, tg_likely_elements(p->ir, &operand->type->shape));
 }
 
+/* A matrix that meets a single vector is better converted as it is read than copied first. */
+static bool is_converted_once(const placer *p, const tg_node *dot, int operand)
+{
+    const tg_dot_attrs *axes = &dot->attrs->dot;
+    const tg_node *x = dot->in[operand];
+    tg_shape depth = tg_ints_pick(&dot->in[0]->type->shape, &axes->lhs_contract);
+    return x->op == TG_OP_CAST && growth(p, dot, x) * tg_likely_elements(p->ir, &depth) < 2;
+}
+
 static bool repeats_operand(const placer *p, const tg_node *node, int operand)
 {
     switch (node->op) {
@@ -78,8 +87,10 @@ static bool repeats_operand(const placer *p, const tg_node *node, int operand)
         return operand == 0;
     case TG_OP_PAD:
         return operand == 1;
+    case TG_OP_DOT:
+        return !is_converted_once(p, node, operand);
     default:
-        return node->op == TG_OP_DOT;
+        return false;
     }
 }
 

@@ -151,9 +151,21 @@ START_TEST(bad_resampling_is_refused)
 }
 END_TEST
 
+START_TEST(a_large_coordinate_costs_its_weights_no_digits)
+{
+    enum { LENGTH = 3001 };
+    tg_tensor *x =
+        tg_cast(tg_eq_scalar(counting_tensor(TG_I32, TG_SHAPE(LENGTH)), LENGTH - 1), TG_F64);
+    tg_tensor *y = tg_interpolate(x, TG_SHAPE(3 * LENGTH - 2),
+                                  &(tg_interpolate_options){TG_LINEAR, TG_ALIGN_CORNERS});
+    CHECK_CLOSE(tg_slice(y, 0, -3, TG_END, 1), "f64[3]", 1e-15, 1.0 / 3, 2.0 / 3, 1);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     use_graph(tests);
+    tcase_add_test(tests, a_large_coordinate_costs_its_weights_no_digits);
     tcase_add_loop_test(tests, every_mode_matches_naive_loops, 0, 2 * MODES * COORDINATE_RULES);
     tcase_add_test(tests, nearest_indices_are_exact);
     tcase_add_test(tests, doubling_by_half_pixels_is_not_always_repetition);

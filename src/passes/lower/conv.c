@@ -87,21 +87,30 @@ static const tg_node *convolve_phase(tg_ir *ir, const tg_node *node, const tg_no
     return tg_ir_slice(ir, tg_ir_node(ir, TG_OP_CONV, &conv, in, 2), wanted);
 }
 
-/* Equal phases [N, O, v...] as one tensor [N, O, v * stride...]. */
+/* Equal phases [N, O, v...] as one tensor [N, O, v * stride...]. It is stored with the phases
+ * still axes of their own and the channels last, so that whole vectors come from one phase. */
 static const tg_node *interleave(tg_ir *ir, const tg_node **phases, int count,
                                  const tg_ints *stride)
 {
+    if (count == 1)
+        return phases[0];
     tg_shape shape = phases[0]->type->shape;
     const tg_node *stacked =
         tg_ir_reshape(ir, tg_ir_concat(ir, phases, count, 0), tg_ints_join(stride, &shape));
     int spatial = stride->count;
-    tg_axes order = TG_AXES(spatial, spatial + 1);
+    tg_axes order = TG_AXES(spatial);
+    tg_shape joined = TG_SHAPE(shape.at[0]);
     for (int i = 0; i < spatial; i++) {
         tg_ints_push(&order, spatial + 2 + i);
         tg_ints_push(&order, i);
-        shape.at[2 + i] = tg_expr_mul(ir, shape.at[2 + i], stride->at[i]);
+        tg_ints_push(&joined, tg_expr_mul(ir, shape.at[2 + i], stride->at[i]));
     }
-    return tg_ir_reshape(ir, tg_ir_transpose(ir, stacked, order), shape);
+    tg_ints_push(&order, spatial + 1);
+    tg_ints_push(&joined, shape.at[1]);
+    const tg_node *stored = tg_ir_unary(ir, TG_OP_BUFFER, tg_ir_transpose(ir, stacked, order));
+    tg_axes places = tg_ints_span(1, spatial + 1);
+    return tg_ir_transpose(ir, tg_ir_reshape(ir, stored, joined),
+                           tg_ints_join(&TG_AXES(0, spatial + 1), &places));
 }
 
 const tg_node *tg_lower_conv_transpose(tg_ir *ir, const tg_node *node)

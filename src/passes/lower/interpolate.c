@@ -29,7 +29,11 @@ static tg_interpolate_attrs in_general_form(tg_interpolate_attrs resample)
     return resample;
 }
 
-static const tg_node *coordinates(tg_ir *ir, const tg_interpolate_attrs *resample, tg_dim length)
+typedef struct {
+    const tg_node *top, *bottom;
+} ratio;
+
+static ratio coordinates(tg_ir *ir, const tg_interpolate_attrs *resample, tg_dim length)
 {
     const tg_node *o = positions(ir, TG_F64, TG_SHAPE(resample->length), 0);
     const tg_node *n = length_as(ir, o, length);
@@ -37,13 +41,14 @@ static const tg_node *coordinates(tg_ir *ir, const tg_interpolate_attrs *resampl
         resample->scale ? scaled(ir, n, resample->scale) : length_as(ir, o, resample->length);
     switch (resample->coordinates) {
     case TG_HALF_PIXEL:
-        return over(ir, minus(ir, times(ir, shifted(ir, o, 0.5), n), scaled(ir, m, 0.5)), m);
+        return (ratio){minus(ir, times(ir, shifted(ir, o, 0.5), n), scaled(ir, m, 0.5)), m};
     case TG_ALIGN_CORNERS: {
-        const tg_node *u = over(ir, times(ir, o, shifted(ir, n, -1)), shifted(ir, m, -1));
-        return tg_ir_select(ir, less(ir, number(ir, m, 1), m), u, number(ir, u, 0));
+        const tg_node *one = number(ir, m, 1), *spans = less(ir, one, m);
+        return (ratio){tg_ir_select(ir, spans, times(ir, o, shifted(ir, n, -1)), number(ir, m, 0)),
+                       tg_ir_select(ir, spans, shifted(ir, m, -1), one)};
     }
     default:
-        return over(ir, times(ir, o, n), m);
+        return (ratio){times(ir, o, n), m};
     }
 }
 
@@ -102,12 +107,15 @@ typedef struct {
 
 enum { MOST_TAPS = 6 };
 
-static const tg_node *blend(tg_ir *ir, const tg_node *x, int axis, const tg_node *u, filter f)
+/* Distances are taken before the division, where a large coordinate would cost them digits. */
+static const tg_node *blend(tg_ir *ir, const tg_node *x, int axis, ratio exact, filter f)
 {
+    const tg_node *u = over(ir, exact.top, exact.bottom);
     const tg_node *places[MOST_TAPS], *weights[MOST_TAPS], *total = number(ir, u, 0);
     for (int i = 0, tap = 1 - f.radius; tap <= f.radius; i++, tap++) {
         places[i] = shifted(ir, floor_of(ir, u), tap);
-        weights[i] = f.weight(ir, tg_ir_unary(ir, TG_OP_ABS, minus(ir, u, places[i])), tap);
+        const tg_node *offset = minus(ir, exact.top, times(ir, places[i], exact.bottom));
+        weights[i] = f.weight(ir, tg_ir_unary(ir, TG_OP_ABS, over(ir, offset, exact.bottom)), tap);
         if (!f.drops_outside)
             continue;
         const tg_node *inside =
@@ -165,14 +173,17 @@ const tg_node *tg_lower_interpolate(tg_ir *ir, const tg_node *node)
     if (factor)
         return repeated(ir, node, axis, factor);
 
-    const tg_node *u = coordinates(ir, &resample, length);
+    ratio exact = coordinates(ir, &resample, length);
+    const tg_node *u = over(ir, exact.top, exact.bottom);
     switch (resample.mode) {
     case TG_LINEAR:
-        return blend(ir, x, axis, clamped(ir, u, length), (filter){linear_weight, 1});
+        exact.top = tg_ir_select(ir, equal(ir, u, clamped(ir, u, length)), exact.top,
+                                 times(ir, clamped(ir, u, length), exact.bottom));
+        return blend(ir, x, axis, exact, (filter){linear_weight, 1});
     case TG_CUBIC:
-        return blend(ir, x, axis, u, (filter){cubic_weight, 2});
+        return blend(ir, x, axis, exact, (filter){cubic_weight, 2});
     case TG_LANCZOS3:
-        return blend(ir, x, axis, u, (filter){lanczos3_weight, 3, .drops_outside = true});
+        return blend(ir, x, axis, exact, (filter){lanczos3_weight, 3, .drops_outside = true});
     case TG_NEAREST_CEIL:
         return take(ir, x, axis, tg_ir_unary(ir, TG_OP_CEIL, u));
     case TG_NEAREST_HALF_DOWN:

@@ -156,16 +156,17 @@ const tg_node *tg_lower_avg_pool(tg_ir *ir, const tg_node *node)
 
 /* An axis of length n, replaced by two: m cells, and the taps of each. */
 typedef struct {
-    const tg_node *values; /* with zeros at the taps past the end of a cell */
+    const tg_node *values; /* with zeros at the taps outside a cell */
     const tg_node *sizes;  /* i64 [m] */
 } cells;
 
+/* A cell is part of a window as long as the longest, so that its taps are neighbours in memory. */
 static cells split_into_cells(tg_ir *ir, const tg_node *x, int axis, tg_dim m)
 {
     int rank = tg_node_rank(x);
-    tg_dim n = tg_node_length(x, axis);
+    tg_dim n = tg_node_length(x, axis), whole = tg_expr_div(ir, n, m);
     bool is_even = tg_expr_mod(ir, n, m) == 0;
-    tg_dim taps = is_even ? tg_expr_div(ir, n, m) : tg_expr_add(ir, tg_expr_div(ir, n, m), 2);
+    tg_dim taps = is_even ? whole : tg_expr_min(ir, tg_expr_add(ir, whole, 2), n);
     tg_shape shape = {0};
     tg_gather_attrs gather = {0};
     for (int i = 0; i < rank; i++) {
@@ -174,6 +175,7 @@ static cells split_into_cells(tg_ir *ir, const tg_node *x, int axis, tg_dim m)
         if (i == axis)
             tg_ints_push(&shape, taps);
     }
+    tg_ints_push(&gather.follows, axis + 1);
 
     const tg_node *cell = positions(ir, TG_I64, TG_SHAPE(m), 0);
     if (is_even)
@@ -183,15 +185,22 @@ static cells split_into_cells(tg_ir *ir, const tg_node *x, int axis, tg_dim m)
     const tg_node *scaled_last = plus(ir, scaled_start, length_as(ir, cell, tg_expr_sub(ir, n, 1)));
     const tg_node *start = over(ir, scaled_start, length_as(ir, cell, m));
     const tg_node *last = over(ir, scaled_last, length_as(ir, cell, m));
+    const tg_node *window = minimum(ir, start, length_as(ir, cell, tg_expr_sub(ir, n, taps)));
+
+    const tg_node *in[] = {
+        tg_ir_window(ir, x,
+                     (tg_window_attrs){TG_AXES(axis), TG_INTS(taps), TG_INTS(1), TG_INTS(1)}),
+        tg_ir_broadcast(ir, window, shape, TG_AXES(axis))};
+    const tg_node *values = tg_ir_node(ir, TG_OP_GATHER, &gather, in, 2);
 
     const tg_node *tap = positions(ir, TG_I64, TG_SHAPE(m, taps), 1);
-    const tg_node *index = plus(ir, along(ir, start, tap, TG_AXES(0)), tap);
-    const tg_node *limit = along(ir, last, tap, TG_AXES(0));
-    tg_axes pair = TG_AXES(axis, axis + 1);
-    const tg_node *in[] = {x, tg_ir_broadcast(ir, minimum(ir, index, limit), shape, pair)};
-    const tg_node *values = tg_ir_node(ir, TG_OP_GATHER, &gather, in, 2);
-    const tg_node *is_past = along(ir, less(ir, limit, index), values, pair);
-    return (cells){tg_ir_select(ir, is_past, number(ir, values, 0), values),
+    const tg_node *index = plus(ir, along(ir, window, tap, TG_AXES(0)), tap);
+    const tg_node *is_outside =
+        tg_ir_binary(ir, TG_OP_OR, less(ir, index, along(ir, start, tap, TG_AXES(0))),
+                     less(ir, along(ir, last, tap, TG_AXES(0)), index));
+    is_outside = tg_ir_unary(ir, TG_OP_BUFFER, is_outside);
+    return (cells){tg_ir_select(ir, along(ir, is_outside, values, TG_AXES(axis, axis + 1)),
+                                number(ir, values, 0), values),
                    shifted(ir, minus(ir, last, start), 1)};
 }
 
