@@ -5,7 +5,10 @@
  * read as they were before the write, so tg_add_(x, tg_transpose(x)) is well defined.
  *
  * The shape and dtype of `x` cannot change (TG_ERR_SHAPE, TG_ERR_DTYPE), and a view that repeats
- * elements cannot be written (TG_ERR_ARG). Borrowed memory is never written. */
+ * elements cannot be written (TG_ERR_ARG). Borrowed memory is never written.
+ *
+ * If no tensor still needs the old elements when `x` is realized, the new ones take their memory.
+ * Should that run fail, the old elements are lost, and `x` stays unusable until it is assigned. */
 #ifndef TGRAPH_IN_PLACE_H
 #define TGRAPH_IN_PLACE_H
 

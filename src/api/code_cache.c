@@ -19,9 +19,13 @@ static uint64_t identity_of(const tg_value *value)
 
 /* Types and prototypes are interned for the life of the graph, so their addresses identify them.
  * A prototype fixes its count of operands, so no two histories spell the same words. */
-static void describe(tg_code_key *key, tg_arena *arena, const tg_history *history, tg_values roots)
+static void describe(tg_code_key *key, tg_arena *arena, const tg_history *history, tg_values roots,
+                     tg_states states)
 {
     key->count = 0;
+    TG_PUSH(arena, *key, (uint64_t)states.count);
+    TG_EACH (state, states)
+        TG_PUSH(arena, *key, (uint64_t)state->input << 32 | (uint64_t)state->output);
     TG_PUSH(arena, *key, (uint64_t)roots.count);
     TG_EACH (root, roots)
         TG_PUSH(arena, *key, (uint64_t)(*root)->position);
@@ -69,7 +73,7 @@ static int make_room(tg_code_cache *cache)
 }
 
 static tg_cached_code *compile(tg_code_cache *cache, tg_graph *g, const tg_history *history,
-                               tg_values roots)
+                               tg_values roots, tg_states states)
 {
     tg_cached_code *entry = calloc(1, sizeof *entry);
     if (!entry)
@@ -77,6 +81,8 @@ static tg_cached_code *compile(tg_code_cache *cache, tg_graph *g, const tg_histo
     cache->unfinished = entry;
 
     tg_module module = tg_extract_history(&entry->ir, g, history, roots);
+    TG_EACH (state, states)
+        TG_PUSH(&entry->ir.arena, module.states, *state);
     entry->executable = tg_executable_new(&entry->ir, &module, (tg_executable_options){0});
     entry->key.at = tg_arena_copy(&entry->ir.arena, cache->wanted.at, bytes_of(&cache->wanted));
     entry->key.count = cache->wanted.count;
@@ -86,13 +92,13 @@ static tg_cached_code *compile(tg_code_cache *cache, tg_graph *g, const tg_histo
 }
 
 const tg_executable *tg_code_for(tg_code_cache *cache, tg_graph *g, const tg_history *history,
-                                 tg_values roots)
+                                 tg_values roots, tg_states states)
 {
-    describe(&cache->wanted, &g->ir.arena, history, roots);
+    describe(&cache->wanted, &g->ir.arena, history, roots, states);
     uint64_t hash = tg_hash(cache->wanted.at, bytes_of(&cache->wanted), 0);
     tg_cached_code *entry = find(cache, hash);
     if (!entry) {
-        entry = compile(cache, g, history, roots);
+        entry = compile(cache, g, history, roots, states);
         int slot = make_room(cache);
         cache->hashes[slot] = hash;
         cache->entries[slot] = entry;

@@ -26,10 +26,10 @@ typedef struct {
     tg_cached_code *unfinished; /* being compiled, and here to be freed if that fails */
 } tg_code_cache;
 
-/* Code for tg_extract_history on these arguments, compiled now unless it is there. It is valid
- * until the next call. */
+/* Code for tg_extract_history on these arguments, with these states, compiled now unless it is
+ * there. It is valid until the next call. */
 const tg_executable *tg_code_for(tg_code_cache *cache, tg_graph *g, const tg_history *history,
-                                 tg_values roots);
+                                 tg_values roots, tg_states states);
 
 /* Frees what a failure of tg_code_for left. */
 void tg_code_cache_recover(tg_code_cache *cache);

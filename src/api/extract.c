@@ -72,6 +72,8 @@ static void refuse_argument_of_body(const tg_value *value)
 static const tg_node *constant_of(const extraction *e, const tg_value *value)
 {
     refuse_argument_of_body(value);
+    if (value->kind == TG_VALUE_LOST)
+        tg_fail(TG_ERR_ARG, "the tensor depends on data that a failed run was overwriting");
     tg_arena *arena = &e->transfer.to->arena;
     return tg_ir_constant(e->transfer.to, tg_transfer_type(&e->transfer, value->type),
                           tg_value_blob(arena, value));

@@ -47,10 +47,12 @@ static void write_through_views(void *data)
     for (; x->base; x = x->base)
         tg_handle_bind(
             carrier, tg_value_pending(&g->values, inverse_of(&g->ir, x->view), 0, &carrier->value));
+    tg_value *replaced = x->value->kind == TG_VALUE_DATA ? x->value : x->value->predecessor;
     tg_handle_bind(x, tg_value_retain(carrier->value));
     x->changed_at = ++g->writes;
     if (x->variable)
         tg_variable_restart(x);
+    x->value->predecessor = replaced;
 }
 
 static const tg_node *build_same_type(tg_ir *ir, const tg_node **in, const tg_call *call)

@@ -11,6 +11,7 @@ sources += files(
     'create.c',
     'cumulative.c',
     'dim.c',
+    'donors.c',
     'dump.c',
     'einsum/einsum.c',
     'einsum/equation.c',

@@ -1,6 +1,7 @@
 #include "api/realize.h"
 
 #include "api/code_cache.h"
+#include "api/donors.h"
 #include "api/extract.h"
 #include "api/handle.h"
 #include "api/tuple.h"
@@ -16,6 +17,8 @@ typedef struct tg_realizer {
     tg_workspace workspace;
     tg_values roots;
     tg_history history;
+    tg_donors donors;
+    bool is_overwriting; /* the donors, in a run that has not yet succeeded */
     TG_VEC(void *) addresses;
     TG_VEC(tg_blob *) results; /* by root */
     tg_ir interpreted;
@@ -31,22 +34,27 @@ static tg_blob **add_result(tg_graph *g)
 static void run_compiled(tg_graph *g)
 {
     realizer *r = g->realizer;
-    const tg_executable *executable = tg_code_for(&r->cache, g, &r->history, r->roots);
+    tg_find_donors(&r->donors, &g->ir.arena, &r->history, r->roots);
+    const tg_executable *executable =
+        tg_code_for(&r->cache, g, &r->history, r->roots, r->donors.states);
 
     r->addresses.count = 0;
     TG_EACH (value, r->history.order)
         if ((*value)->kind == TG_VALUE_DATA)
             TG_PUSH(&g->ir.arena, r->addresses, (*value)->bytes);
-    TG_EACH (root, r->roots) {
+    for (int i = 0; i < r->roots.count; i++) {
+        const tg_value *donor = r->donors.of_roots.at[i];
         tg_blob **result = add_result(g);
-        *result = tg_blob_new(tg_value_size(*root));
+        *result = donor ? tg_blob_retain(donor->blob) : tg_blob_new(tg_value_size(r->roots.at[i]));
         TG_PUSH(&g->ir.arena, r->addresses, (*result)->bytes);
     }
 
     tg_threads threads = *tg_shared_threads();
     if (g->options.threads)
         threads.count = (int)tg_lesser(g->options.threads, threads.count);
+    r->is_overwriting = true;
     tg_executable_run(executable, &(tg_run){NULL, r->addresses.at, &threads, &r->workspace});
+    r->is_overwriting = false;
 }
 
 static void run_interpreter(tg_graph *g)
@@ -115,6 +123,10 @@ static void realize(void *data)
 
 static void tidy_up(realizer *r)
 {
+    for (int i = 0; r->is_overwriting && i < r->roots.count; i++)
+        if (r->donors.of_roots.at[i])
+            r->donors.of_roots.at[i]->kind = TG_VALUE_LOST;
+    r->is_overwriting = false;
     while (r->results.count)
         tg_blob_release(r->results.at[--r->results.count]);
     tg_code_cache_recover(&r->cache);

@@ -14,8 +14,9 @@ tg_value *tg_value_new(tg_value_pool *pool, tg_value_kind kind, const tg_type *t
     value->references = 1;
     value->type = type;
     value->in_count = value->kept_count = 0;
-    value->is_tracked = kind > TG_VALUE_CONSTANT && tg_dtype_is(type->dtype, TG_INEXACT);
+    value->is_tracked = kind == TG_VALUE_INPUT && tg_dtype_is(type->dtype, TG_INEXACT);
     value->variable = 0;
+    value->predecessor = NULL;
     value->in = value->inline_in;
     value->bytes = value->element;
     value->blob = NULL;

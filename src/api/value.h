@@ -12,6 +12,7 @@ typedef enum {
     TG_VALUE_DATA,     /* an argument of the code that realizes a tensor */
     TG_VALUE_CONSTANT, /* compiled in */
     TG_VALUE_INPUT,    /* a named input of the graph */
+    TG_VALUE_LOST,     /* data that a run was overwriting when it failed */
 } tg_value_kind;
 
 enum { TG_INLINE_OPERANDS = 3, TG_LARGEST_ELEMENT = 16 };
@@ -30,6 +31,8 @@ typedef struct tg_value {
     tg_blob *blob;    /* owns the bytes; NULL for a scalar that lies in `element` */
     uint64_t serial;  /* tells a constant from all others, freed ones too */
     const char *name; /* of an input; NULL for the argument of a body */
+
+    struct tg_value *predecessor; /* the data that it replaced in a tensor; not a reference */
 
     bool is_tracked;         /* gradients may be asked of it */
     int kept_count;          /* operands that it no longer needs, but gradients do */

@@ -37,6 +37,7 @@ tg_blob *tg_blob_new(size_t size)
     tg_blob *blob = size < HUGE_PAGE ? new_beside_header(size) : new_in_huge_pages(size);
     if (!blob)
         tg_fail(TG_ERR_MEMORY, "out of memory for a tensor of %zu bytes", size);
+    blob->is_own = true;
     return blob;
 }
 
@@ -65,6 +66,11 @@ void tg_blob_release(tg_blob *blob)
     if (blob->release)
         blob->release(blob->owner);
     free(blob);
+}
+
+bool tg_blob_is_exclusive(const tg_blob *blob)
+{
+    return blob->is_own && atomic_load_explicit(&blob->references, memory_order_acquire) == 1;
 }
 
 static void release_deferred(void *blob)

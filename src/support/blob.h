@@ -14,6 +14,7 @@ typedef struct {
     atomic_int references;
     void (*release)(void *owner);
     void *owner;
+    bool is_own; /* not borrowed, and so writable */
 } tg_blob;
 
 /* Memory for a tensor, aligned to TG_ALIGNMENT and released with free(). NULL if there is none. */
@@ -27,6 +28,9 @@ tg_blob *tg_blob_wrap(void *bytes, size_t size, void (*release)(void *owner), vo
 
 tg_blob *tg_blob_retain(tg_blob *blob);
 void tg_blob_release(tg_blob *blob);
+
+/* Whether the caller has the only reference, and may write to the bytes. */
+bool tg_blob_is_exclusive(const tg_blob *blob);
 
 /* Hands the caller's reference to the arena. */
 tg_blob *tg_blob_defer(tg_arena *arena, tg_blob *blob);
