@@ -53,6 +53,8 @@ test_files = [
     'nn/norms',
     'nn/pooling',
     'gradients/calls',
+    'gradients/rules',
+    'gradients/training',
 ]
 
 foreach name : test_files

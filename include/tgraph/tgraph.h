@@ -25,5 +25,6 @@
 #include "tgraph/sort.h"
 #include "tgraph/tensor.h"
 #include "tgraph/threads.h"
+#include "tgraph/training.h"
 
 #endif

@@ -36,6 +36,8 @@ void tg_graph_free(tg_graph *g)
     if (!g)
         return;
     tg_scopes_clear(g);
+    TG_EACH (x, g->lasting_tensors)
+        tg_handle_drop(*x);
     release_interface(g, &g->inputs);
     release_interface(g, &g->outputs);
     TG_EACH (length, g->lengths)

@@ -36,6 +36,7 @@ struct tg_graph {
     tg_value_pool values;
     LIST_HEAD(, tg_tensor) spare_tensors;
     tg_scope root, *scope;
+    TG_VEC(tg_tensor *) lasting_tensors; /* in no scope, and released with the graph */
     int unopened_scopes; /* that memory did not allow, but that the user will still end */
     uint64_t writes;     /* in place, so far */
 

@@ -57,5 +57,10 @@ sources += files(
     'strided.c',
     'to_string.c',
     'tuple.c',
+    'training/layers.c',
+    'training/losses.c',
+    'training/optimizer.c',
+    'training/rules.c',
+    'training/step.c',
     'value.c',
 )

@@ -45,6 +45,28 @@ START_TEST(zeros_from_pad_take_part_in_a_maximum)
 }
 END_TEST
 
+START_TEST(an_imported_model_is_differentiated_by_its_input)
+{
+    new_model(13);
+    add_input("x", ONNX_TYPE(FLOAT), "1 2");
+    add_floats("w", "2 2", "1 -1 2 -3");
+    add_node("MatMul", "x w", "product");
+    add_node("Relu", "product", "y");
+    tg_tensor *y = tg_square(import_output("y"));
+    tg_output(graph, "jacobian", tg_jacobian(y, tg_graph_find_input(graph, "x")));
+    tg_compile_options options = {.outputs = (const char *[]){"jacobian"}, .output_count = 1};
+    tg_program *program = tg_compile(graph, &options);
+    ck_assert_msg(program, "%s", tg_graph_error(graph));
+
+    float found[4];
+    tg_buffer in = {(float[]){1, 2}, TG_F32, TG_SHAPE(1, 2)};
+    tg_buffer out = {found, TG_F32, TG_SHAPE(1, 2, 1, 2)};
+    ck_assert_int_eq(tg_program_run(program, &in, &out, NULL), TG_OK);
+    ck_assert(found[0] == 10 && found[1] == 20 && found[2] == 0 && found[3] == 0);
+    tg_program_free(program);
+}
+END_TEST
+
 START_TEST(negative_pads_cut)
 {
     new_model(19);
@@ -176,6 +198,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, softmax_merges_the_axes_before_opset_13, 0, 2);
     tcase_add_test(tests, slices_run_backwards);
     tcase_add_test(tests, zeros_from_pad_take_part_in_a_maximum);
+    tcase_add_test(tests, an_imported_model_is_differentiated_by_its_input);
     tcase_add_test(tests, negative_pads_cut);
     tcase_add_test(tests, a_cut_may_reach_into_the_padding);
     tcase_add_test(tests, gemm_takes_a_vector_from_opset_29);

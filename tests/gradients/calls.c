@@ -2,6 +2,8 @@
 #include "tensors.h"
 
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
 
 #define VARIABLE(...) tg_require_grad(VECTOR(TG_F32, __VA_ARGS__))
 
@@ -203,11 +205,90 @@ START_TEST(bad_requests_are_refused)
 }
 END_TEST
 
+static float cube(float x)
+{
+    return x * x * x;
+}
+
+static float slope_of_cube(float x)
+{
+    return 3 * x * x;
+}
+
+static float first(float a, float b)
+{
+    (void)b;
+    return a;
+}
+
+static float second(float a, float b)
+{
+    (void)a;
+    return b;
+}
+
+static float product(float a, float b)
+{
+    return a * b;
+}
+
+START_TEST(c_functions_bring_their_derivatives)
+{
+    tg_c_kernel unary = {TG_F32, TG_C_FUNCTION(cube), {TG_C_FUNCTION(slope_of_cube)}};
+    tg_c_kernel binary = {
+        TG_F32, TG_C_FUNCTION(product), {TG_C_FUNCTION(second), TG_C_FUNCTION(first)}};
+    tg_tensor *x = VARIABLE(1, 2), *factor = tg_require_grad(tg_scalar(graph, TG_F32, 5));
+    CHECK_SLOPES(tg_apply_c(x, &unary), x, 3, 12);
+    CHECK_SLOPES(tg_apply_c_binary(x, factor, &binary), x, 5, 5);
+    CHECK_SLOPES(tg_apply_c_binary(x, factor, &binary), factor, 3);
+    CHECK_REFUSED(tg_hessian(tg_apply_c(x, &unary), x), TG_ERR_ARG,
+                  "hessian: the C function slope_of_cube has no derivative by its first argument");
+}
+END_TEST
+
+START_TEST(loaded_text_is_differentiated_through_its_kernels)
+{
+    tg_graph *source = tg_graph_new(NULL);
+    tg_tensor *x = tg_input(source, "x", TG_F32, TG_SHAPE(2));
+    tg_output(source, "y", total(tg_pow_scalar(tg_relu(x), 3)));
+    char *text = tg_dump(source, TG_DUMP_IR, _i ? "fuse" : "input", NULL);
+    tg_load_text(graph, text, strlen(text));
+    tg_output(graph, "slopes",
+              tg_grad(tg_graph_find_output(graph, "y"), tg_graph_find_input(graph, "x")));
+    tg_program *program =
+        tg_compile(graph, &(tg_compile_options){.outputs = (const char *[]){"slopes"}, 1});
+    ck_assert_msg(program, "%s", tg_graph_error(graph));
+
+    float slopes[2];
+    tg_buffer in = {(float[]){-1, 2}, TG_F32, TG_SHAPE(2)}, out = {slopes, TG_F32, in.shape};
+    ck_assert_int_eq(tg_program_run(program, &in, &out, NULL), TG_OK);
+    ck_assert(slopes[0] == 0 && slopes[1] == 12);
+    tg_program_free(program);
+    free(text);
+    tg_graph_free(source);
+}
+END_TEST
+
+static tg_tensor *is_small(tg_tensor *const *carried, void *context)
+{
+    (void)context;
+    return tg_lt_scalar(carried[0], 10);
+}
+
+static void doubling(tg_tensor **carried, void *context)
+{
+    (void)context;
+    carried[0] = tg_mul_scalar(carried[0], 2);
+}
+
 START_TEST(an_op_without_a_gradient_is_named)
 {
     tg_tensor *x = tg_require_grad(VECTOR(TG_F16, 1));
     CHECK_REFUSED(tg_grad(tg_bitcast(x, TG_BF16), x), TG_ERR_UNSUPPORTED,
                   "grad: bitcast has no gradient");
+    tg_tensor *y = x;
+    tg_while(&y, 1, is_small, doubling, NULL);
+    CHECK_REFUSED(tg_grad(y, x), TG_ERR_UNSUPPORTED, "grad: while has no gradient");
 }
 END_TEST
 
@@ -229,5 +310,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, programs_differentiate_over_symbolic_lengths);
     tcase_add_test(tests, a_long_chain_needs_no_deep_stack);
     tcase_add_test(tests, bad_requests_are_refused);
+    tcase_add_test(tests, c_functions_bring_their_derivatives);
+    tcase_add_loop_test(tests, loaded_text_is_differentiated_through_its_kernels, 0, 2);
     tcase_add_test(tests, an_op_without_a_gradient_is_named);
 }

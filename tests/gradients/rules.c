@@ -53,6 +53,46 @@ static tg_tensor *written_through_a_view(tg_tensor *const *in)
     return tg_add(y, before);
 }
 
+static void product_branch(tg_tensor **results, void *context)
+{
+    tg_tensor *const *in = (tg_tensor *const *)context;
+    results[0] = tg_mul(A, B);
+    results[1] = tg_exp(A);
+}
+
+static void sine_branch(tg_tensor **results, void *context)
+{
+    tg_tensor *const *in = (tg_tensor *const *)context;
+    results[0] = tg_sin(B);
+    results[1] = B;
+}
+
+static tg_tensor *branching(tg_tensor *const *in, bool condition)
+{
+    tg_tensor *results[2];
+    tg_cond(tg_integer(graph, TG_BOOL, condition), product_branch, sine_branch, (void *)in, 2,
+            results);
+    return tg_add(results[0], results[1]);
+}
+
+/* The second carried value starts as a constant, and the third is a count. */
+static void recurrence(tg_tensor **carried, tg_tensor *const *rows, tg_tensor **outputs,
+                       void *weights)
+{
+    outputs[0] = tg_mul(carried[1], tg_cast(carried[2], TG_F64));
+    carried[1] = tg_mul(carried[1], carried[0]);
+    carried[0] = tg_tanh(tg_add(tg_matmul(carried[0], weights), rows[0]));
+    carried[2] = tg_add_scalar(carried[2], 1);
+}
+
+static tg_tensor *looping(tg_tensor *const *in, bool reverse)
+{
+    tg_tensor *carried[] = {A, VECTOR(TG_F64, 1, 2), tg_integer(graph, TG_I32, 1)}, *rows;
+    tg_scan(graph, &(tg_scan_arguments){carried, &B, &rows, 3, 1, 1, .reverse = reverse},
+            recurrence, C);
+    return tg_add(rows, carried[0]);
+}
+
 #define EXAMPLE(name, shapes, ...)                    \
     static tg_tensor *name##_of(tg_tensor *const *in) \
     {                                                 \

@@ -1,0 +1,110 @@
+/* Losses, the layers that act differently in training, optimizers and checkpoints. */
+#ifndef TGRAPH_TRAINING_H
+#define TGRAPH_TRAINING_H
+
+#include "tgraph/graph.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Losses */
+
+typedef enum { TG_LOSS_MEAN, TG_LOSS_SUM, TG_LOSS_EACH } tg_loss_reduction;
+
+/** (prediction - target)^2, of floats of one shape. */
+TG_API TG_NODISCARD tg_tensor *tg_squared_error(tg_tensor *prediction, tg_tensor *target,
+                                                tg_loss_reduction reduction);
+
+typedef struct {
+    tg_loss_reduction reduction;
+    double smoothing;    /**< The share of each target that is spread over all classes. */
+    bool skips_negative; /**< A negative label marks padding, which has no loss and no count. */
+} tg_cross_entropy_options;
+
+/** -sum(target * log_softmax(logits)) over the last axis of `logits` [..., C]. `targets` holds
+ *  integer labels [...] or probabilities [..., C]. A label outside 0..C-1 is TG_ERR_RANGE. */
+TG_API TG_NODISCARD tg_tensor *tg_cross_entropy(tg_tensor *logits, tg_tensor *targets,
+                                                const tg_cross_entropy_options *options);
+
+/* Layers */
+
+/** Zeroes each element with `probability`, in [0, 1], and divides the rest by 1 - probability.
+ *  Give each call a fresh `key`, such as from tg_random_next. */
+TG_API TG_NODISCARD tg_tensor *tg_dropout(tg_tensor *x, tg_tensor *key, double probability);
+
+/** tg_batch_norm by the statistics of x [N, C, ...] itself. `mean` and `variance`, which are
+ *  optional, move in place towards those by the share `momentum`, usually 0.1. */
+TG_API TG_NODISCARD tg_tensor *tg_batch_norm_training(tg_tensor *x, tg_tensor *mean,
+                                                      tg_tensor *variance, tg_tensor *scale,
+                                                      tg_tensor *bias, double momentum,
+                                                      double epsilon);
+
+/* Optimizers. Each holds named tensors: parameters, other states of the model, and its own, which
+ * are "optimizer.steps" and, for a parameter NAME, "optimizer.NAME.mean" and ".square". It belongs
+ * to its graph, which keeps any error. The rules are PyTorch's. */
+
+typedef struct tg_optimizer tg_optimizer;
+
+typedef struct {
+    double momentum;
+    double weight_decay; /**< Times the parameter, is added to its gradient. */
+    bool nesterov;
+} tg_sgd_options;
+
+typedef struct {
+    double beta1, beta2; /**< By default 0.9 and 0.999. */
+    double epsilon;      /**< By default 1e-8. */
+    double weight_decay; /**< By default none, which is Adam. */
+} tg_adamw_options;
+
+TG_API TG_NODISCARD tg_optimizer *tg_sgd(tg_graph *g, const tg_sgd_options *options);
+TG_API TG_NODISCARD tg_optimizer *tg_adamw(tg_graph *g, const tg_adamw_options *options);
+
+/** A variable that starts as `initial`, a float tensor of plain lengths, and that each step
+ *  updates. It lasts as long as the graph. TG_ERR_ARG if the name is taken. */
+TG_API tg_tensor *tg_parameter(tg_optimizer *optimizer, const char *name, tg_tensor *initial);
+
+/** The same for a tensor that the objective itself writes to, such as a running mean or a key. */
+TG_API tg_tensor *tg_model_state(tg_optimizer *optimizer, const char *name, tg_tensor *initial);
+
+/** The tensor of that name. TG_ERR_ARG if there is none. */
+TG_API tg_tensor *tg_optimizer_tensor(const tg_optimizer *optimizer, const char *name);
+
+/** What a step minimizes. The callbacks record tensor calls, in a scope of their own. */
+typedef struct {
+    tg_tensor *(*loss)(void *context); /**< Gives one float, from the parameters. */
+    void *context;
+    /** Optional. May replace the gradients, which are in the order of the parameters, for example
+     *  to clip them or to sum them over processes. */
+    void (*adjust)(tg_tensor **gradients, int count, void *context);
+} tg_objective;
+
+/** Computes the loss, its gradients and the update as one compiled program, and gives the loss, or
+ *  NaN on failure. Later steps with the same calls compile nothing, whatever their data and rate.
+ *
+ *  The optimizer's tensors are updated in their own memory, unless a tensor that you still hold
+ *  needs an old value. If the run fails with TG_ERR_RANGE, they are lost until a checkpoint is
+ *  loaded. After any other failure they are as they were. */
+TG_API double tg_train_step(tg_optimizer *optimizer, const tg_objective *objective,
+                            double learning_rate);
+
+/** Records a step for tg_compile or tg_write_object, and gives the loss. Each tensor of the
+ *  optimizer becomes a state of the program, under its name, and itself keeps its value.
+ *  `learning_rate` is a float scalar, such as a named input. */
+TG_API TG_NODISCARD tg_tensor *tg_record_train_step(tg_optimizer *optimizer,
+                                                    const tg_objective *objective,
+                                                    tg_tensor *learning_rate);
+
+/** Writes all the optimizer's tensors as a safetensors file, which is replaced whole or not at
+ *  all. */
+TG_API tg_status tg_save_checkpoint(tg_optimizer *optimizer, const char *path);
+
+/** Reads them all back, or on failure none. The file must hold each in its dtype and shape. */
+TG_API tg_status tg_load_checkpoint(tg_optimizer *optimizer, const char *path);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
