@@ -1,1 +1,13 @@
 executable('demo', 'demo/demo.c', dependencies: tgraph_dep)
+
+maths = cc.find_library('m')
+mpi = dependency('ompi-c', required: false, include_type: 'system')
+train_fashion = executable('train_fashion', 'train_fashion/dataset.c', 'train_fashion/main.c', 'train_fashion/network.c',
+                           mpi.found() ? 'train_fashion/ranks_mpi.c' : 'train_fashion/ranks_alone.c',
+                           dependencies: [tgraph_dep, maths, mpi, dependency('zlib')])
+
+write_dynamics = executable('write_dynamics', 'controller/write_dynamics.c', dependencies: tgraph_dep)
+dynamics = custom_target('dynamics', output: ['dynamics.o', 'dynamics.h'],
+                         command: [write_dynamics, '@OUTPUT0@'])
+test('examples/controller',
+     executable('controller', 'controller/controller.c', dynamics, dependencies: maths))
