@@ -1,7 +1,8 @@
 /* Times steps of AdamW on one model, and prints the result as training.py reads it.
  *
  *     training_steps MODEL FILE lazy|program THREADS SECONDS
- *     training_steps MODEL FILE text          # the step as IR text, for tgraph-run --profile
+ *     training_steps MODEL FILE profile       # the time of each kernel
+ *     training_steps MODEL FILE text          # the step as IR text
  */
 #include "models.h"
 
@@ -11,7 +12,7 @@
 #include <sys/resource.h>
 #include <time.h>
 
-enum { CHECKED_STEPS = 3, FEWEST_TIMED_STEPS = 3, MOST_TIMED_STEPS = 1 << 16 };
+enum { CHECKED_STEPS = 3, PROFILED_STEPS = 5, FEWEST_TIMED_STEPS = 3, MOST_TIMED_STEPS = 1 << 16 };
 static const double RATE = 1e-4;
 
 typedef struct {
@@ -84,10 +85,10 @@ static void record_program(training *t)
 }
 
 /* The program needs nothing of the graph, which is freed with its copy of the state. */
-static void prepare_program(training *t, int threads)
+static void prepare_program(training *t, tg_compile_options options)
 {
     record_program(t);
-    t->program = tg_compile(t->graph, &(tg_compile_options){.threads = threads});
+    t->program = tg_compile(t->graph, &options);
     check_graph(t->graph);
     const tg_signature *ports = tg_program_signature(t->program);
     t->program_inputs = calloc((size_t)ports->input_count, sizeof(tg_buffer));
@@ -157,30 +158,54 @@ static void report(training *t, double start, double budget)
            median * 1e3, (double)usage.ru_maxrss / 1024);
 }
 
+static void print_profile(training *t)
+{
+    prepare_program(t, (tg_compile_options){.profile = true});
+    int count = tg_program_kernel_count(t->program);
+    tg_kernel_profile *kernels = calloc((size_t)count, sizeof *kernels);
+    check(kernels, "out of memory");
+    tg_error error;
+    check(!tg_program_profile(t->program, t->program_inputs, t->program_outputs, PROFILED_STEPS,
+                              kernels, &error),
+          error.message);
+    for (const tg_kernel_profile *k = kernels; k < kernels + count; k++)
+        printf("%8.3f ms %6.1f GFLOP/s %6.1f GB/s  %s  %s: %s\n", k->seconds * 1e3,
+               k->flops / k->seconds * 1e-9, k->bytes / k->seconds * 1e-9, k->name, k->operations,
+               k->types);
+    free(kernels);
+}
+
+static void print_text(training *t)
+{
+    record_program(t);
+    char *text = tg_dump(t->graph, TG_DUMP_IR, "input", NULL);
+    check_graph(t->graph);
+    fputs(text, stdout);
+    free(text);
+}
+
 int main(int argc, char **argv)
 {
-    bool prints_text = argc == 4 && !strcmp(argv[3], "text");
-    if ((argc != 6 && !prints_text) || !model_named(argv[1])) {
-        fputs("usage: training_steps MODEL FILE (lazy|program THREADS SECONDS | text)\n", stderr);
+    const char *mode = argc > 3 && model_named(argv[1]) ? argv[3] : "";
+    bool is_timed = argc == 6 && (!strcmp(mode, "lazy") || !strcmp(mode, "program"));
+    if (!is_timed && !(argc == 4 && (!strcmp(mode, "profile") || !strcmp(mode, "text")))) {
+        fputs("usage: training_steps MODEL FILE (lazy|program THREADS SECONDS | profile | text)\n",
+              stderr);
         return 2;
     }
-    int threads = prints_text ? 0 : (int)strtol(argv[4], NULL, 10);
+    int threads = is_timed ? (int)strtol(argv[4], NULL, 10) : 0;
     static training t;
     t.graph = tg_graph_new(&(tg_graph_options){.threads = threads});
     t.model = tg_adamw(t.graph, &(tg_adamw_options){.weight_decay = 0.01});
     t.logits = model_named(argv[1]);
     load(&t, argv[2]);
-    if (prints_text) {
-        record_program(&t);
-        char *text = tg_dump(t.graph, TG_DUMP_IR, "input", NULL);
-        check_graph(t.graph);
-        fputs(text, stdout);
-        free(text);
-        return 0;
-    }
+
     double start = seconds();
-    if (!strcmp(argv[3], "program"))
-        prepare_program(&t, threads);
-    report(&t, start, strtod(argv[5], NULL));
+    if (!strcmp(mode, "program"))
+        prepare_program(&t, (tg_compile_options){.threads = threads});
+    if (is_timed)
+        report(&t, start, strtod(argv[5], NULL));
+    else
+        (strcmp(mode, "text") ? print_profile : print_text)(&t);
     return 0;
 }
