@@ -70,8 +70,8 @@ typedef struct {
     double size;
 } factor;
 
-/* The product that shrinks the data most, among those that share a label if there are any. Its
- * `first` and `second` are positions in `live`. */
+/* The cheapest product, counting its multiplications and how much it grows the data, among those
+ * that share a label if there are any. Its `first` and `second` are positions in `live`. */
 static tg_product_step best_pair(const tg_network *n, const factor *live, int count)
 {
     tg_labels once = n->result, twice = 0, thrice = 0;
@@ -82,18 +82,18 @@ static tg_product_step best_pair(const tg_network *n, const factor *live, int co
     }
 
     tg_product_step best = {0};
-    double least_growth = INFINITY;
+    double least_cost = INFINITY;
     bool best_shares = false;
     for (int j = 1; j < count && j < MOST_PAIRED; j++)
         for (int i = 0; i < j; i++) {
             tg_labels shared = live[i].labels & live[j].labels;
             tg_labels kept = ((live[i].labels ^ live[j].labels) & twice) | (shared & thrice);
             double growth = size_of(n, kept) - live[i].size - live[j].size;
+            double cost = size_of(n, live[i].labels | live[j].labels) + growth;
             bool shares = shared != 0;
-            if (j == 1 || shares > best_shares ||
-                (shares == best_shares && growth < least_growth)) {
+            if (j == 1 || shares > best_shares || (shares == best_shares && cost < least_cost)) {
                 best = (tg_product_step){i, j, kept};
-                least_growth = growth;
+                least_cost = cost;
                 best_shares = shares;
             }
         }
