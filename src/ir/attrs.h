@@ -97,11 +97,14 @@ typedef struct {
     bool reverse, exclusive;
 } tg_cumulative_attrs;
 
-/* The first `count` of the i64 positions that order the last axis, as in tgraph/sort.h. */
+/* The first `count` of the i64 positions that order the last axis, as in tgraph/sort.h; or those
+ * of each segment of it in turn. Segment i starts at i * length / TG_SEGMENTS. */
 typedef struct {
     tg_dim count;
-    bool descending;
+    bool descending, in_segments;
 } tg_argsort_attrs;
+
+enum { TG_SEGMENTS = 8 };
 
 /* Drops `axes`, combining by ADD, MUL, MAXIMUM or MINIMUM in the operand's dtype. */
 typedef struct {

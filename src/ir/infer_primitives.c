@@ -188,9 +188,11 @@ const tg_type *tg_infer_argsort(const tg_typing *t)
     TG_REQUIRE_AT_MOST(t, *length, INT32_MAX, "the sorted axis must be shorter than 2^31");
     TG_REQUIRE_AT_MOST(t, 0, count, "the count %s must not be negative",
                        tg_expr_text(t->ir, count));
-    TG_REQUIRE_AT_MOST(t, count, *length, "the count %s must not exceed the length %s",
-                       tg_expr_text(t->ir, count), tg_expr_text(t->ir, *length));
-    *length = count;
+    int segments = t->attrs->argsort.in_segments ? TG_SEGMENTS : 1;
+    tg_dim least = tg_expr_div(t->ir, *length, segments);
+    TG_REQUIRE_AT_MOST(t, count, least, "the count %s must not exceed the length %s",
+                       tg_expr_text(t->ir, count), tg_expr_text(t->ir, least));
+    *length = tg_expr_mul(t->ir, count, segments);
     return tg_ir_type(t->ir, TG_I64, &shape);
 }
 

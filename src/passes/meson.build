@@ -70,6 +70,7 @@ sources += files(
     'schedule/terms.c',
     'schedule/tile.c',
     'schedule/values.c',
+    'simplify/argsort.c',
     'simplify/arithmetic.c',
     'simplify/gather.c',
     'simplify/queries.c',

@@ -19,7 +19,8 @@ void tg_compute_gather(tg_arena *arena, const tg_array *out, const tg_array *in,
                        const tg_axes *follows);
 void tg_compute_scatter(tg_arena *arena, const tg_array *out, const tg_array *in,
                         const tg_scatter_attrs *scatter);
-void tg_compute_argsort(tg_arena *arena, const tg_array *out, const tg_array *x, bool descending);
+void tg_compute_argsort(tg_arena *arena, const tg_array *out, const tg_array *x,
+                        const tg_argsort_attrs *how);
 
 /* What elements accumulate in: the widest dtype of their family. */
 tg_dtype tg_wide_dtype(tg_dtype dtype);

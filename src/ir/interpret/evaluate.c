@@ -134,7 +134,7 @@ static void compute(frame *f, const tg_node *node, const tg_array *out, const tg
         tg_compute_scatter(&f->scratch, out, in, &attrs->scatter);
         break;
     case TG_OP_ARGSORT:
-        tg_compute_argsort(&f->scratch, out, in, attrs->argsort.descending);
+        tg_compute_argsort(&f->scratch, out, in, &attrs->argsort);
         break;
     case TG_OP_CUMULATIVE: {
         tg_array identity = constant(tg_ir_identity(f->ir, attrs->cumulative.combine, out->dtype));

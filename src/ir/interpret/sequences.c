@@ -81,18 +81,22 @@ static int compare_entries(const void *first, const void *second)
     return order ? order : ORDER_OF(a->element, b->element);
 }
 
-void tg_compute_argsort(tg_arena *arena, const tg_array *out, const tg_array *x, bool descending)
+void tg_compute_argsort(tg_arena *arena, const tg_array *out, const tg_array *x,
+                        const tg_argsort_attrs *how)
 {
     tg_array wide = tg_array_cast(arena, x, tg_wide_dtype(x->dtype));
-    int64_t length = x->shape.at[x->shape.count - 1], count = out->shape.at[x->shape.count - 1];
+    int last = x->shape.count - 1, segments = how->in_segments ? TG_SEGMENTS : 1;
+    int64_t length = x->shape.at[last], count = out->shape.at[last] / segments;
     entry *entries = TG_NEW(arena, entry, length);
-    const int64_t *row = wide.blob->bytes;
-    int64_t *positions = out->blob->bytes, *end = positions + out->blob->size / sizeof *positions;
-    for (; positions < end; positions += count, row += length) {
+    int64_t *next = out->blob->bytes, *end = next + out->blob->size / sizeof *next;
+    for (const int64_t *row = wide.blob->bytes; next < end; row += length) {
         for (int64_t i = 0; i < length; i++)
-            entries[i] = (entry){row + i, wide.dtype, descending ? -1 : 1};
-        qsort(entries, (size_t)length, sizeof *entries, compare_entries);
-        for (int64_t i = 0; i < count; i++)
-            positions[i] = entries[i].element - row;
+            entries[i] = (entry){row + i, wide.dtype, how->descending ? -1 : 1};
+        for (int segment = 0; segment < segments; segment++) {
+            int64_t start = segment * length / segments, stop = (segment + 1) * length / segments;
+            qsort(entries + start, (size_t)(stop - start), sizeof *entries, compare_entries);
+            for (int64_t i = 0; i < count; i++)
+                *next++ = entries[start + i].element - row;
+        }
     }
 }

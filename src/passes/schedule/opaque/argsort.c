@@ -18,7 +18,8 @@ enum {
     SAMPLES = 256,         /* which place the bounds of the parts */
     LEAST_SPLIT = 1 << 14, /* elements of a row */
     MOST_GROUP_VECTORS = 8,
-    SORT_CYCLES = 24, /* an element */
+    LISTED_PER_RESULT = 4, /* about, when only the first are wanted */
+    SORT_CYCLES = 24,      /* an element */
 };
 
 typedef struct {
@@ -27,6 +28,7 @@ typedef struct {
     tg_dim length, count;
     tg_entries entries;
     tg_instr *row, *positions;
+    tg_instr *first; /* the position of `row` in the operand's, if it is a segment */
 } sorter;
 
 /* Keys with low < key <= high. `low` counts only if `has_low`. */
@@ -203,8 +205,8 @@ static void sort_if(const sorter *s, tg_instr *applies, tg_entry_sort *sort, tg_
     tg_instr *written = tg_instr_is_int(skipped, 0) ? count : minimum(b, listed, count);
     for (tg_sweep w = {b, written, tg_native_lanes(s->g, TG_I64)}; tg_sweep_next(&w);) {
         tg_instr *entries = tg_load_entries(&s->entries, sorted, w.at, w.lanes);
-        store_at(b, s->positions, plus(b, skipped, w.at),
-                 tg_do_cast(b, tg_pick_lanes(b, entries, 1, 2, w.lanes), TG_I64));
+        tg_instr *positions = tg_do_cast(b, tg_pick_lanes(b, entries, 1, 2, w.lanes), TG_I64);
+        store_at(b, s->positions, plus(b, skipped, w.at), plus(b, s->first, positions));
     }
     tg_end(b);
 }
@@ -242,25 +244,39 @@ static tg_dim count_parts(const sorter *s, tg_dim rows)
     return tg_expr_mul_add(ir, tg_expr_mul(ir, is_long, is_alone), PARTS - 1, 1);
 }
 
+static void go_to_segment(sorter *s, tg_dim row, tg_dim segment, int64_t segments)
+{
+    tg_ir *ir = s->g->ir;
+    int64_t size = (int64_t)tg_dtype_size(s->g->node->in[0]->type->dtype);
+    tg_dim length = s->length, scaled = tg_expr_mul(ir, segment, length);
+    tg_dim first = tg_expr_div(ir, scaled, segments);
+    tg_dim written = tg_expr_mul(ir, tg_expr_mul_add(ir, row, segments, segment), s->count);
+    s->first = tg_do_expr(s->b, first);
+    s->row = tg_do_offset_by_expr(s->b, s->g->operands[0], tg_expr_mul_add(ir, row, length, first),
+                                  size);
+    s->positions = tg_do_offset_by_expr(s->b, s->g->result, written, sizeof(int64_t));
+    s->length = tg_expr_sub(ir, tg_expr_div(ir, tg_expr_add(ir, scaled, length), segments), first);
+}
+
 void tg_generate_argsort(tg_generator *g)
 {
     tg_ir *ir = g->ir;
     const tg_type *type = g->node->in[0]->type;
     tg_shape leading = type->shape;
     sorter s = {g, g->b, leading.at[--leading.count], g->node->attrs->argsort.count};
+    int64_t segments = g->node->attrs->argsort.in_segments ? TG_SEGMENTS : 1;
     tg_dim rows = tg_expr_product(ir, &leading), parts = count_parts(&s, rows);
-    int64_t size = (int64_t)tg_dtype_size(type->dtype);
-    s.entries = tg_reserve_entries(g, size == sizeof(int64_t) ? TG_I64 : TG_I32,
-                                   tg_expr_add(ir, s.length, parts == 1 ? 0 : SAMPLES));
+    tg_dim longest = tg_expr_ceil_div(ir, s.length, segments);
+    s.entries =
+        tg_reserve_entries(g, tg_dtype_size(type->dtype) == sizeof(int64_t) ? TG_I64 : TG_I32,
+                           tg_expr_add(ir, longest, parts == 1 ? 0 : SAMPLES));
 
-    tg_dim sorted = is_selective(&s) ? tg_expr_mul(ir, s.count, 4) : s.length;
-    tg_dim cycles = tg_expr_mul_add(ir, sorted, SORT_CYCLES, s.length);
-    tg_share share = tg_share_out(g, TG_SHAPE(rows, parts), cycles, 1);
-    tg_dim row = tg_begin_share(g, &share, 0), part = tg_begin_share(g, &share, 1);
-    s.row = tg_do_offset_by_expr(g->b, g->operands[0], tg_expr_mul(ir, row, s.length), size);
-    s.positions =
-        tg_do_offset_by_expr(g->b, g->result, tg_expr_mul(ir, row, s.count), sizeof(int64_t));
-    sort_part(&s, part, parts);
-    tg_end(g->b);
-    tg_end(g->b);
+    tg_dim sorted = is_selective(&s) ? tg_expr_mul(ir, s.count, LISTED_PER_RESULT) : longest;
+    tg_share share = tg_share_out(g, TG_SHAPE(rows, segments, parts),
+                                  tg_expr_mul_add(ir, sorted, SORT_CYCLES, longest), 1);
+    tg_dim row = tg_begin_share(g, &share, 0);
+    go_to_segment(&s, row, tg_begin_share(g, &share, 1), segments);
+    sort_part(&s, tg_begin_share(g, &share, 2), parts);
+    for (int axis = 0; axis < share.start.count; axis++)
+        tg_end(g->b);
 }
