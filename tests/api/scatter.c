@@ -5,7 +5,8 @@
 
 static double combined(tg_scatter_mode mode, double old, double update)
 {
-    const double results[] = {update, old + update, old * update, fmax(old, update), fmin(old, update)};
+    const double results[] = {update, old + update, old * update, fmax(old, update),
+                              fmin(old, update)};
     return results[mode];
 }
 
@@ -13,7 +14,8 @@ static double combined(tg_scatter_mode mode, double old, double update)
 START_TEST(updates_apply_in_order)
 {
     static const int64_t lengths[] = {0, 1, 7, 17};
-    static const tg_dtype dtypes[] = {TG_F32, TG_F64, TG_I64}, index_dtypes[] = {TG_I8, TG_I32, TG_I64};
+    static const tg_dtype dtypes[] = {TG_F32, TG_F64, TG_I64},
+                          index_dtypes[] = {TG_I8, TG_I32, TG_I64};
     random_seed((uint64_t)_i);
     tg_scatter_mode mode = (tg_scatter_mode)(_i % 5);
     bool by_rows = _i % 2 == 0;
@@ -22,11 +24,13 @@ START_TEST(updates_apply_in_order)
     tg_shape shape = TG_SHAPE(outer, count, inner);
     tg_tensor *x = random_tensor(dtypes[_i % 3], TG_SHAPE(outer, length, inner), -3, 3);
     tg_tensor *updates = random_tensor(dtypes[_i % 3], shape, -3, 3);
-    tg_tensor *indices = random_tensor(index_dtypes[random_int(0, 2)], by_rows ? TG_SHAPE(count) : shape,
-                                       (double)-length - 0.9, (double)length - 0.1);
+    tg_tensor *indices =
+        random_tensor(index_dtypes[random_int(0, 2)], by_rows ? TG_SHAPE(count) : shape,
+                      (double)-length - 0.9, (double)length - 0.1);
 
     numbers start = numbers_of(x), given = numbers_of(updates), places = numbers_of(indices);
-    double *expected = memcpy(new_numbers(start.count), start.at, (size_t)start.count * sizeof(double));
+    double *expected =
+        memcpy(new_numbers(start.count), start.at, (size_t)start.count * sizeof(double));
     for (int64_t i = 0; i < given.count; i++) {
         int64_t index = ((int64_t)places.at[by_rows ? i / inner % count : i] + length) % length;
         double *element = &expected[(i / inner / count * length + index) * inner + i % inner];
@@ -42,17 +46,31 @@ START_TEST(several_indices_and_the_updates_broadcast)
 {
     tg_tensor *x = tg_zeros(graph, TG_I32, TG_SHAPE(2, 3));
     tg_tensor *indices[] = {TENSOR(TG_U8, TG_SHAPE(2, 1), 1, 1), VECTOR(TG_I64, -1, 0)};
-    CHECK_TENSOR(tg_scatter(x, indices, 2, VECTOR(TG_I32, 5, 7), TG_SCATTER_ADD), "i32[2,3]", 0, 0, 0, 14, 0, 10);
-    CHECK_TENSOR(tg_scatter(x, indices, 1, tg_scalar(graph, TG_I32, 4), TG_SCATTER_REPLACE), "i32[2,3]", 0, 0, 0, 4, 4, 4);
-    CHECK_TENSOR(tg_put_along_axis(x, TENSOR(TG_I64, TG_SHAPE(1, 1), 2), tg_scalar(graph, TG_I32, 9), 1, TG_SCATTER_MAX),
+    CHECK_TENSOR(tg_scatter(x, indices, 2, VECTOR(TG_I32, 5, 7), TG_SCATTER_ADD), "i32[2,3]", 0, 0,
+                 0, 14, 0, 10);
+    CHECK_TENSOR(tg_scatter(x, indices, 1, tg_scalar(graph, TG_I32, 4), TG_SCATTER_REPLACE),
+                 "i32[2,3]", 0, 0, 0, 4, 4, 4);
+    CHECK_TENSOR(tg_put_along_axis(x, TENSOR(TG_I64, TG_SHAPE(1, 1), 2),
+                                   tg_scalar(graph, TG_I32, 9), 1, TG_SCATTER_MAX),
                  "i32[2,3]", 0, 0, 9, 0, 0, 0);
+}
+END_TEST
+
+START_TEST(complex_updates_multiply)
+{
+    tg_tensor *z = tg_complex(VECTOR(TG_F64, 1, 2), VECTOR(TG_F64, 2, -1));
+    tg_tensor *products = tg_put(z, VECTOR(TG_I32, 1, 1), z, 0, TG_SCATTER_MUL);
+    CHECK_TENSOR(tg_real(products), "f64[2]", 1, 11);
+    CHECK_TENSOR(tg_imag(products), "f64[2]", 2, 2);
 }
 END_TEST
 
 START_TEST(halves_accumulate_in_f32)
 {
     tg_tensor *indices = tg_from_data(graph, TG_U8, TG_SHAPE(4), (uint8_t[4]){0});
-    CHECK_TENSOR(tg_put(VECTOR(TG_BF16, 256), indices, VECTOR(TG_BF16, 1, 1, 1, 1), 0, TG_SCATTER_ADD), "bf16[1]", 260);
+    CHECK_TENSOR(
+        tg_put(VECTOR(TG_BF16, 256), indices, VECTOR(TG_BF16, 1, 1, 1, 1), 0, TG_SCATTER_ADD),
+        "bf16[1]", 260);
 }
 END_TEST
 
@@ -60,9 +78,13 @@ START_TEST(an_index_outside_the_axis_fails_the_run)
 {
     static const double outside[] = {3, -4, 1e15, -1e15};
     tg_tensor *x = counting_tensor(TG_F32, TG_SHAPE(3, 2)), *one = tg_scalar(graph, TG_F32, 1);
-    CHECK_RUN_FAILS(tg_put(x, VECTOR(TG_I64, 0, outside[_i]), one, 0, TG_SCATTER_ADD), TG_ERR_RANGE);
-    CHECK_RUN_FAILS(tg_put_along_axis(x, TENSOR(TG_I64, TG_SHAPE(1, 2), 0, outside[_i]), one, 0, TG_SCATTER_REPLACE), TG_ERR_RANGE);
-    CHECK_RUN_FAILS(tg_put(x, tg_cast(VECTOR(TG_I64, -1), TG_U64), one, 0, TG_SCATTER_ADD), TG_ERR_RANGE);
+    CHECK_RUN_FAILS(tg_put(x, VECTOR(TG_I64, 0, outside[_i]), one, 0, TG_SCATTER_ADD),
+                    TG_ERR_RANGE);
+    CHECK_RUN_FAILS(tg_put_along_axis(x, TENSOR(TG_I64, TG_SHAPE(1, 2), 0, outside[_i]), one, 0,
+                                      TG_SCATTER_REPLACE),
+                    TG_ERR_RANGE);
+    CHECK_RUN_FAILS(tg_put(x, tg_cast(VECTOR(TG_I64, -1), TG_U64), one, 0, TG_SCATTER_ADD),
+                    TG_ERR_RANGE);
 }
 END_TEST
 
@@ -83,6 +105,7 @@ void add_tests(TCase *tests)
     use_graph(tests);
     tcase_add_loop_test(tests, updates_apply_in_order, 0, 80);
     tcase_add_test(tests, several_indices_and_the_updates_broadcast);
+    tcase_add_test(tests, complex_updates_multiply);
     tcase_add_test(tests, halves_accumulate_in_f32);
     tcase_add_loop_test(tests, an_index_outside_the_axis_fails_the_run, 0, 4);
     tcase_add_test(tests, bad_arguments_are_refused);

@@ -18,36 +18,52 @@ typedef struct {
     const tg_cumulative_attrs *how;
     tg_dtype dtype, wide; /* in memory, and of the totals */
     tg_dim outer, length, inner;
-    tg_instr *identity;
 } scanner;
 
 static tg_dtype dtype_of_totals(tg_op combine, tg_dtype dtype)
 {
+    if (tg_dtype_is(dtype, TG_COMPLEX))
+        return TG_C128;
     bool rounds = tg_dtype_is(dtype, TG_FLOAT) && (combine == TG_OP_ADD || combine == TG_OP_MUL);
     return rounds ? TG_F64 : dtype == TG_BOOL ? TG_U8 : tg_working_dtype(dtype);
 }
 
-static tg_instr *identity_of(const scanner *s)
+static tg_instr *identity_of(const scanner *s, tg_op combine)
 {
-    const tg_node *narrow = tg_ir_identity(s->g->ir, s->how->combine, s->dtype);
+    tg_dtype part = tg_dtype_part(s->dtype);
     uint64_t bits = 0;
-    memcpy(&bits, narrow->attrs->constant.data->bytes, tg_dtype_size(s->dtype));
-    return tg_do_cast(s->b, tg_do_bits(s->b, TG_SCALAR_OF(s->dtype), bits), s->wide);
+    memcpy(&bits, tg_ir_identity(s->g->ir, combine, part)->attrs->constant.data->bytes,
+           tg_dtype_size(part));
+    return tg_do_cast(s->b, tg_do_bits(s->b, TG_SCALAR_OF(part), bits), tg_dtype_part(s->wide));
+}
+
+static tg_instr *identities(const scanner *s, int count)
+{
+    tg_instr *real = identity_of(s, s->how->combine);
+    if (s->wide != TG_C128)
+        return tg_do_splat(s->b, real, count);
+    int *picks = TG_NEW(&s->g->ir->arena, int, 2 * count);
+    for (int i = 0; i < 2 * count; i++)
+        picks[i] = i % 2;
+    return tg_do_shuffle(s->b, real, identity_of(s, TG_OP_ADD), picks, 2 * count);
 }
 
 static tg_instr *combined(const scanner *s, tg_instr *earlier, tg_instr *later)
 {
-    return tg_do_binary(s->b, s->how->combine, earlier, later);
+    return tg_combine(s->b, s->how->combine, s->dtype, earlier, later);
 }
 
 static tg_instr *read_elements(const scanner *s, tg_instr *at, int lanes)
 {
-    return tg_do_cast(s->b, load_at(s->b, s->dtype, lanes, s->g->operands[0], at), s->wide);
+    return tg_do_cast(s->b, load_at(s->b, s->dtype, lanes, s->g->operands[0], at),
+                      tg_dtype_part(s->wide));
 }
 
-static void write_elements(const scanner *s, tg_instr *at, tg_instr *totals)
+static void write_totals(const scanner *s, tg_dtype dtype, tg_instr *array, tg_instr *at,
+                         tg_instr *totals)
 {
-    store_at(s->b, s->g->result, at, tg_do_cast(s->b, totals, s->dtype));
+    tg_do_store(s->b, element_at(s->b, dtype, array, at),
+                tg_do_cast(s->b, totals, tg_dtype_part(dtype)), NULL);
 }
 
 /* The first position of the `count` that come `step` positions into the run. */
@@ -61,18 +77,18 @@ static tg_instr *position_of(const scanner *s, tg_instr *step, int count)
 static tg_instr *delayed(const scanner *s, tg_instr *x, int distance)
 {
     int lanes = x->type.lanes, *picks = TG_NEW(&s->g->ir->arena, int, lanes);
-    if (lanes == 1)
-        return s->identity;
     for (int i = 0; i < lanes; i++) {
         int from = s->how->reverse ? i + distance : i - distance;
         picks[i] = from >= 0 && from < lanes ? from : lanes + i;
     }
-    return tg_do_shuffle(s->b, x, tg_do_splat(s->b, s->identity, lanes), picks, lanes);
+    return tg_do_shuffle(s->b, x, identities(s, lanes), picks, lanes);
 }
 
 /* A partial product could overflow where no running product does, unless it has range to spare. */
 static int lanes_along(const scanner *s)
 {
+    if (s->wide == TG_C128)
+        return 1;
     if (s->how->combine != TG_OP_MUL || s->wide != TG_F64)
         return tg_native_lanes(s->g, s->wide);
     return s->dtype == TG_F64 ? 1 : (int)tg_lesser(tg_native_lanes(s->g, s->wide), 4);
@@ -81,15 +97,19 @@ static int lanes_along(const scanner *s)
 static void scan_row(const scanner *s, tg_instr *start)
 {
     tg_builder *b = s->b;
-    for (tg_sweep w = {b, tg_do_expr(b, s->length), lanes_along(s), s->identity};
+    for (tg_sweep w = {b, tg_do_expr(b, s->length), lanes_along(s), identities(s, 1)};
          tg_sweep_next(&w);) {
         tg_instr *at = plus(b, start, position_of(s, w.at, w.lanes));
         tg_instr *x = read_elements(s, at, w.lanes);
         for (int distance = 1; distance < w.lanes; distance *= 2)
             x = combined(s, delayed(s, x, distance), x);
-        write_elements(s, at, combined(s, w.carry, s->how->exclusive ? delayed(s, x, 1) : x));
-        w.carry =
-            combined(s, w.carry, tg_pick_lanes(b, x, s->how->reverse ? 0 : w.lanes - 1, 0, 1));
+        tg_instr *total =
+            w.lanes > 1 ? tg_pick_lanes(b, x, s->how->reverse ? 0 : w.lanes - 1, 0, 1) : x;
+        tg_instr *results = w.carry;
+        if (!s->how->exclusive || w.lanes > 1)
+            results = combined(s, w.carry, s->how->exclusive ? delayed(s, x, 1) : x);
+        write_totals(s, s->dtype, s->g->result, at, results);
+        w.carry = combined(s, w.carry, total);
     }
 }
 
@@ -97,7 +117,7 @@ static void scan_columns(const scanner *s, tg_instr *start, tg_instr *count, tg_
 {
     tg_builder *b = s->b;
     int lanes = 2 * tg_native_lanes(s->g, s->wide);
-    store_at(b, scratch, count_to(b, count, lanes), tg_do_splat(b, s->identity, lanes));
+    write_totals(s, s->wide, scratch, count_to(b, count, lanes), identities(s, lanes));
     tg_end(b);
 
     tg_instr *row = position_of(s, count_to(b, tg_do_expr(b, s->length), 1), 1);
@@ -106,8 +126,8 @@ static void scan_columns(const scanner *s, tg_instr *start, tg_instr *count, tg_
     for (tg_sweep w = {b, count, lanes}; tg_sweep_next(&w);) {
         tg_instr *at = plus(b, first, w.at), *before = load_at(b, s->wide, w.lanes, totals, w.at);
         tg_instr *after = combined(s, before, read_elements(s, at, w.lanes));
-        store_at(b, totals, w.at, after);
-        write_elements(s, at, s->how->exclusive ? before : after);
+        write_totals(s, s->wide, totals, w.at, after);
+        write_totals(s, s->dtype, s->g->result, at, s->how->exclusive ? before : after);
     }
     tg_end(b);
 }
@@ -139,7 +159,6 @@ void tg_generate_cumulative(tg_generator *g)
     const tg_shape *shape = &g->node->type->shape;
     scanner s = {g, g->b, &g->node->attrs->cumulative, g->node->type->dtype};
     s.wide = dtype_of_totals(s.how->combine, s.dtype);
-    s.identity = identity_of(&s);
     s.outer = product_of_axes(ir, shape, tg_ints_span(0, s.how->axis));
     s.length = shape->at[s.how->axis];
     s.inner = product_of_axes(ir, shape, tg_ints_span(s.how->axis + 1, shape->count));

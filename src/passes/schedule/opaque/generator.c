@@ -183,3 +183,22 @@ tg_instr *tg_fold_lanes(tg_builder *b, tg_op op, tg_instr *x)
     }
     return x;
 }
+
+/* Lane 2i is lane 2i + even of `x` followed by `y`, and lane 2i + 1 is lane 2i + odd. */
+static tg_instr *pairs_of(tg_builder *b, tg_instr *x, tg_instr *y, int even, int odd)
+{
+    int lanes = x->type.lanes, *picks = TG_NEW(&b->ir->arena, int, lanes);
+    for (int i = 0; i < lanes; i++)
+        picks[i] = i / 2 * 2 + (i % 2 ? odd : even);
+    return tg_do_shuffle(b, x, y, picks, lanes);
+}
+
+tg_instr *tg_combine(tg_builder *b, tg_op op, tg_dtype dtype, tg_instr *x, tg_instr *y)
+{
+    if (op != TG_OP_MUL || !tg_dtype_is(dtype, TG_COMPLEX))
+        return tg_do_binary(b, op, x, y);
+    tg_instr *straight = times(b, pairs_of(b, x, x, 0, 0), y);
+    tg_instr *crossed = times(b, pairs_of(b, x, x, 1, 1), pairs_of(b, y, y, 1, 0));
+    return pairs_of(b, minus(b, straight, crossed), plus(b, straight, crossed), 0,
+                    x->type.lanes + 1);
+}

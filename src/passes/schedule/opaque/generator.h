@@ -48,7 +48,7 @@ int tg_native_lanes(const tg_generator *g, tg_dtype dtype);
  *     for (tg_sweep s = {b, count, lanes}; tg_sweep_next(&s);)
  *
  * `lanes` is a power of two. The body does `s.lanes` positions from `s.at`, and may update
- * `s.carry`, a scalar. */
+ * `s.carry`, which keeps its type. */
 typedef struct {
     tg_builder *b;
     tg_instr *count;
@@ -66,6 +66,9 @@ tg_instr *tg_pick_lanes(tg_builder *b, tg_instr *x, int first, int step, int lan
 
 /* All lanes combined by an `op` that may see one twice, such as a minimum. */
 tg_instr *tg_fold_lanes(tg_builder *b, tg_op op, tg_instr *x);
+
+/* `op` on elements of `dtype`, or of a wider one. Complex elements lie in pairs of lanes. */
+tg_instr *tg_combine(tg_builder *b, tg_op op, tg_dtype dtype, tg_instr *x, tg_instr *y);
 
 #define TG_SHORTHAND(name, op)                                            \
     static inline tg_instr *name(tg_builder *b, tg_instr *x, tg_instr *y) \
@@ -99,7 +102,8 @@ static inline tg_instr *element_at(tg_builder *b, tg_dtype dtype, tg_instr *arra
 static inline tg_instr *load_at(tg_builder *b, tg_dtype dtype, int lanes, tg_instr *array,
                                 tg_instr *index)
 {
-    return tg_do_load(b, (tg_value_type){dtype, lanes}, element_at(b, dtype, array, index), NULL);
+    tg_value_type type = {tg_dtype_part(dtype), tg_dtype_is(dtype, TG_COMPLEX) ? 2 * lanes : lanes};
+    return tg_do_load(b, type, element_at(b, dtype, array, index), NULL);
 }
 
 static inline void store_at(tg_builder *b, tg_instr *array, tg_instr *index, tg_instr *value)

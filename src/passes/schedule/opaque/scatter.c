@@ -71,9 +71,9 @@ static void apply_run(tg_generator *g, const tg_ints *position, tg_dim count)
          tg_sweep_next(&s);) {
         tg_instr *value = load_at(b, dtype, s.lanes, updates, s.at);
         if (mode != TG_SCATTER_REPLACE)
-            value = tg_do_binary(b, tg_scatter_combiner(mode),
-                                 load_at(b, dtype, s.lanes, target, s.at), value);
-        store_at(b, target, s.at, value);
+            value = tg_combine(b, tg_scatter_combiner(mode), dtype,
+                               load_at(b, dtype, s.lanes, target, s.at), value);
+        tg_do_store(b, element_at(b, dtype, target, s.at), value, NULL);
     }
 }
 
