@@ -19,7 +19,7 @@ extern "C" {
 #endif
 
 /** Gives `x` the value of `source`. This makes an in-place form of any call, and carries state
- *  from one step of a loop to the next: tg_assign(x, tg_relu(x)). */
+ *  from one step of a loop to the next: tg_assign(x, tg_softplus(x)). */
 TG_API tg_tensor *tg_assign(tg_tensor *x, tg_tensor *source);
 
 /* Each of these assigns the result of the call that has its name without the last underscore. */
@@ -61,6 +61,13 @@ TG_API tg_tensor *tg_round_(tg_tensor *x);
 TG_API tg_tensor *tg_square_(tg_tensor *x);
 TG_API tg_tensor *tg_reciprocal_(tg_tensor *x);
 TG_API tg_tensor *tg_rsqrt_(tg_tensor *x);
+
+TG_API tg_tensor *tg_relu_(tg_tensor *x);
+TG_API tg_tensor *tg_leaky_relu_(tg_tensor *x, double slope);
+TG_API tg_tensor *tg_sigmoid_(tg_tensor *x);
+TG_API tg_tensor *tg_silu_(tg_tensor *x);
+TG_API tg_tensor *tg_gelu_(tg_tensor *x);
+TG_API tg_tensor *tg_gelu_tanh_(tg_tensor *x);
 
 TG_API tg_tensor *tg_apply_(tg_tensor *x, tg_unary_function *function, void *context);
 TG_API tg_tensor *tg_apply_binary_(tg_tensor *x, tg_tensor *other, tg_binary_function *function,

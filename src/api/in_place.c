@@ -4,6 +4,7 @@
 #include "api/gradients/variable.h"
 #include "ir/build.h"
 #include "tgraph/foreign.h"
+#include "tgraph/nn.h"
 #include "tgraph/tensor.h"
 
 #include <string.h>
@@ -121,7 +122,9 @@ BINARY(add) BINARY(sub) BINARY(mul) BINARY(div) BINARY(pow) BINARY(maximum) BINA
 UNARY(neg) UNARY(abs) UNARY(sign) UNARY(floor) UNARY(ceil) UNARY(round)
 UNARY(exp) UNARY(expm1) UNARY(log) UNARY(log1p) UNARY(sin) UNARY(cos) UNARY(tanh) UNARY(erf)
 UNARY(sqrt) UNARY(rsqrt) UNARY(square) UNARY(reciprocal)
+UNARY(relu) UNARY(sigmoid) UNARY(silu) UNARY(gelu) UNARY(gelu_tanh)
 
+IN_PLACE(leaky_relu, (tg_tensor *x, double slope), (x, slope))
 IN_PLACE(clamp, (tg_tensor *x, tg_tensor *low, tg_tensor *high), (x, low, high))
 IN_PLACE(clamp_scalar, (tg_tensor *x, double low, double high), (x, low, high))
 IN_PLACE(affine, (tg_tensor *x, double scale, double shift), (x, scale, shift))

@@ -66,6 +66,25 @@ START_TEST(functions_agree_with_the_c_library)
 }
 END_TEST
 
+START_TEST(activations_work_in_place)
+{
+    static tg_tensor *(*const forms[][2])(tg_tensor *) = {{tg_relu, tg_relu_},
+                                                          {tg_sigmoid, tg_sigmoid_},
+                                                          {tg_silu, tg_silu_},
+                                                          {tg_gelu, tg_gelu_},
+                                                          {tg_gelu_tanh, tg_gelu_tanh_}};
+    for (size_t i = 0; i < sizeof forms / sizeof *forms; i++) {
+        tg_tensor *x = VECTOR(TG_F32, -2, 0.5);
+        numbers expected = numbers_of(forms[i][0](x));
+        ck_assert_ptr_eq(forms[i][1](x), x);
+        CHECK_NUMBERS(x, expected, 5e-7);
+    }
+    tg_tensor *x = VECTOR(TG_F32, -2, 0.5);
+    tg_leaky_relu_(x, 0.25);
+    CHECK_TENSOR(x, "f32[2]", -0.5, 0.5);
+}
+END_TEST
+
 START_TEST(operands_broadcast_from_the_right)
 {
     int64_t rows = awkward_sizes[_i / 4], columns = awkward_sizes[_i % 4];
@@ -298,6 +317,7 @@ END_TEST
 void add_tests(TCase *tests)
 {
     use_graph(tests);
+    tcase_add_test(tests, activations_work_in_place);
     tcase_add_loop_test(tests, functions_agree_with_the_c_library, 0, TG_COUNT_OF(functions));
     tcase_add_loop_test(tests, operands_broadcast_from_the_right, 0, 16);
     tcase_add_test(tests, arithmetic_has_tensor_and_scalar_forms);
