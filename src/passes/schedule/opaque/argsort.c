@@ -140,6 +140,22 @@ static tg_instr *skipped_in(tg_builder *b, tg_instr *tally)
 }
 
 /* With no branch: each entry is stored, and the next overwrites it unless it was counted. */
+static tg_instr *append_staged(const tg_entries *e, int first, int count, tg_instr *tally)
+{
+    tg_builder *b = e->b;
+    tg_instr *all_steps = tg_do_pin(b, e->counters), *staged = tg_do_pin(b, e->spare);
+    tg_instr *steps[TG_BATCH], *entries[TG_BATCH];
+    for (int i = 0; i < count; i++) {
+        steps[i] = load_at(b, TG_I64, 1, all_steps, tg_do_int(b, first + i));
+        entries[i] = tg_load_entries(e, staged, tg_do_int(b, first + i), 1);
+    }
+    for (int i = 0; i < count; i++) {
+        tg_store_entries(e, e->list, listed_in(b, tally), entries[i]);
+        tally = plus(b, tally, steps[i]);
+    }
+    return tally;
+}
+
 static tg_instr *list_some(const sorter *s, const bounds *wanted, tg_instr *keys, tg_instr *first,
                            tg_instr *tally)
 {
@@ -153,13 +169,8 @@ static tg_instr *list_some(const sorter *s, const bounds *wanted, tg_instr *keys
     }
     store_at(b, e->counters, tg_do_int(b, 0), steps);
     tg_store_entries(e, e->spare, tg_do_int(b, 0), tg_entries_of(e, keys, first));
-
-    tg_instr *stored_steps = tg_do_pin(b, e->counters), *staged = tg_do_pin(b, e->spare);
-    for (int lane = 0; lane < keys->type.lanes; lane++) {
-        tg_instr *index = tg_do_int(b, lane);
-        tg_store_entries(e, e->list, listed_in(b, tally), tg_load_entries(e, staged, index, 1));
-        tally = plus(b, tally, load_at(b, TG_I64, 1, stored_steps, index));
-    }
+    for (int lane = 0; lane < keys->type.lanes; lane += TG_BATCH)
+        tally = append_staged(e, lane, (int)tg_lesser(keys->type.lanes - lane, TG_BATCH), tally);
     return tally;
 }
 

@@ -8,6 +8,7 @@
 #include <string.h>
 
 enum {
+    SHORT_RUN = 7,       /* for which shuffles cost more than they save */
     MOST_COLUMNS = 1024, /* whose totals stay in the first cache */
     LEAST_COLUMNS = 128, /* of a task */
 };
@@ -87,7 +88,7 @@ static tg_instr *delayed(const scanner *s, tg_instr *x, int distance)
 /* A partial product could overflow where no running product does, unless it has range to spare. */
 static int lanes_along(const scanner *s)
 {
-    if (s->wide == TG_C128)
+    if (s->wide == TG_C128 || tg_expr_at_most(s->g->ir, s->length, SHORT_RUN))
         return 1;
     if (s->how->combine != TG_OP_MUL || s->wide != TG_F64)
         return tg_native_lanes(s->g, s->wide);
@@ -113,6 +114,28 @@ static void scan_row(const scanner *s, tg_instr *start)
     }
 }
 
+static tg_instr *begin_row(const scanner *s, tg_instr *start)
+{
+    tg_instr *row = position_of(s, count_to(s->b, tg_do_expr(s->b, s->length), 1), 1);
+    return tg_do_mul_add(s->b, row, tg_do_expr(s->b, s->inner), start);
+}
+
+/* Gives the totals after `count` neighbouring elements. */
+static tg_instr *advance(const scanner *s, tg_instr *before, tg_instr *at, int count)
+{
+    tg_instr *after = combined(s, before, read_elements(s, at, count));
+    write_totals(s, s->dtype, s->g->result, at, s->how->exclusive ? before : after);
+    return after;
+}
+
+static void scan_columns_in_registers(const scanner *s, tg_instr *start, int count)
+{
+    tg_instr *first = identities(s, count), *at = begin_row(s, start);
+    tg_instr *totals = tg_do_carry(s->b, first);
+    tg_set_next(s->b, totals, advance(s, totals, at, count));
+    tg_end(s->b);
+}
+
 static void scan_columns(const scanner *s, tg_instr *start, tg_instr *count, tg_instr *scratch)
 {
     tg_builder *b = s->b;
@@ -120,14 +143,10 @@ static void scan_columns(const scanner *s, tg_instr *start, tg_instr *count, tg_
     write_totals(s, s->wide, scratch, count_to(b, count, lanes), identities(s, lanes));
     tg_end(b);
 
-    tg_instr *row = position_of(s, count_to(b, tg_do_expr(b, s->length), 1), 1);
-    tg_instr *first = tg_do_mul_add(b, row, tg_do_expr(b, s->inner), start);
-    tg_instr *totals = tg_do_pin(b, scratch);
+    tg_instr *first = begin_row(s, start), *totals = tg_do_pin(b, scratch);
     for (tg_sweep w = {b, count, lanes}; tg_sweep_next(&w);) {
-        tg_instr *at = plus(b, first, w.at), *before = load_at(b, s->wide, w.lanes, totals, w.at);
-        tg_instr *after = combined(s, before, read_elements(s, at, w.lanes));
-        write_totals(s, s->wide, totals, w.at, after);
-        write_totals(s, s->dtype, s->g->result, at, s->how->exclusive ? before : after);
+        tg_instr *before = load_at(b, s->wide, w.lanes, totals, w.at);
+        write_totals(s, s->wide, totals, w.at, advance(s, before, plus(b, first, w.at), w.lanes));
     }
     tg_end(b);
 }
@@ -168,6 +187,9 @@ void tg_generate_cumulative(tg_generator *g)
     tg_instr *start = tg_do_expr(g->b, tg_expr_mul_add(ir, slab, s.inner, share.start.at[1]));
     if (s.inner == 1)
         scan_row(&s, start);
+    else if (tg_is_number(s.inner) &&
+             s.inner <= g->target->vector_registers / 2 * tg_native_lanes(g, s.wide))
+        scan_columns_in_registers(&s, start, (int)s.inner);
     else
         scan_strips(&s, start, share.length.at[1]);
     tg_end(g->b);

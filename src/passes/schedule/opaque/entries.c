@@ -119,16 +119,33 @@ static tg_instr *distance_between(const tg_entries *e, tg_instr *low, tg_instr *
     return tg_do_cast(e->b, tg_do_cast(e->b, minus(e->b, high, low), unsigned_dtype), TG_U64);
 }
 
-/* Advances the counter of the digit of entry `index`, and gives what it held. */
-static tg_instr *count_digit(const tg_entries *e, const pass *p, tg_instr *index)
+static tg_instr *digit_of(const tg_entries *e, const pass *p, tg_instr *from, int index)
 {
     tg_builder *b = e->b;
-    tg_instr *distance = distance_between(e, p->least, tg_load_keys(e, p->from, index, 1));
-    tg_instr *high = tg_do_cast(b, tg_do_binary(b, TG_OP_SHR, distance, p->shift), TG_I64);
-    tg_instr *digit = tg_do_binary(b, TG_OP_AND, high, minus(b, p->radix, tg_do_int(b, 1)));
-    tg_instr *counters = tg_do_pin(b, e->counters), *held = load_at(b, TG_U32, 1, counters, digit);
-    store_at(b, counters, digit, plus(b, held, number(b, held, 1)));
-    return held;
+    tg_instr *key = tg_load_keys(e, from, tg_do_int(b, index), 1);
+    tg_instr *high = tg_do_binary(b, TG_OP_SHR, distance_between(e, p->least, key), p->shift);
+    return tg_do_binary(b, TG_OP_AND, tg_do_cast(b, high, TG_I64),
+                        minus(b, p->radix, tg_do_int(b, 1)));
+}
+
+/* Advances the counter of each entry's digit. If `moves`, the entry goes where that pointed. */
+static void count_digits(const tg_entries *e, const pass *p, bool moves)
+{
+    tg_builder *b = e->b;
+    for (tg_sweep w = {b, p->count, TG_BATCH}; tg_sweep_next(&w);) {
+        tg_instr *from = tg_do_offset(b, p->from, w.at, entry_bytes(e));
+        tg_instr *digits[TG_BATCH], *entries[TG_BATCH], *places[TG_BATCH];
+        for (int i = 0; i < w.lanes; i++) {
+            digits[i] = digit_of(e, p, from, i);
+            entries[i] = tg_load_entries(e, from, tg_do_int(b, i), 1);
+        }
+        for (int i = 0; i < w.lanes; i++) {
+            places[i] = load_at(b, TG_U32, 1, tg_do_pin(b, e->counters), digits[i]);
+            store_at(b, e->counters, digits[i], plus(b, places[i], number(b, places[i], 1)));
+        }
+        for (int i = 0; i < w.lanes && moves; i++)
+            tg_store_entries(e, p->to, places[i], entries[i]);
+    }
 }
 
 static void turn_counts_into_places(const tg_entries *e, const pass *p)
@@ -147,13 +164,9 @@ static void run_pass(const tg_entries *e, const pass *p)
     tg_instr *zeros = tg_do_bits(b, (tg_value_type){TG_U32, e->lanes}, 0);
     store_at(b, e->counters, count_to(b, p->radix, e->lanes), zeros);
     tg_end(b);
-    count_digit(e, p, count_to(b, p->count, 1));
-    tg_end(b);
+    count_digits(e, p, false);
     turn_counts_into_places(e, p);
-
-    tg_instr *index = count_to(b, p->count, 1);
-    tg_store_entries(e, p->to, count_digit(e, p, index), tg_load_entries(e, p->from, index, 1));
-    tg_end(b);
+    count_digits(e, p, true);
 }
 
 tg_instr *tg_sort_by_digits(const tg_entries *e, tg_instr *count)

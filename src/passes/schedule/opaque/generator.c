@@ -126,13 +126,16 @@ int tg_native_lanes(const tg_generator *g, tg_dtype dtype)
 static void open_stage(tg_sweep *s, tg_instr *start, tg_instr *end, int lanes)
 {
     s->lanes = lanes;
-    s->at = tg_begin_loop(s->b, start, end, lanes);
-    if (s->carry)
+    s->is_loop = start->kind != TG_DO_CONSTANT || !tg_instr_is_int(end, start->number + lanes);
+    s->at = s->is_loop ? tg_begin_loop(s->b, start, end, lanes) : start;
+    if (s->carry && s->is_loop)
         s->carry = s->carried = tg_do_carry(s->b, s->carry);
 }
 
 static void close_stage(tg_sweep *s)
 {
+    if (!s->is_loop)
+        return;
     if (s->carry)
         tg_set_next(s->b, s->carried, s->carry);
     tg_end(s->b);

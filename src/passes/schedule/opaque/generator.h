@@ -57,9 +57,14 @@ typedef struct {
 
     tg_instr *at, *rest, *carried;
     int stage;
+    bool is_loop;
 } tg_sweep;
 
 bool tg_sweep_next(tg_sweep *s);
+
+/* A load may have to wait until the addresses of all earlier stores are known. So where addresses
+ * come from data, loops find this many of them before they store to any. */
+enum { TG_BATCH = 8 };
 
 /* Lanes first, first + step, ... of `x`. */
 tg_instr *tg_pick_lanes(tg_builder *b, tg_instr *x, int first, int step, int lanes);

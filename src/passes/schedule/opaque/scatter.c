@@ -59,21 +59,41 @@ static tg_instr *target_of(tg_generator *g, const tg_ints *position)
                                 (int64_t)tg_dtype_size(g->node->type->dtype));
 }
 
-/* Applies `count` updates that are neighbours in the target too. */
-static void apply_run(tg_generator *g, const tg_ints *position, tg_dim count)
+static void apply(tg_generator *g, tg_instr *target, tg_instr *updates, tg_instr *at, int count)
 {
     tg_builder *b = g->b;
     tg_dtype dtype = g->node->type->dtype;
     tg_scatter_mode mode = g->node->attrs->scatter.mode;
-    tg_instr *updates = address_in(g, 1, *position);
-    tg_instr *target = tg_do_pin(b, target_of(g, position));
-    for (tg_sweep s = {b, tg_do_expr(b, count), 2 * tg_native_lanes(g, dtype)};
-         tg_sweep_next(&s);) {
-        tg_instr *value = load_at(b, dtype, s.lanes, updates, s.at);
-        if (mode != TG_SCATTER_REPLACE)
-            value = tg_combine(b, tg_scatter_combiner(mode), dtype,
-                               load_at(b, dtype, s.lanes, target, s.at), value);
-        tg_do_store(b, element_at(b, dtype, target, s.at), value, NULL);
+    tg_instr *value = load_at(b, dtype, count, updates, at);
+    if (mode != TG_SCATTER_REPLACE)
+        value = tg_combine(b, tg_scatter_combiner(mode), dtype,
+                           load_at(b, dtype, count, tg_do_pin(b, target), at), value);
+    tg_do_store(b, element_at(b, dtype, target, at), value, NULL);
+}
+
+/* Both apply `count` updates from `position` along the last axis. */
+static void apply_row(tg_generator *g, const tg_ints *position, tg_dim count)
+{
+    tg_instr *updates = address_in(g, 1, *position), *target = target_of(g, position);
+    int lanes = 2 * tg_native_lanes(g, g->node->type->dtype);
+    for (tg_sweep s = {g->b, tg_do_expr(g->b, count), lanes}; tg_sweep_next(&s);)
+        apply(g, target, updates, s.at, s.lanes);
+}
+
+static void apply_singly(tg_generator *g, tg_ints position, tg_dim count)
+{
+    tg_dim *last = &position.at[position.count - 1], first = *last;
+    for (tg_sweep s = {g->b, tg_do_expr(g->b, count), TG_BATCH}; tg_sweep_next(&s);) {
+        tg_dim step = tg_expr_index(g->ir, count);
+        tg_bind(g->b, step, s.at);
+        tg_instr *targets[TG_BATCH], *updates[TG_BATCH];
+        for (int i = 0; i < s.lanes; i++) {
+            *last = tg_expr_add(g->ir, first, tg_expr_add(g->ir, step, i));
+            targets[i] = target_of(g, &position);
+            updates[i] = address_in(g, 1, position);
+        }
+        for (int i = 0; i < s.lanes; i++)
+            apply(g, targets[i], updates[i], tg_do_int(g->b, 0), 1);
     }
 }
 
@@ -117,10 +137,15 @@ void tg_generate_scatter(tg_generator *g)
 {
     tg_share share = share_updates(g);
     tg_ints position = share.start;
-    int loops = position.count - has_whole_rows(g);
-    for (int axis = 0; axis < loops; axis++)
+    int last = position.count - 1;
+    for (int axis = 0; axis < last; axis++)
         position.at[axis] = tg_begin_share(g, &share, axis);
-    apply_run(g, &position, loops < position.count ? share.length.at[loops] : 1);
-    for (int axis = 0; axis < loops; axis++)
+    if (last < 0)
+        apply_row(g, &position, 1);
+    else if (has_whole_rows(g))
+        apply_row(g, &position, share.length.at[last]);
+    else
+        apply_singly(g, position, share.length.at[last]);
+    for (int axis = 0; axis < last; axis++)
         tg_end(g->b);
 }
