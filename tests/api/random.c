@@ -106,6 +106,34 @@ START_TEST(advancing_a_key_gives_new_numbers_from_the_same_code)
 }
 END_TEST
 
+static tg_tensor *noisy(tg_tensor *x, tg_tensor *key)
+{
+    return tg_add(x, tg_random_uniform(tg_random_next(key), TG_F32, tg_shape_of(x)));
+}
+
+START_TEST(a_program_of_any_length_draws_what_lazy_calls_do)
+{
+    tg_tensor *key = tg_input(graph, "key", TG_U64, TG_SCALAR_SHAPE);
+    tg_tensor *x = tg_input(graph, "x", TG_F32, TG_SHAPE(tg_symbol(graph, "n"), 3));
+    tg_output(graph, "y", noisy(x, key));
+    tg_output(graph, "next_key", key);
+    tg_program *program = tg_compile(graph, NULL);
+
+    uint64_t state = 7, next;
+    tg_tensor *lazy_key = tg_random_key(graph, state);
+    for (int64_t length = 1; length <= 17; length += 8, state = next) {
+        float zeros[17 * 3] = {0}, drawn[17 * 3];
+        tg_shape shape = TG_SHAPE(length, 3);
+        tg_buffer inputs[] = {{&state, TG_U64}, {zeros, TG_F32, shape}};
+        tg_buffer outputs[] = {{drawn, TG_F32, shape}, {&next, TG_U64}};
+        ck_assert_int_eq(tg_program_run(program, inputs, outputs, NULL), TG_OK);
+        ck_assert_mem_eq(drawn, tg_data(noisy(tg_zeros(graph, TG_F32, shape), lazy_key)),
+                         length * 3 * sizeof *drawn);
+    }
+    tg_program_free(program);
+}
+END_TEST
+
 START_TEST(bad_arguments_are_refused)
 {
     tg_tensor *key = tg_random_key(graph, 0);
@@ -128,5 +156,6 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, integers_scale_the_bits_to_their_range, 0, 4);
     tcase_add_loop_test(tests, bernoulli_is_true_as_often_as_asked, 0, 5);
     tcase_add_test(tests, advancing_a_key_gives_new_numbers_from_the_same_code);
+    tcase_add_test(tests, a_program_of_any_length_draws_what_lazy_calls_do);
     tcase_add_test(tests, bad_arguments_are_refused);
 }
