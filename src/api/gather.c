@@ -11,22 +11,12 @@
 
 enum { INDEXED = -1 };
 
-/* Negative indices count from `length`. One that is still outside is left for the gather to find.
- */
 static const tg_node *wrapped(tg_ir *ir, const tg_node *indices, tg_dim length)
 {
     if (!tg_dtype_is(indices->type->dtype, TG_INTEGER))
         tg_fail(TG_ERR_DTYPE, "the indices are %s, not integers",
                 tg_dtype_name(indices->type->dtype));
-    if (tg_dtype_is(indices->type->dtype, TG_UNSIGNED))
-        return indices;
-
-    indices = tg_ir_cast(ir, indices, TG_I64);
-    const tg_node *is_negative =
-        tg_ir_binary(ir, TG_OP_LT, indices, tg_ir_filled(ir, indices->type, 0));
-    const tg_node *from_end =
-        tg_ir_binary(ir, TG_OP_ADD, indices, tg_filled_with_dim(ir, indices->type, length));
-    return tg_ir_select(ir, is_negative, from_end, indices);
+    return tg_ir_wrapped(ir, indices, length);
 }
 
 /* Indexes `count` axes of in[0] from `first` on by the other operands, which have one shape. Their

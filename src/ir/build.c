@@ -185,6 +185,18 @@ tg_nodes tg_ir_results(tg_ir *ir, const tg_node *node)
     return results;
 }
 
+const tg_node *tg_ir_wrapped(tg_ir *ir, const tg_node *indices, tg_dim length)
+{
+    if (tg_dtype_is(indices->type->dtype, TG_UNSIGNED))
+        return indices;
+    indices = tg_ir_cast(ir, indices, TG_I64);
+    const tg_node *is_negative =
+        tg_ir_binary(ir, TG_OP_LT, indices, tg_ir_filled(ir, indices->type, 0));
+    const tg_node *end =
+        tg_ir_broadcast(ir, tg_ir_size(ir, length), indices->type->shape, TG_NO_INTS);
+    return tg_ir_select(ir, is_negative, tg_ir_binary(ir, TG_OP_ADD, indices, end), indices);
+}
+
 const tg_node *tg_ir_identity(tg_ir *ir, tg_op combine, tg_dtype dtype)
 {
     switch (combine) {

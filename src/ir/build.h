@@ -37,6 +37,9 @@ const tg_node *tg_ir_dot(tg_ir *ir, const tg_node *lhs, const tg_node *rhs, tg_d
 const tg_node *tg_ir_result(tg_ir *ir, const tg_node *tuple, int index);
 tg_nodes tg_ir_results(tg_ir *ir, const tg_node *node); /* all of a tuple's, or the node itself */
 
+/* Integer indices, with `length` added to the negative ones. Some may still be outside it. */
+const tg_node *tg_ir_wrapped(tg_ir *ir, const tg_node *indices, tg_dim length);
+
 /* The scalar constant that leaves any value as it is under `combine`. */
 const tg_node *tg_ir_identity(tg_ir *ir, tg_op combine, tg_dtype dtype);
 

@@ -88,6 +88,28 @@ START_TEST(an_index_outside_the_axis_fails_the_run)
 }
 END_TEST
 
+START_TEST(gradients_of_simplified_text_count_from_the_end)
+{
+    const char *text = "input %updates: f32[2]\n"
+                       "%x: f32[3] = constant(data=[1, 2, 3])\n"
+                       "%i: i8[2] = constant(data=[-1, 1])\n"
+                       "%sums = scatter(%x, %updates, %i, follows=[-1], mode=add, from_end=true)\n"
+                       "%weighted = mul(%sums, %x)\n"
+                       "output y = %weighted";
+    ck_assert_int_eq(tg_load_text(graph, text, strlen(text)), TG_OK);
+    tg_tensor *total = tg_sum(tg_graph_find_output(graph, "y"), TG_ALL_AXES, TG_DROP_AXES);
+    tg_output(graph, "slopes", tg_grad(total, tg_graph_find_input(graph, "updates")));
+    tg_program *program = tg_compile(graph, NULL);
+
+    float updates[2] = {0}, y[3], slopes[2];
+    tg_buffer outputs[] = {{y, TG_F32, TG_SHAPE(3)}, {slopes, TG_F32, TG_SHAPE(2)}};
+    ck_assert_int_eq(
+        tg_program_run(program, &(tg_buffer){updates, TG_F32, TG_SHAPE(2)}, outputs, NULL), TG_OK);
+    ck_assert(slopes[0] == 3 && slopes[1] == 2);
+    tg_program_free(program);
+}
+END_TEST
+
 START_TEST(bad_arguments_are_refused)
 {
     tg_tensor *x = VECTOR(TG_F32, 1, 2), *indices = VECTOR(TG_I64, 1, 0);
@@ -108,5 +130,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, complex_updates_multiply);
     tcase_add_test(tests, halves_accumulate_in_f32);
     tcase_add_loop_test(tests, an_index_outside_the_axis_fails_the_run, 0, 4);
+    tcase_add_test(tests, gradients_of_simplified_text_count_from_the_end);
     tcase_add_test(tests, bad_arguments_are_refused);
 }

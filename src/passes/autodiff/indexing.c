@@ -10,18 +10,6 @@ typedef struct {
     const tg_shape *shape;
 } places;
 
-/* A scatter moves whole rows along the axes that its indices do not vary on. */
-static const tg_node *unrepeated(tg_ir *ir, const tg_node *index)
-{
-    if (index->op != TG_OP_BROADCAST)
-        return index;
-    const tg_axes *axes = &index->attrs->broadcast.axes;
-    tg_shape shape = tg_ints_filled(tg_node_rank(index), 1);
-    for (int i = 0; i < axes->count; i++)
-        shape.at[axes->at[i]] = tg_node_length(index->in[0], i);
-    return tg_ir_broadcast(ir, index->in[0], shape, *axes);
-}
-
 static const tg_node *put(const places *p, const tg_node *x, const tg_node *updates,
                           tg_scatter_mode mode)
 {
@@ -29,7 +17,7 @@ static const tg_node *put(const places *p, const tg_node *x, const tg_node *upda
     in[0] = x;
     in[1] = updates;
     for (int i = 0; i < p->count; i++)
-        in[2 + i] = unrepeated(p->ir, p->indices[i]);
+        in[2 + i] = p->indices[i];
     return tg_ir_node(p->ir, TG_OP_SCATTER, &(tg_scatter_attrs){p->follows, mode}, in,
                       2 + p->count);
 }
@@ -121,7 +109,15 @@ const tg_node *tg_adjoint_scatter(tg_ir *ir, const tg_node *node, const tg_node 
 {
     const tg_scatter_attrs *scatter = &node->attrs->scatter;
     const tg_node *updates = node->in[1];
-    places p = {ir, scatter->follows, node->in + 2, node->in_count - 2, &updates->type->shape};
+    const tg_node *indices[TG_MAX_RANK];
+    for (int axis = 0, i = 0; axis < scatter->follows.count; axis++) {
+        if (scatter->follows.at[axis] >= 0)
+            continue;
+        const tg_node *given = node->in[2 + i];
+        indices[i++] =
+            scatter->from_end ? tg_ir_wrapped(ir, given, tg_node_length(node, axis)) : given;
+    }
+    places p = {ir, scatter->follows, indices, node->in_count - 2, &updates->type->shape};
     switch (scatter->mode) {
     case TG_SCATTER_ADD:
         return index ? take(&p, g) : g;

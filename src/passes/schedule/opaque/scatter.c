@@ -37,10 +37,8 @@ static tg_dim checked_index(tg_generator *g, int operand, const tg_ints *positio
     if (g->node->attrs->scatter.from_end && tg_dtype_is(dtype, TG_SIGNED))
         index = tg_do_select(b, less(b, index, tg_do_int(b, 0)), plus(b, index, end), index);
 
-    tg_begin_if(b, at_most(b, tg_do_cast(b, end, TG_U64), tg_do_cast(b, index, TG_U64)));
-    tg_do_store(b, g->fault, tg_do_bits(b, TG_SCALAR_OF(TG_I32), TG_FAULT_INDEX), NULL);
-    tg_do_return(b, NULL);
-    tg_end(b);
+    tg_fault_if(g, at_most(b, tg_do_cast(b, end, TG_U64), tg_do_cast(b, index, TG_U64)),
+                TG_FAULT_INDEX);
 
     tg_dim variable = tg_expr_index(g->ir, tg_expr_max(g->ir, length, 1));
     tg_bind(b, variable, index);
