@@ -9,7 +9,9 @@ public_includes = include_directories('include')
 
 subdir('runtime')
 subdir('src')
-subdir('examples')
 subdir('tools')
+subdir('examples')
 subdir('tests')
 subdir('bench')
+
+install_data('cmake/tgraph-config.cmake', install_dir: get_option('datadir') / 'cmake/tgraph')

@@ -3,3 +3,4 @@ executable('maths', 'maths.c', codegen_helpers, include_directories: '../tests',
 executable('training_steps', 'training/models.c', 'training/steps.c',
            '../examples/train_fashion/network.c', include_directories: '../examples/train_fashion',
            dependencies: [tgraph_dep, maths])
+executable('streaming', 'streaming.c', include_directories: '../tests', dependencies: internals_dep)

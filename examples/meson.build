@@ -11,3 +11,4 @@ dynamics = custom_target('dynamics', output: ['dynamics.o', 'dynamics.h'],
                          command: [write_dynamics, '@OUTPUT0@'])
 test('examples/controller',
      executable('controller', 'controller/controller.c', dynamics, dependencies: maths))
+subdir('audio')

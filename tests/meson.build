@@ -2,7 +2,7 @@ check = dependency('check')
 codegen_helpers = files('codegen/accuracy.c', 'codegen/map.c')
 pass_helpers = files('passes/compiled.c', 'passes/random_graph.c')
 harness = static_library('harness', 'folder.c', 'harness.c', 'programs.c', 'tensors.c', 'nn/layers.c',
-                         codegen_helpers, pass_helpers,
+                         'emulation/emulation.c', codegen_helpers, pass_helpers,
                          dependencies: [check, internals_dep])
 
 # One program a file, in the order of the folders that they test.
@@ -30,6 +30,8 @@ test_files = [
     'runtime/pool',
     'passes/dispatch',
     'api/aot',
+    'api/aot_streams',
+    'api/aot_targets',
     'api/dump',
     'api/program',
     'api/complex',
@@ -63,11 +65,28 @@ test_files = [
     'gradients/training',
 ]
 
+# The tests of operations run again as objects for each architecture's baseline.
+emulate = find_program('emulation/run.sh')
+operation_tests = ['api/complex', 'api/elementwise', 'api/indexing', 'api/reductions', 'api/shapes',
+                   'passes/halves']
+
 foreach name : test_files
     program = executable(name.underscorify(), name + '.c', link_with: harness,
                          dependencies: [check, internals_dep], export_dynamic: true)
     test(name, program, timeout: 600)
+    if name in operation_tests or name.startswith('nn/')
+        foreach architecture : ['aarch64', 'x86_64']
+            test(architecture / name, emulate, args: [architecture, program], suite: 'emulated',
+                 timeout: 600)
+        endforeach
+    endif
 endforeach
+
+folders = ['-DSOURCE_FOLDER="@0@"'.format(meson.project_source_root()),
+           '-DBUILD_FOLDER="@0@"'.format(meson.project_build_root())]
+program = executable('examples_objects', 'examples/objects.c', c_args: folders, link_with: harness,
+                     dependencies: [check, internals_dep, dependency('sndfile')])
+test('examples/objects', program, depends: [tgraph_aot, audio_example], timeout: 600)
 
 # These also need ONNX's parser and test data, and the tools.
 models = static_library('models', 'formats/models.c', onnx_parser[1],

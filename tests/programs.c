@@ -3,6 +3,7 @@
 #include "api/extract.h"
 #include "ir/element.h"
 #include "ir/print.h"
+#include "passes/object/arguments.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
@@ -14,7 +15,6 @@ typedef struct {
     const program_case *given;
     const tg_signature *signature;
     tg_buffer inputs[MOST_PORTS], outputs[MOST_PORTS];
-    int64_t lengths[TG_MAX_RANK];
 } trial;
 
 static tg_buffer buffer_of(tg_tensor *x)
@@ -86,6 +86,27 @@ static void check_reloaded(trial *t, const tg_threads *pool)
     tg_ir_free(&ir);
 }
 
+/* Lays out the struct of arguments, and copies the states into their one buffer. */
+static void pack_arguments(trial *t, const tg_arguments *layout, intptr_t *args, char *state)
+{
+    TG_EACH (field, layout->fields) {
+        if (field->kind == TG_ARGUMENT_DIMENSION)
+            *args++ = t->given->symbols.at[field->index];
+        else if (field->kind == TG_ARGUMENT_INPUT)
+            *args++ = (intptr_t)t->inputs[field->index].data;
+        else if (field->kind == TG_ARGUMENT_STATE)
+            *args++ = (intptr_t)state;
+        else
+            *args++ = field->index < t->signature->output_count
+                          ? (intptr_t)t->outputs[field->index].data
+                          : 0;
+    }
+    TG_EACH (field, layout->states) {
+        const tg_buffer *input = &t->inputs[field->pair.input];
+        memcpy(state + field->offset, input->data, tg_buffer_bytes(input));
+    }
+}
+
 static void check_object(trial *t, const tg_threads *pool)
 {
     ck_assert_msg(!tg_write_object(graph, "net.o", NULL), "%s", tg_graph_error(graph));
@@ -96,22 +117,24 @@ static void check_object(trial *t, const tg_threads *pool)
     int (*run)(const void *, void *, const tg_threads *) = dlsym(library, "net_run");
     const char *(*describe)(int) = dlsym(library, "net_error");
 
-    intptr_t args[2 * (MOST_PORTS + TG_MAX_RANK)], *next = args;
+    tg_ir ir = {0};
+    tg_module module = tg_extract_program(&ir, graph);
+    tg_arguments layout = tg_arguments_of(&ir, &module, false);
+    intptr_t *args = TG_NEW(&ir.arena, intptr_t, layout.fields.count);
+    char *state = tg_alloc(&ir.arena, (size_t)layout.state_bytes, 1);
     ck_assert_int_eq(t->given->symbols.count, t->signature->dimension_count);
-    for (int i = 0; i < t->given->symbols.count; i++)
-        *next++ = t->given->symbols.at[i];
-    for (int i = 0; i < t->signature->input_count; i++)
-        *next++ = (intptr_t)t->inputs[i].data;
-    for (int i = 0; i < t->signature->output_count; i++)
-        *next++ = (intptr_t)t->outputs[i].data;
-    for (int i = 0; i < TG_MAX_RANK; i++)
-        *next++ = (intptr_t)&t->lengths[i];
+    pack_arguments(t, &layout, args, state);
 
     size_t bytes = workspace_bytes(args, pool->count);
     unsigned char *workspace = aligned_alloc(64, bytes + GUARD), guard[GUARD];
     memset(workspace, DIRT, bytes + GUARD);
     int code = run(args, workspace, pool);
     ck_assert_mem_eq(workspace + bytes, memset(guard, DIRT, GUARD), GUARD);
+    TG_EACH (field, layout.states) {
+        const tg_buffer *input = &t->inputs[field->pair.input];
+        memcpy(input->data, state + field->offset, tg_buffer_bytes(input));
+    }
+    tg_ir_free(&ir);
     check_run(t, "as an object", code ? TG_ERR_RANGE : TG_OK, describe(code));
     free(workspace);
     dlclose(library);

@@ -2,6 +2,7 @@
 
 #include "api/handle.h"
 #include "api/record.h"
+#include "emulation/emulation.h"
 #include "ir/element.h"
 
 #include <math.h>
@@ -83,6 +84,8 @@ static tg_tensor *computed(tg_tensor *x, bool interpret)
                                 .args = &(tg_reshape_attrs){tg_shape_of(x)});
     if (!copy)
         return NULL;
+    if (!interpret && is_emulating())
+        return emulate_tensor(copy);
     tg_graph_options options = x->graph->options;
     x->graph->options.interpret = interpret;
     tg_status status = tg_realize(copy);
@@ -117,7 +120,7 @@ bool is_close(double actual, double expected, double tolerance)
 
 void check_numbers(tg_tensor *x, numbers expected, double tolerance, const char *file, int line)
 {
-    for (int interpret = 1; interpret >= 0; interpret--) {
+    for (int interpret = !is_emulating(); interpret >= 0; interpret--) {
         numbers actual = evaluate(x, interpret, file, line);
         ck_assert_msg(actual.count == expected.count, "%s:%d: %s does not have %lld elements", file,
                       line, type_of(x), (long long)expected.count);
@@ -142,7 +145,7 @@ void check_error(tg_status status, const char *message, const char *file, int li
 void check_run_fails(tg_tensor *x, tg_status status, const char *file, int line)
 {
     ck_assert_msg(x, "%s:%d: no tensor: %s", file, line, tg_graph_error(graph));
-    for (int interpret = 1; interpret >= 0; interpret--) {
+    for (int interpret = !is_emulating(); interpret >= 0; interpret--) {
         ck_assert_msg(!computed(x, interpret), "%s:%d: %s: no failure", file, line,
                       ways[interpret]);
         ck_assert_msg(tg_graph_status(x->graph) == status, "%s:%d: %s: %s", file, line,

@@ -31,8 +31,13 @@ typedef struct {
 
     /* For tg_write_object and tg_dump. */
     const char *target; /**< An LLVM triple; by default this machine's. */
-    const char *cpu;    /**< An LLVM CPU name or "native"; by default this machine's CPU, or with
-                             a `target` the baseline of its architecture. */
+    const char *cpu;    /**< An LLVM CPU name, or "native" for this machine's. An object takes
+                             several, with commas between, and by default runs on any CPU. A dump
+                             is by default for this machine, or for the baseline of `target`. */
+
+    /* For tg_write_object. */
+    const char *weights;  /**< The path of a file for the weights, in place of the object. */
+    bool flush_denormals; /**< Runs treat denormal inputs and results as zero. */
 } tg_compile_options;
 
 /** Compiles the named outputs of `g` as a function of its named inputs.

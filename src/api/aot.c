@@ -1,22 +1,14 @@
 #include "tgraph/aot.h"
 
+#include "api/aot.h"
 #include "api/c_names.h"
 #include "api/graph.h"
 #include "api/object_header.h"
 #include "api/options.h"
 #include "codegen/codegen.h"
-#include "passes/driver/exports.h"
 #include "passes/pipeline.h"
-#include "support/file.h"
 
 #include <string.h>
-
-typedef struct {
-    tg_graph *g;
-    const char *path;
-    const tg_compile_options *options;
-    tg_ir ir;
-} request;
 
 static const char *without_extension(tg_arena *arena, const char *path)
 {
@@ -35,29 +27,99 @@ static void require_bounds(const tg_ir *ir, const tg_module *module)
                     tg_expr_atom(ir, *symbol)->name);
 }
 
+/* Weights are packed in panels two vectors wide. Those for vectors of 32 bytes also hold whole
+ * vectors of 64, so they serve both of the quick variants. */
+static const tg_target *target_to_pack_for(tg_targets targets)
+{
+    TG_EACH (target, targets)
+        if ((*target)->vector_bytes == 32)
+            return *target;
+    return targets.at[0];
+}
+
+/* The passes that make constants run just once, so that all variants read the same ones. */
+static void add_variants(tg_ir *ir, tg_object_contents *object, tg_targets targets,
+                         tg_weights *weights)
+{
+    static const char last_shared_pass[] = "fold";
+    const tg_region *shared = tg_run_pipeline(ir, target_to_pack_for(targets), object->module->body,
+                                              (tg_pipeline_options){last_shared_pass});
+    TG_EACH (target, targets) {
+        tg_module fused = *object->module;
+        fused.body = tg_run_pipeline(ir, *target, shared,
+                                     (tg_pipeline_options){.start_after = last_shared_pass});
+        tg_driver driver =
+            tg_build_driver(ir, *target, &fused, (tg_driver_options){.weights = weights});
+        TG_PUSH(&ir->arena, object->variants, (tg_variant){*target, driver});
+    }
+}
+
+static tg_object emit(tg_ir *ir, const tg_object_contents *object, tg_pieces weights_inside)
+{
+    const tg_target *baseline =
+        tg_find_target(&ir->arena, object->variants.at[0].target->triple, NULL);
+    TG_VEC(tg_scoped_unit) units = {0};
+    TG_PUSH(&ir->arena, units, (tg_scoped_unit){"tg", baseline, tg_build_exports(ir, object)});
+    TG_EACH (variant, object->variants)
+        TG_PUSH(&ir->arena, units,
+                (tg_scoped_unit){variant->target->cpu, variant->target, variant->driver.unit});
+    return tg_emit_object(&ir->arena, units.at, units.count, weights_inside);
+}
+
+static tg_pieces joined(tg_arena *arena, tg_bytes first, tg_pieces rest)
+{
+    tg_pieces all = {0};
+    TG_PUSH(arena, all, first);
+    TG_EACH (piece, rest)
+        TG_PUSH(arena, all, *piece);
+    return all;
+}
+
+void tg_write_module_object(tg_ir *ir, const tg_module *module, const char *path,
+                            const tg_compile_options *options)
+{
+    tg_arena *arena = &ir->arena;
+    const char *stem = without_extension(arena, path), *slash = strrchr(stem, '/');
+    tg_targets targets = tg_find_targets(arena, options->target, options->cpu);
+    require_bounds(ir, module);
+    tg_object_contents object = {
+        .module = module,
+        .prefix = tg_c_word(arena, slash ? slash + 1 : stem, "model"),
+        .arguments = tg_arguments_of(ir, module, options->weights),
+        .flushes_denormals = options->flush_denormals,
+    };
+    tg_weights weights = {0};
+    add_variants(ir, &object, targets, &weights);
+    int64_t workspace_bytes = tg_most_workspace_bytes(ir, &object);
+
+    TG_VEC(tg_file) files = {0};
+    tg_weights_header weights_header;
+    if (options->weights) {
+        weights_header = tg_weights_header_of(&weights);
+        object.weights_file = &weights_header;
+        tg_bytes start = {&weights_header, sizeof weights_header};
+        TG_PUSH(arena, files, (tg_file){options->weights, joined(arena, start, weights.pieces)});
+    }
+    tg_object code = emit(ir, &object, options->weights ? (tg_pieces){0} : weights.pieces);
+    const char *header = tg_object_header(ir, &object, workspace_bytes, code.stack_bytes);
+    TG_PUSH(arena, files, (tg_file){path, code.file});
+    tg_bytes text = {header, strlen(header)};
+    TG_PUSH(arena, files, (tg_file){tg_format(arena, "%s.h", stem), {&text, 1}});
+    tg_files_write(files.at, files.count);
+}
+
+typedef struct {
+    tg_graph *g;
+    const char *path;
+    const tg_compile_options *options;
+    tg_ir ir;
+} request;
+
 static void write_object(void *data)
 {
     request *job = data;
-    tg_ir *ir = &job->ir;
-    tg_arena *arena = &ir->arena;
-    const char *stem = without_extension(arena, job->path), *slash = strrchr(stem, '/');
-    const char *prefix = tg_c_word(arena, slash ? slash + 1 : stem, "model");
-    const tg_target *target = tg_chosen_target(arena, job->options);
-    tg_module module = tg_chosen_module(ir, job->g, job->options);
-    require_bounds(ir, &module);
-
-    module.body = tg_run_pipeline(ir, target, module.body, (tg_pipeline_options){0});
-    tg_driver driver = tg_build_driver(ir, target, &module, (tg_driver_options){0});
-    int64_t workspace_bytes = tg_most_workspace_bytes(ir, &driver);
-    if (!tg_is_number(workspace_bytes))
-        tg_fail(TG_ERR_ARG, "at the upper bounds of the dimensions the workspace is too large");
-    tg_add_exports(ir, &module, &driver, prefix);
-
-    /* Both are complete before either is written, and the one that may fill a disk goes first. */
-    tg_code object = tg_emit_unit(arena, target, &driver.unit, TG_CODE_OBJECT);
-    const char *header = tg_object_header(ir, &module, target, prefix, workspace_bytes);
-    tg_file_write(arena, job->path, &(tg_bytes){object.bytes, object.size}, 1);
-    tg_file_write(arena, tg_format(arena, "%s.h", stem), &(tg_bytes){header, strlen(header)}, 1);
+    tg_module module = tg_chosen_module(&job->ir, job->g, job->options);
+    tg_write_module_object(&job->ir, &module, job->path, job->options);
 }
 
 tg_status tg_write_object(tg_graph *g, const char *path, const tg_compile_options *options)

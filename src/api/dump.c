@@ -94,12 +94,8 @@ static void add_statistics(dump *d, const tg_target *target, const tg_driver *dr
     TG_EACH (blob, driver->plan.constants)
         weight_bytes += (int64_t)(*blob)->size;
 
-    /* Without the weights, which would only measure copying. */
-    tg_unit code = {driver->unit.routines};
-    TG_EACH (global, driver->unit.globals)
-        TG_PUSH(&ir->arena, code.globals, (tg_global){global->name, "", 1});
     double start = tg_seconds();
-    tg_emit_unit(&ir->arena, target, &code, TG_CODE_OBJECT);
+    tg_emit_unit(&ir->arena, target, &driver->unit, TG_CODE_OBJECT);
     note_time(d, "llvm, one thread", tg_seconds() - start);
 
     tg_text_add(&d->text, "%-28s %s, %s\n", "target", target->triple, target->cpu);

@@ -2,10 +2,9 @@
 #ifndef TG_API_OBJECT_HEADER_H
 #define TG_API_OBJECT_HEADER_H
 
-#include "ir/module.h"
-#include "ir/target.h"
+#include "passes/object/exports.h"
 
-const char *tg_object_header(tg_ir *ir, const tg_module *module, const tg_target *target,
-                             const char *prefix, int64_t workspace_bytes);
+const char *tg_object_header(tg_ir *ir, const tg_object_contents *object, int64_t workspace_bytes,
+                             int64_t stack_bytes);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "ir/loop.h"
 #include "ir/target.h"
+#include "support/file.h"
 
 /* This machine. The record lives as long as the process. */
 const tg_target *tg_host_target(void);
@@ -12,6 +13,12 @@ const tg_target *tg_host_target(void);
  * host's. Fails with TG_ERR_ARG on an unknown triple or CPU. */
 const tg_target *tg_find_target(tg_arena *arena, const char *triple, const char *cpu);
 
+typedef TG_VEC(const tg_target *) tg_targets;
+
+/* A target for each CPU in a list with commas, from the highest level to the lowest. A NULL list
+ * stands for the architecture's baseline and its common levels. */
+tg_targets tg_find_targets(tg_arena *arena, const char *triple, const char *cpu_list);
+
 typedef enum { TG_CODE_LLVM_IR, TG_CODE_ASSEMBLY, TG_CODE_OBJECT } tg_code_format;
 
 typedef struct {
@@ -19,11 +26,27 @@ typedef struct {
     size_t size;
 } tg_code;
 
-/* The whole unit as one file, which lives as long as `arena`. The code is position-independent,
- * and only exported routines are visible outside it. Text is for reading, so it refers to globals
- * without holding their bytes. */
+/* The routines of a unit, to read or measure. They refer to its globals without holding them. The
+ * result lives as long as `arena`. */
 tg_code tg_emit_unit(tg_arena *arena, const tg_target *target, const tg_unit *unit,
                      tg_code_format format);
+
+/* A unit within an object. The others refer to what it does not export as SCOPE.NAME. */
+typedef struct {
+    const char *scope;
+    const tg_target *target;
+    tg_unit unit;
+} tg_scoped_unit;
+
+typedef struct {
+    tg_pieces file;      /* these live as long as the arena and the weights */
+    int64_t stack_bytes; /* a bound, if the first unit calls just one of the others at a time */
+} tg_object;
+
+/* Position-independent code for one triple, in which only exported routines are visible.
+ * Fails with TG_ERR_UNSUPPORTED if it could not reach all the weights. */
+tg_object tg_emit_object(tg_arena *arena, const tg_scoped_unit *units, int count,
+                         tg_pieces weights);
 
 /* A unit's code, loaded into this process. */
 typedef struct tg_jit tg_jit;

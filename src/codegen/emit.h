@@ -8,8 +8,24 @@
 /* tg_emit_unit for a part of a unit, whose other parts may refer to any of its routines. */
 tg_code tg_emit_part(tg_arena *arena, const tg_target *target, const tg_unit *part);
 
+/* An empty module, which lives as long as `arena`. */
+tg_emitter tg_begin_module(tg_arena *arena, const tg_target *target, LLVMTargetMachineRef machine);
+tg_code tg_finish_module(tg_arena *arena, tg_emitter *e, LLVMTargetMachineRef machine,
+                         tg_code_format format);
+
+const char *tg_scoped_name(const tg_emitter *e, const char *name);
+
+/* A function for the emitter's target. */
+tg_value tg_add_function(tg_emitter *e, const char *name, LLVMTypeRef signature);
+void tg_set_option(tg_emitter *e, tg_value function, const char *key, const char *setting);
+
 tg_value tg_declare_routine(tg_emitter *e, const tg_routine *routine);
 void tg_define_routine(tg_emitter *e, const tg_routine *routine);
+
+/* Defines those of the routines that loop.h promises which the module refers to, and on Windows
+ * the one that touches each page of a large frame. */
+void tg_define_processor_routines(tg_emitter *e);
+#define TG_PROBE_STACK "tg.probe_stack"
 
 /* `dtype` is that of the last operand. Casts have their own function. */
 tg_value tg_emit_elementwise(tg_emitter *e, tg_op op, tg_dtype dtype, const tg_value *in,

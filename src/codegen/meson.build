@@ -10,7 +10,6 @@ sources += files(
     'cast.c',
     'complex.c',
     'elementwise.c',
-    'globals.c',
     'jit.c',
     'maths/exponential.c',
     'maths/logarithm.c',
@@ -19,7 +18,10 @@ sources += files(
     'maths/trigonometric.c',
     'memory.c',
     'module.c',
+    'object.c',
+    'processor.c',
     'routine.c',
     'target.c',
     'values.c',
+    'weights.c',
 )

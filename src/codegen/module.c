@@ -1,7 +1,5 @@
 /* A unit as an LLVM module, and that module as a file. */
 #include "codegen/emit.h"
-#include "codegen/globals.h"
-#include "ir/loop_verify.h"
 
 #include <llvm-c/Analysis.h>
 #include <string.h>
@@ -21,19 +19,9 @@ static void dispose_buffer(void *buffer)
     LLVMDisposeMemoryBuffer(buffer);
 }
 
-typedef struct {
-    tg_arena *arena; /* for the result */
-    const tg_target *target;
-    const tg_unit *unit;
-    tg_code_format format;
-    bool shows_all_routines;
-    tg_code code;
-} emission;
-
-static tg_emitter begin_module(tg_arena *arena, const tg_target *target,
-                               LLVMTargetMachineRef machine)
+tg_emitter tg_begin_module(tg_arena *arena, const tg_target *target, LLVMTargetMachineRef machine)
 {
-    tg_emitter e = {.arena = arena, .has = tg_features_of(target), .context = LLVMContextCreate()};
+    tg_emitter e = {arena, target, tg_features_of(target), .context = LLVMContextCreate()};
     tg_arena_defer(arena, dispose_context, e.context);
     e.module = LLVMModuleCreateWithNameInContext("tgraph", e.context); /* goes with its context */
     e.builder = LLVMCreateBuilderInContext(e.context);
@@ -46,20 +34,8 @@ static tg_emitter begin_module(tg_arena *arena, const tg_target *target,
     return e;
 }
 
-static void fill_module(tg_emitter *e, const emission *job)
+static void verify_module(tg_emitter *e)
 {
-    if (job->format == TG_CODE_OBJECT)
-        tg_reserve_globals(e, job->unit);
-    TG_EACH (routine, job->unit->routines) {
-        tg_verify_routine(e->arena, *routine);
-        tg_value function = tg_declare_routine(e, *routine);
-        if (!(*routine)->exported && !job->shows_all_routines)
-            LLVMSetLinkage(function, LLVMInternalLinkage);
-    }
-    TG_EACH (routine, job->unit->routines)
-        tg_define_routine(e, *routine);
-
-    /* The back end would crash on what this reports. */
     char *message;
     bool is_broken = LLVMVerifyModule(e->module, LLVMReturnStatusAction, &message);
     tg_keep_message(e->arena, message);
@@ -67,38 +43,51 @@ static void fill_module(tg_emitter *e, const emission *job)
         tg_fail(TG_ERR_INTERNAL, "invalid LLVM IR: %s", message);
 }
 
-static tg_code write_module(tg_emitter *e, LLVMTargetMachineRef machine, const emission *job)
+tg_code tg_finish_module(tg_arena *arena, tg_emitter *e, LLVMTargetMachineRef machine,
+                         tg_code_format format)
 {
-    if (job->format == TG_CODE_LLVM_IR) {
-        const char *text = tg_keep_message(job->arena, LLVMPrintModuleToString(e->module));
+    verify_module(e); /* the back end would crash on what this reports */
+    if (format == TG_CODE_LLVM_IR) {
+        const char *text = tg_keep_message(arena, LLVMPrintModuleToString(e->module));
         return (tg_code){text, strlen(text)};
     }
 
-    LLVMCodeGenFileType type = job->format == TG_CODE_OBJECT ? LLVMObjectFile : LLVMAssemblyFile;
+    LLVMCodeGenFileType type = format == TG_CODE_OBJECT ? LLVMObjectFile : LLVMAssemblyFile;
     LLVMMemoryBufferRef buffer; /* a copy, which LLVM ends with a NUL */
     char *message;
     if (LLVMTargetMachineEmitToMemoryBuffer(machine, e->module, type, &message, &buffer))
         tg_fail(TG_ERR_INTERNAL, "LLVM: %s", tg_keep_message(e->arena, message));
-    tg_arena_defer(job->arena, dispose_buffer, buffer);
+    tg_arena_defer(arena, dispose_buffer, buffer);
     return (tg_code){LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer)};
 }
+
+typedef struct {
+    tg_arena *arena; /* for the result */
+    const tg_target *target;
+    const tg_unit *unit;
+    tg_code_format format;
+    bool shows_all_routines;
+    tg_code code;
+} emission;
 
 static void emit_in(tg_arena *scratch, void *data)
 {
     emission *job = data;
     LLVMTargetMachineRef machine = tg_create_machine(scratch, job->target);
-    tg_emitter e = begin_module(scratch, job->target, machine);
-    fill_module(&e, job);
-    job->code = write_module(&e, machine, job);
-    if (job->format == TG_CODE_OBJECT && job->unit->globals.count)
-        job->code = tg_append_globals(job->arena, job->code, job->unit);
+    tg_emitter e = tg_begin_module(scratch, job->target, machine);
+    TG_EACH (routine, job->unit->routines) {
+        tg_value function = tg_declare_routine(&e, *routine);
+        if (!(*routine)->exported && !job->shows_all_routines)
+            LLVMSetLinkage(function, LLVMInternalLinkage);
+    }
+    TG_EACH (routine, job->unit->routines)
+        tg_define_routine(&e, *routine);
+    job->code = tg_finish_module(job->arena, &e, machine, job->format);
 }
 
 static tg_code emit(emission job)
 {
-    tg_error error;
-    if (tg_try_in_arena(&error, emit_in, &job))
-        tg_fail(error.status, "%s", error.message);
+    tg_with_scratch(emit_in, &job);
     return job.code;
 }
 

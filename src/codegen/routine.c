@@ -1,5 +1,6 @@
 /* A routine as an LLVM function: its control flow, and which part emits each instruction. */
 #include "codegen/emit.h"
+#include "ir/loop_verify.h"
 #include "ir/loop_walk.h"
 
 #include <assert.h>
@@ -179,12 +180,29 @@ static tg_value emit_lanes(tg_emitter *e, tg_value_type type)
     return tg_emit_cast(e, all, TG_I32, type.dtype);
 }
 
+const char *tg_scoped_name(const tg_emitter *e, const char *name)
+{
+    return e->scope ? tg_format(e->arena, "%s.%s", e->scope, name) : name;
+}
+
+static tg_value find_symbol(tg_emitter *e, const char *name)
+{
+    tg_value function = LLVMGetNamedFunction(e->module, name);
+    return function ? function : LLVMGetNamedGlobal(e->module, name);
+}
+
 static tg_value emit_address(tg_emitter *e, const char *symbol)
 {
-    tg_value known = LLVMGetNamedFunction(e->module, symbol);
-    if (!known)
-        known = LLVMGetNamedGlobal(e->module, symbol);
-    return known ? known : LLVMAddGlobal(e->module, LLVMInt8TypeInContext(e->context), symbol);
+    bool is_c_function = !strncmp(symbol, TG_C_SYMBOL, strlen(TG_C_SYMBOL));
+    const char *name = is_c_function ? symbol + strlen(TG_C_SYMBOL) : symbol;
+    tg_value known = is_c_function ? NULL : find_symbol(e, tg_scoped_name(e, name));
+    if (known || (known = find_symbol(e, name)))
+        return known;
+    if (!is_c_function)
+        return LLVMAddGlobal(e->module, LLVMInt8TypeInContext(e->context), name);
+    /* Each call states the signature. */
+    LLVMTypeRef any = LLVMFunctionType(LLVMVoidTypeInContext(e->context), NULL, 0, false);
+    return LLVMAddFunction(e->module, name, any);
 }
 
 /* Not `inbounds`: the address of a masked access may lie outside its buffer. */
@@ -325,11 +343,48 @@ static tg_value emit_instr(translation *t, const tg_instr *instr)
     return NULL;
 }
 
-static void set_option(tg_emitter *e, tg_value function, const char *key, const char *setting)
+void tg_set_option(tg_emitter *e, tg_value function, const char *key, const char *setting)
 {
     LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex,
                             LLVMCreateStringAttribute(e->context, key, (unsigned)strlen(key),
                                                       setting, (unsigned)strlen(setting)));
+}
+
+static void add_attribute(tg_emitter *e, tg_value function, const char *name, uint64_t number)
+{
+    LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex,
+                            tg_llvm_attribute(e, name, number));
+}
+
+tg_value tg_add_function(tg_emitter *e, const char *name, LLVMTypeRef signature)
+{
+    tg_value function = LLVMAddFunction(e->module, name, signature);
+    add_attribute(e, function, "nounwind", 0);
+    tg_set_option(e, function, "target-cpu", tg_instructions_of(e->target));
+    tg_set_option(e, function, "target-features", e->target->features);
+    tg_set_option(e, function, "tune-cpu", e->target->cpu);
+
+    /* A large frame must not leap over the stack's guard page. On Windows LLVM can only call a
+     * routine for that, and the system needs tables to walk any stack. */
+    enum { ASYNCHRONOUS = 2 };
+    bool is_windows = tg_format_of(e->target) == TG_COFF;
+    tg_set_option(e, function, "probe-stack", is_windows ? TG_PROBE_STACK : "inline-asm");
+    if (is_windows)
+        add_attribute(e, function, "uwtable", ASYNCHRONOUS);
+    /* Apple's ABI for AArch64 asks for a chain of frames. */
+    if (tg_format_of(e->target) == TG_MACH_O)
+        tg_set_option(e, function, "frame-pointer", "non-leaf");
+    /* LLVM's tuning for most CPUs with AVX-512 would rather have 256 bits. */
+    if (e->has.mask_registers) {
+        tg_set_option(e, function, "prefer-vector-width", "512");
+        tg_set_option(e, function, "min-legal-vector-width", "512");
+    }
+    return function;
+}
+
+static const char *symbol_of(const tg_emitter *e, const tg_routine *routine)
+{
+    return routine->exported ? routine->name : tg_scoped_name(e, routine->name);
 }
 
 tg_value tg_declare_routine(tg_emitter *e, const tg_routine *routine)
@@ -339,31 +394,22 @@ tg_value tg_declare_routine(tg_emitter *e, const tg_routine *routine)
         params[i] = tg_llvm_type(e, routine->params.at[i]);
     LLVMTypeRef signature = LLVMFunctionType(tg_llvm_type(e, routine->result), params,
                                              (unsigned)routine->params.count, false);
-    if (LLVMGetNamedFunction(e->module, routine->name) ||
-        LLVMGetNamedGlobal(e->module, routine->name))
+    if (find_symbol(e, symbol_of(e, routine)))
         tg_fail(TG_ERR_INTERNAL, "a unit defines '%s' twice", routine->name);
-    tg_value function = LLVMAddFunction(e->module, routine->name, signature);
+    tg_value function = tg_add_function(e, symbol_of(e, routine), signature);
 
     LLVMAttributeRef result_widening = widening(e, routine->result);
     if (result_widening)
         LLVMAddAttributeAtIndex(function, LLVMAttributeReturnIndex, result_widening);
-    LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex,
-                            tg_llvm_attribute(e, "nounwind", 0));
-    /* A large frame must not leap over the stack's guard page. */
-    set_option(e, function, "probe-stack", "inline-asm");
-    /* LLVM's tuning for most CPUs with AVX-512 would rather have 256 bits. */
-    if (e->has.mask_registers) {
-        set_option(e, function, "prefer-vector-width", "512");
-        set_option(e, function, "min-legal-vector-width", "512");
-    }
     return function;
 }
 
 void tg_define_routine(tg_emitter *e, const tg_routine *routine)
 {
+    tg_verify_routine(e->arena, routine);
     translation t = {
         .e = e,
-        .function = LLVMGetNamedFunction(e->module, routine->name),
+        .function = LLVMGetNamedFunction(e->module, symbol_of(e, routine)),
         .values = TG_NEW(e->arena, tg_value, routine->instr_count),
         .finals = TG_NEW(e->arena, tg_value, routine->instr_count),
     };

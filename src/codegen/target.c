@@ -6,71 +6,112 @@
 #include <fnmatch.h>
 #include <llvm-c/Core.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-static const char X86[] = "x86_64-unknown-linux-gnu", ARM[] = "aarch64-unknown-linux-gnu";
+static const char X86[] = "x86_64", ARM[] = "aarch64";
 
 #define SSE4 "+sse4.1"
 #define AVX SSE4 ",+avx"
 #define AVX2 AVX ",+avx2,+fma,+f16c"
 #define AVX512 AVX2 ",+avx512f,+avx512bw"
 
+/* A named CPU only tunes the code. Its instructions are those of its level, which a run can test
+ * for. The features are those that we ask about, and the mark tells a host of that level. */
+static const struct {
+    const char *cpu, *features, *mark;
+} x86_levels[] = {
+    [TG_X86_BASELINE] = {"x86-64", "+sse2", "+sse2"}, [TG_X86_V2] = {"x86-64-v2", SSE4, "+sse4.2"},
+    [TG_X86_AVX] = {"x86-64-v2", AVX, "+avx"},        [TG_X86_V3] = {"x86-64-v3", AVX2, "+avx2"},
+    [TG_X86_V4] = {"x86-64-v4", AVX512, "+avx512bw"},
+};
+
 /* LLVM's C API can neither list CPUs nor tell their features, and it prints or aborts on a name
  * that it does not know. The first row of an architecture is its baseline. */
 static const struct {
-    const char *triple, *name, *features;
-    int l1_kib, l2_kib;
+    const char *architecture, *name;
+    int level, l1_kib, l2_kib;
 } cpus[] = {
-    {X86, "x86-64", "", 32, 256},
-    {X86, "x86-64-v2", SSE4, 32, 256},
-    {X86, "x86-64-v3", AVX2, 32, 256},
-    {X86, "x86-64-v4", AVX512, 32, 1024},
-    {X86, "nehalem", SSE4, 32, 256},
-    {X86, "sandybridge", AVX, 32, 256},
-    {X86, "haswell", AVX2, 32, 256},
-    {X86, "broadwell", AVX2, 32, 256},
-    {X86, "skylake", AVX2, 32, 256},
-    {X86, "alderlake", AVX2, 48, 1280},
-    {X86, "skylake-avx512", AVX512, 32, 1024},
-    {X86, "cascadelake", AVX512, 32, 1024},
-    {X86, "icelake-client", AVX512, 48, 512},
-    {X86, "icelake-server", AVX512, 48, 1280},
-    {X86, "tigerlake", AVX512, 48, 1280},
-    {X86, "sapphirerapids", AVX512, 48, 2048},
-    {X86, "znver1", AVX2, 32, 512},
-    {X86, "znver2", AVX2, 32, 512},
-    {X86, "znver3", AVX2, 32, 512},
-    {X86, "znver4", AVX512, 32, 1024},
-    {X86, "znver5", AVX512, 48, 1024},
-    {ARM, "generic", "+neon", 32, 256},
-    {ARM, "cortex-a53", "+neon", 32, 128},
-    {ARM, "cortex-a55", "+neon", 32, 128},
-    {ARM, "cortex-a72", "+neon", 32, 256},
-    {ARM, "cortex-a76", "+neon", 64, 512},
-    {ARM, "cortex-a78", "+neon", 64, 256},
-    {ARM, "neoverse-n1", "+neon", 64, 1024},
-    {ARM, "neoverse-n2", "+neon", 64, 512},
-    {ARM, "neoverse-v1", "+neon", 64, 1024},
-    {ARM, "neoverse-v2", "+neon", 64, 1024},
-    {ARM, "apple-m1", "+neon", 128, 2048},
+    {X86, "x86-64", TG_X86_BASELINE, 32, 256},
+    {X86, "x86-64-v2", TG_X86_V2, 32, 256},
+    {X86, "x86-64-v3", TG_X86_V3, 32, 512},
+    {X86, "x86-64-v4", TG_X86_V4, 32, 1024},
+    {X86, "nehalem", TG_X86_V2, 32, 256},
+    {X86, "tremont", TG_X86_V2, 32, 512},
+    {X86, "sandybridge", TG_X86_AVX, 32, 256},
+    {X86, "ivybridge", TG_X86_AVX, 32, 256},
+    {X86, "haswell", TG_X86_V3, 32, 256},
+    {X86, "broadwell", TG_X86_V3, 32, 256},
+    {X86, "skylake", TG_X86_V3, 32, 256},
+    {X86, "alderlake", TG_X86_V3, 48, 1280},
+    {X86, "raptorlake", TG_X86_V3, 48, 2048},
+    {X86, "meteorlake", TG_X86_V3, 48, 2048},
+    {X86, "skylake-avx512", TG_X86_V4, 32, 1024},
+    {X86, "cascadelake", TG_X86_V4, 32, 1024},
+    {X86, "icelake-client", TG_X86_V4, 48, 512},
+    {X86, "icelake-server", TG_X86_V4, 48, 1280},
+    {X86, "tigerlake", TG_X86_V4, 48, 1280},
+    {X86, "sapphirerapids", TG_X86_V4, 48, 2048},
+    {X86, "emeraldrapids", TG_X86_V4, 48, 2048},
+    {X86, "graniterapids", TG_X86_V4, 48, 2048},
+    {X86, "znver1", TG_X86_V3, 32, 512},
+    {X86, "znver2", TG_X86_V3, 32, 512},
+    {X86, "znver3", TG_X86_V3, 32, 512},
+    {X86, "znver4", TG_X86_V4, 32, 1024},
+    {X86, "znver5", TG_X86_V4, 48, 1024},
+    {ARM, "generic", 0, 32, 256},
+    {ARM, "cortex-a53", 0, 32, 128},
+    {ARM, "cortex-a55", 0, 32, 128},
+    {ARM, "cortex-a72", 0, 32, 256},
+    {ARM, "cortex-a76", 0, 64, 512},
+    {ARM, "cortex-a78", 0, 64, 256},
+    {ARM, "neoverse-n1", 0, 64, 1024},
+    {ARM, "neoverse-n2", 0, 64, 512},
+    {ARM, "neoverse-v1", 0, 64, 1024},
+    {ARM, "neoverse-v2", 0, 64, 1024},
+    {ARM, "apple-m1", 0, 128, 2048},
+    {ARM, "apple-m2", 0, 128, 4096},
+    {ARM, "apple-m3", 0, 128, 4096},
 };
 
-/* Our objects are the same for every vendor and C library. */
+#define ANY_X86 "@(x86_64|amd64)"
+#define ANY_ARM "@(aarch64|arm64)"
+#define LINUX "?(?(-+([a-z0-9]))-linux)?(-gnu|-musl)"
+#define MACOS "?(-apple)-@(darwin|macos|macosx)*([0-9.])"
+#define WINDOWS "?(-pc|-w64|-unknown)-@(windows?(-msvc|-gnu)|mingw32)"
+
+/* Our objects are the same for every vendor and C library. For MSVC, LLVM would export each
+ * floating-point constant and ask for _fltused, so Windows objects are all written as for GNU. */
 static const struct {
     const char *pattern, *triple;
 } spellings[] = {
-    {"@(x86_64|amd64)?(-+([a-z0-9])-linux|-linux)?(-gnu|-musl)", X86},
-    {"@(aarch64|arm64)?(-+([a-z0-9])-linux|-linux)?(-gnu|-musl)", ARM},
+    {ANY_X86 LINUX, "x86_64-unknown-linux-gnu"}, {ANY_ARM LINUX, "aarch64-unknown-linux-gnu"},
+    {ANY_X86 MACOS, "x86_64-apple-macos10.13"},  {ANY_ARM MACOS, "aarch64-apple-macos11"},
+    {ANY_X86 WINDOWS, "x86_64-pc-windows-gnu"},
 };
 
 #if defined(__x86_64__)
-#define HOST_TRIPLE X86
+static const char host_triple[] = "x86_64-unknown-linux-gnu";
 #elif defined(__aarch64__)
-#define HOST_TRIPLE ARM
+static const char host_triple[] = "aarch64-unknown-linux-gnu";
 #else
 #error "tgraph runs on x86-64 and AArch64"
 #endif
+
+static tg_target host;
+
+static const char *architecture_of(const char *triple)
+{
+    return strncmp(triple, X86, strlen(X86)) ? ARM : X86;
+}
+
+tg_object_format tg_format_of(const tg_target *target)
+{
+    if (strstr(target->triple, "-apple-"))
+        return TG_MACH_O;
+    return strstr(target->triple, "-windows-") ? TG_COFF : TG_ELF;
+}
 
 static bool has_feature(const tg_target *target, const char *feature)
 {
@@ -83,7 +124,7 @@ static bool has_feature(const tg_target *target, const char *feature)
 
 tg_features tg_features_of(const tg_target *target)
 {
-    bool is_arm = !strcmp(target->triple, ARM);
+    bool is_arm = architecture_of(target->triple) == ARM;
     return (tg_features){
         .is_x86 = !is_arm,
         .fma = is_arm || has_feature(target, "+fma"),
@@ -104,7 +145,12 @@ static tg_target describe(const char *triple, const char *cpu, const char *featu
     return target;
 }
 
-static tg_target host;
+const char *tg_instructions_of(const tg_target *target)
+{
+    if (target->cpu == tg_host_target()->cpu)
+        return target->cpu;
+    return architecture_of(target->triple) == X86 ? x86_levels[target->level].cpu : "generic";
+}
 
 static int64_t cache_bytes(int level, int64_t if_unknown)
 {
@@ -114,7 +160,10 @@ static int64_t cache_bytes(int level, int64_t if_unknown)
 
 static void describe_host(void)
 {
-    host = describe(HOST_TRIPLE, LLVMGetHostCPUName(), LLVMGetHostCPUFeatures());
+    host = describe(host_triple, LLVMGetHostCPUName(), LLVMGetHostCPUFeatures());
+    for (int level = 0; level < TG_COUNT_OF(x86_levels); level++)
+        if (has_feature(&host, x86_levels[level].mark))
+            host.level = level;
     host.l1_bytes = cache_bytes(_SC_LEVEL1_DCACHE_SIZE, 32 << 10);
     host.l2_bytes = cache_bytes(_SC_LEVEL2_CACHE_SIZE, 256 << 10);
 }
@@ -131,33 +180,71 @@ static const char *find_triple(const char *spelling)
     for (int i = 0; i < TG_COUNT_OF(spellings); i++)
         if (!fnmatch(spellings[i].pattern, spelling, FNM_EXTMATCH))
             return spellings[i].triple;
-    tg_fail(TG_ERR_ARG, "unknown target '%s': choose x86_64-linux-gnu or aarch64-linux-gnu",
+    tg_fail(TG_ERR_ARG,
+            "unknown target '%s': choose x86_64-linux-gnu, aarch64-linux-gnu, x86_64-apple-macos, "
+            "arm64-apple-macos or x86_64-pc-windows",
             spelling);
+}
+
+static const tg_target *describe_row(tg_arena *arena, const char *triple, int row)
+{
+    int level = cpus[row].level;
+    tg_target target =
+        describe(triple, cpus[row].name,
+                 cpus[row].architecture == X86 ? x86_levels[level].features : "+neon");
+    target.level = level;
+    target.l1_bytes = (int64_t)cpus[row].l1_kib << 10;
+    target.l2_bytes = (int64_t)cpus[row].l2_kib << 10;
+    return tg_arena_copy(arena, &target, sizeof target);
 }
 
 const tg_target *tg_find_target(tg_arena *arena, const char *triple, const char *cpu)
 {
-    triple = triple ? find_triple(triple) : HOST_TRIPLE;
+    triple = triple ? find_triple(triple) : host_triple;
     if (cpu && !strcmp(cpu, "native")) {
-        if (triple != HOST_TRIPLE)
-            tg_fail(TG_ERR_ARG, "the CPU 'native' belongs to %s, not to %s", HOST_TRIPLE, triple);
+        if (strcmp(triple, host_triple) != 0)
+            tg_fail(TG_ERR_ARG, "the CPU 'native' belongs to %s, not to %s", host_triple, triple);
         return tg_host_target();
     }
 
     tg_text known = {arena};
     for (int i = 0; i < TG_COUNT_OF(cpus); i++) {
-        if (cpus[i].triple != triple)
+        if (cpus[i].architecture != architecture_of(triple))
             continue;
-        if (!cpu || !strcmp(cpu, cpus[i].name)) {
-            tg_target target = describe(triple, cpus[i].name, cpus[i].features);
-            target.l1_bytes = (int64_t)cpus[i].l1_kib << 10;
-            target.l2_bytes = (int64_t)cpus[i].l2_kib << 10;
-            return tg_arena_copy(arena, &target, sizeof target);
-        }
+        if (!cpu || !strcmp(cpu, cpus[i].name))
+            return describe_row(arena, triple, i);
         tg_text_add(&known, "%s%s", known.length ? ", " : "", cpus[i].name);
     }
     tg_fail(TG_ERR_ARG, "unknown CPU '%s' for %s: choose from %s", cpu, triple,
             tg_text_string(&known));
+}
+
+static int highest_level_first(const void *a, const void *b)
+{
+    return (*(const tg_target *const *)b)->level - (*(const tg_target *const *)a)->level;
+}
+
+tg_targets tg_find_targets(tg_arena *arena, const char *triple, const char *cpu_list)
+{
+    const tg_target *baseline = tg_find_target(arena, triple, NULL);
+    if (!cpu_list)
+        cpu_list = tg_features_of(baseline).is_x86 ? "x86-64-v4,x86-64-v3,x86-64" : baseline->cpu;
+
+    tg_targets targets = {0};
+    char *rest = tg_format(arena, "%s", cpu_list);
+    for (const char *name; (name = strsep(&rest, ","));) {
+        const tg_target *target = tg_find_target(arena, triple, name);
+        if (target == tg_host_target() && (rest || targets.count))
+            tg_fail(TG_ERR_ARG, "the CPU 'native' is for this machine alone, so it stands alone");
+        TG_EACH (other, targets)
+            if ((*other)->level == target->level)
+                tg_fail(TG_ERR_ARG,
+                        "the CPUs %s and %s get the same instructions, so name only one of them",
+                        (*other)->cpu, name);
+        TG_PUSH(arena, targets, target);
+    }
+    qsort((void *)targets.at, (size_t)targets.count, sizeof *targets.at, highest_level_first);
+    return targets;
 }
 
 static void register_back_ends(void)
@@ -166,6 +253,7 @@ static void register_back_ends(void)
     LLVMInitializeX86Target();
     LLVMInitializeX86TargetMC();
     LLVMInitializeX86AsmPrinter();
+    LLVMInitializeX86AsmParser();
     LLVMInitializeAArch64TargetInfo();
     LLVMInitializeAArch64Target();
     LLVMInitializeAArch64TargetMC();
@@ -199,9 +287,9 @@ LLVMTargetMachineRef tg_create_machine(tg_arena *arena, const tg_target *target)
         tg_fail(TG_ERR_INTERNAL, "LLVM: %s", tg_keep_message(arena, message));
 
     /* Higher levels take longer and gain nothing on our IR; level None is several times slower. */
-    LLVMTargetMachineRef machine =
-        LLVMCreateTargetMachine(back_end, target->triple, target->cpu, target->features,
-                                LLVMCodeGenLevelLess, LLVMRelocPIC, LLVMCodeModelSmall);
+    LLVMTargetMachineRef machine = LLVMCreateTargetMachine(
+        back_end, target->triple, tg_instructions_of(target), target->features,
+        LLVMCodeGenLevelLess, LLVMRelocPIC, LLVMCodeModelSmall);
     tg_arena_defer(arena, dispose_machine, machine);
     return machine;
 }

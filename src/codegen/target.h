@@ -19,6 +19,15 @@ typedef struct {
 
 tg_features tg_features_of(const tg_target *target);
 
+enum { TG_X86_BASELINE, TG_X86_V2, TG_X86_AVX, TG_X86_V3, TG_X86_V4 };
+
+/* The CPU, by its name in LLVM, whose instructions the target may use beside its features. */
+const char *tg_instructions_of(const tg_target *target);
+
+typedef enum { TG_ELF, TG_MACH_O, TG_COFF } tg_object_format;
+
+tg_object_format tg_format_of(const tg_target *target);
+
 /* The arena owns the result. */
 LLVMTargetMachineRef tg_create_machine(tg_arena *arena, const tg_target *target);
 

@@ -12,7 +12,9 @@
 
 typedef struct {
     tg_arena *arena;
+    const tg_target *target; /* of the routines that are being emitted */
     tg_features has;
+    const char *scope; /* of their names, or NULL */
     LLVMContextRef context;
     LLVMModuleRef module;
     LLVMBuilderRef builder;

@@ -78,6 +78,22 @@ typedef struct {
     int instr_count;
 } tg_routine;
 
+/* A symbol with this prefix is the C function named by the rest, whatever the unit calls its own.
+ */
+#define TG_C_SYMBOL "c."
+
+/* The symbol of the weights inside an object: read-only bytes, aligned to 64. */
+#define TG_WEIGHTS "tg.weights"
+
+/* Routines that the code generator supplies to an object.
+ *     int32_t cpu_level(void);
+ * gives the highest level of target that the processor can run.
+ *     int64_t swap_denormal_mode(int64_t mode);
+ * sets how this thread treats denormals, and gives the mode that it replaced. */
+#define TG_CPU_LEVEL "tg.cpu_level"
+#define TG_SWAP_DENORMAL_MODE "tg.swap_denormal_mode"
+enum { TG_FLUSH_DENORMALS = -1 };
+
 /* Read-only bytes, aligned to 64. */
 typedef struct {
     const char *name;

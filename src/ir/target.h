@@ -7,6 +7,7 @@
 
 typedef struct {
     const char *triple, *cpu, *features; /* as LLVM spells them */
+    int level; /* of its instructions: 0 is the baseline, and each includes those below it */
     int vector_bytes;
     int vector_registers;
     bool has_fma;

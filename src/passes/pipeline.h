@@ -5,8 +5,9 @@
 #include "passes/passes.h"
 
 typedef struct {
-    const char *stop_after; /* the name of a pass, or NULL to run them all */
-    bool verify;            /* after each pass; an unoptimized build always does */
+    const char *stop_after;  /* the name of a pass, or NULL to run them all */
+    const char *start_after; /* the last pass that has already run, or NULL */
+    bool verify;             /* after each pass; an unoptimized build always does */
 
     /* Called, if not NULL, after each pass. */
     void (*report)(void *data, const char *pass, double seconds, const tg_region *body);

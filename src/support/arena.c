@@ -122,3 +122,10 @@ tg_status tg_try_in_arena(tg_error *error, void (*body)(tg_arena *arena, void *d
     tg_arena_free(&call.arena);
     return status;
 }
+
+void tg_with_scratch(void (*body)(tg_arena *scratch, void *data), void *data)
+{
+    tg_error error;
+    if (tg_try_in_arena(&error, body, data))
+        tg_fail(error.status, "%s", error.message);
+}

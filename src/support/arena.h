@@ -29,4 +29,7 @@ void tg_arena_free(tg_arena *arena);
 /* tg_try with a temporary arena that is freed however `body` ends. */
 tg_status tg_try_in_arena(tg_error *error, void (*body)(tg_arena *arena, void *data), void *data);
 
+/* The same, but a failure goes on unwinding. */
+void tg_with_scratch(void (*body)(tg_arena *scratch, void *data), void *data);
+
 #endif

@@ -1,5 +1,7 @@
 #include "support/file.h"
 
+#include "support/numbers.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdatomic.h>
@@ -73,46 +75,113 @@ tg_bytes tg_file_read(tg_arena *arena, const char *path)
     return read_stream(arena, *descriptor, path);
 }
 
+int64_t tg_pieces_size(tg_pieces pieces)
+{
+    int64_t size = 0;
+    TG_EACH (piece, pieces)
+        size += (int64_t)piece->size;
+    return size;
+}
+
+int64_t tg_pieces_align(tg_arena *arena, tg_pieces *pieces, int64_t size, int64_t alignment)
+{
+    size_t gap = (size_t)(tg_round_up(size, alignment) - size);
+    if (gap)
+        TG_PUSH(arena, *pieces, (tg_bytes){tg_alloc(arena, gap, 1), gap});
+    return size + (int64_t)gap;
+}
+
 /* Returns 0 or an errno. */
-static int write_parts(const char *path, const char *mode, const tg_bytes *parts, int part_count)
+static int write_pieces(const char *path, const char *mode, tg_pieces pieces)
 {
     FILE *file = fopen(path, mode);
     if (!file)
         return errno;
     int cause = 0;
-    for (int i = 0; i < part_count && !cause; i++)
-        if (parts[i].size && fwrite(parts[i].at, parts[i].size, 1, file) != 1)
+    TG_EACH (piece, pieces)
+        if (!cause && piece->size && fwrite(piece->at, piece->size, 1, file) != 1)
             cause = errno;
     if (fclose(file) && !cause)
         cause = errno;
     return cause;
 }
 
-static int replace_file(tg_arena *arena, const char *path, const tg_bytes *parts, int part_count)
+typedef struct {
+    const char *path; /* NULL unless a draft is waiting */
+    const char *destination;
+} draft;
+
+static void discard(void *data)
+{
+    const draft *unused = data;
+    if (unused->path)
+        unlink(unused->path);
+}
+
+static void write_draft(tg_arena *arena, const tg_file *file, draft *written)
 {
     static atomic_uint serial;
-    const char *draft = NULL;
-    int cause = EEXIST;
+    struct stat status;
+    bool special = !stat(file->path, &status) && !S_ISREG(status.st_mode);
+    int cause = special ? write_pieces(file->path, "we", file->contents) : EEXIST;
+    tg_arena_defer(arena, discard, written);
     while (cause == EEXIST) {
-        draft = tg_format(arena, "%s.%d-%u.tmp", path, getpid(), serial++);
-        cause = write_parts(draft, "wxe", parts, part_count);
+        written->path = tg_format(arena, "%s.%d-%u.tmp", written->destination, getpid(), serial++);
+        cause = write_pieces(written->path, "wxe", file->contents);
     }
-    if (!cause && rename(draft, path))
-        cause = errno;
     if (cause)
-        unlink(draft);
-    return cause;
+        fail_to("write", file->path, cause);
+}
+
+/* NULL if there is no such file. */
+static const char *resolve(tg_arena *arena, const char *path)
+{
+    char *resolved = realpath(path, NULL);
+    tg_arena_defer(arena, free, resolved);
+    return resolved;
+}
+
+/* One spelling for all the paths of a file, whether or not it exists yet. */
+static const char *destination_of(tg_arena *arena, const char *path)
+{
+    const char *existing = resolve(arena, path), *name = basename(path);
+    if (existing)
+        return existing;
+    const char *folder = resolve(arena, tg_format(arena, "%.*s.", (int)(name - path), path));
+    return folder && *name ? tg_format(arena, "%s/%s", folder, name) : path;
+}
+
+typedef struct {
+    const tg_file *at;
+    int count;
+} file_list;
+
+static void write_all(tg_arena *arena, void *data)
+{
+    const file_list *files = data;
+    draft *drafts = TG_NEW(arena, draft, files->count);
+    for (int i = 0; i < files->count; i++) {
+        drafts[i].destination = destination_of(arena, files->at[i].path);
+        for (int j = 0; j < i; j++)
+            if (!strcmp(drafts[i].destination, drafts[j].destination))
+                tg_fail(TG_ERR_ARG, "two files would both be written to %s", files->at[i].path);
+    }
+    for (int i = 0; i < files->count; i++)
+        write_draft(arena, &files->at[i], &drafts[i]);
+    for (int i = 0; i < files->count; i++) {
+        if (drafts[i].path && rename(drafts[i].path, drafts[i].destination))
+            fail_to("write", files->at[i].path, errno);
+        drafts[i].path = NULL;
+    }
+}
+
+void tg_files_write(const tg_file *files, int count)
+{
+    tg_with_scratch(write_all, &(file_list){files, count});
 }
 
 void tg_file_write(tg_arena *arena, const char *path, const tg_bytes *parts, int part_count)
 {
-    char *resolved = realpath(path, NULL);
-    tg_arena_defer(arena, free, resolved);
-
-    struct stat status;
-    bool special = !stat(path, &status) && !S_ISREG(status.st_mode);
-    int cause = special ? write_parts(path, "we", parts, part_count)
-                        : replace_file(arena, resolved ? resolved : path, parts, part_count);
-    if (cause)
-        fail_to("write", path, cause);
+    tg_bytes *copy = tg_arena_copy(arena, parts, (size_t)part_count * sizeof *parts);
+    tg_files_write(&(tg_file){path, {copy, part_count}}, 1);
 }

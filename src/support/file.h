@@ -2,12 +2,21 @@
 #ifndef TG_SUPPORT_FILE_H
 #define TG_SUPPORT_FILE_H
 
-#include "support/arena.h"
+#include "support/vec.h"
 
 typedef struct {
     const void *at;
     size_t size;
 } tg_bytes;
+
+/* Bytes that follow one another in a file, though not in memory. */
+typedef TG_VEC(tg_bytes) tg_pieces;
+
+int64_t tg_pieces_size(tg_pieces pieces);
+
+/* Appends zeros up to a multiple of `alignment`, given the `size` so far, and gives the new size.
+ */
+int64_t tg_pieces_align(tg_arena *arena, tg_pieces *pieces, int64_t size, int64_t alignment);
 
 /* The contents, valid until the arena is freed. A regular file is mapped, and a pipe is read. */
 tg_bytes tg_file_read(tg_arena *arena, const char *path);
@@ -15,5 +24,13 @@ tg_bytes tg_file_read(tg_arena *arena, const char *path);
 /* Replaces the file with `parts`, one after another. A failure leaves the old file as it was.
  * A symbolic link is followed, and a device or pipe is written to in place. */
 void tg_file_write(tg_arena *arena, const char *path, const tg_bytes *parts, int part_count);
+
+typedef struct {
+    const char *path;
+    tg_pieces contents;
+} tg_file;
+
+/* The same for files that belong together: none is replaced until all have been written. */
+void tg_files_write(const tg_file *files, int count);
 
 #endif

@@ -1,50 +1,18 @@
-/* Each test works in a fresh folder, with the system's own compilers and linker. */
-#include "folder.h"
-#include "network.h"
-
-#include <dlfcn.h>
-#include <stdio.h>
-#include <string.h>
-#include <unistd.h>
-
-#define STRICTLY "-Wall -Wextra -Wpedantic -Werror "
-
-static void write_object(tg_graph *g, const char *path, const tg_compile_options *options)
-{
-    ck_assert_msg(!tg_write_object(g, path, options), "%s", tg_graph_error(g));
-}
-
-static const tg_compile_options bounded = {&(tg_dimension){"rows", 1, MOST_ROWS}, 1};
+#include "objects.h"
 
 typedef struct {
     int64_t rows;
     const float *x;
     float *y;
+    const void *weights;
 } net_args;
-
-/* The workspace starts dirty, and what follows it must stay as it was. */
-static int run_guarded(void *library, const net_args *args, const tg_threads *threads)
-{
-    enum { GUARD = 4096, DIRT = 0xff };
-    size_t (*workspace_bytes)(const net_args *, int) = dlsym(library, "net_workspace_bytes");
-    int (*run)(const net_args *, void *, const tg_threads *) = dlsym(library, "net_run");
-    size_t bytes = workspace_bytes(args, threads ? threads->count : 1);
-    unsigned char *workspace = aligned_alloc(64, bytes + GUARD), guard[GUARD];
-    ck_assert_ptr_nonnull(workspace);
-    memset(workspace, DIRT, bytes + GUARD);
-    int code = run(args, workspace, threads);
-    ck_assert_mem_eq(workspace + bytes, memset(guard, DIRT, GUARD), GUARD);
-    free(workspace);
-    return code;
-}
 
 START_TEST(an_object_gives_the_bits_of_the_jit_on_any_threads)
 {
     tg_graph *g = new_network(3);
-    write_object(g, "net.o", &bounded);
-    shell("cc -shared -o net.so net.o -Wl,--fatal-warnings,-z,text,-z,defs");
-    void *library = dlopen("./net.so", RTLD_NOW);
-    ck_assert_ptr_nonnull(library);
+    tg_compile_options native = bounded;
+    native.cpu = "native";
+    void *library = load_object(g, &native);
     tg_program *program = compile_or_fail(g, &bounded);
 
     int calls = 0;
@@ -106,29 +74,98 @@ START_TEST(two_models_link_into_one_static_program)
     tg_output(g, "found", tg_take(table, tg_input(g, "indices", TG_I64, TG_SHAPE(2)), 0));
     write_object(g, "lookup.o", NULL);
     write_object(network, "net.o", &bounded);
-    write_text("main.c", two_models);
-    shell("cc -static " STRICTLY "main.c lookup.o net.o -Wl,--fatal-warnings && ./a.out");
+    run_program(two_models, "lookup.o");
     tg_graph_free(network);
     tg_graph_free(g);
 }
 END_TEST
 
-/* On a baseline CPU, LLVM would turn rounding, remainders and half precision into library calls. */
-START_TEST(an_object_needs_only_memory_functions_and_shows_only_its_own)
+static char *read_weights(const char *path)
 {
-    static const char *const targets[] = {NULL, "x86_64-linux-gnu", "aarch64-linux-gnu"};
-    tg_graph *g = new_network(1);
-    tg_tensor *x = tg_graph_find_input(g, "x");
-    tg_tensor *rounded = tg_add(tg_floor(x), tg_round(tg_cast(tg_cast(x, TG_F16), TG_F32)));
-    tg_output(g, "z", tg_pow(tg_fmod(tg_sin(x), rounded), tg_erf(x)));
-    tg_compile_options options = bounded;
-    options.target = targets[_i];
-    write_object(g, "net.o", &options);
+    enum { ROOM = 1 << 20 };
+    FILE *file = fopen(path, "r");
+    char *bytes = aligned_alloc(64, ROOM);
+    ck_assert(file && bytes && fread(bytes, 1, ROOM, file) && feof(file) && !fclose(file));
+    return bytes;
+}
 
-    shell("nm -ju net.o > needed && ! grep -vxE 'mem(cpy|set|move|cmp)|_GLOBAL_OFFSET_TABLE_' "
-          "needed");
-    write_text("expected", "net_error\nnet_run\nnet_workspace_bytes\n");
-    shell("nm -jg --defined-only net.o | diff expected -");
+START_TEST(a_run_takes_only_the_file_of_weights_that_was_written_with_it)
+{
+    tg_graph *other = new_network(1), *g = new_network(1);
+    tg_compile_options options = bounded;
+    options.weights = "other.weights";
+    write_object(other, "other.o", &options);
+    options.weights = "net.weights";
+    void *library = load_object(g, &options);
+    shell("grep -qx \"#define NET_WEIGHTS_BYTES $(stat -c %s net.weights)\" net.h");
+
+    tg_program *program = compile_or_fail(g, NULL);
+    float *x = random_floats(WIDTH), y[WIDTH];
+    float *expected = network_output(tg_program_interpret, program, x, 1);
+    char *own = read_weights("net.weights"), *foreign = read_weights("other.weights");
+    ck_assert_str_eq(message_of_run(library, &(net_args){1, x, y, own}), "success");
+    ck_assert_double_le(largest_difference(y, expected, WIDTH), 1e-6);
+
+    ck_assert_str_eq(message_of_run(library, &(net_args){1, x, y}), "the weights are NULL");
+    ck_assert_str_eq(message_of_run(library, &(net_args){1, x, y, x}),
+                     "the weights are not a file of tgraph's");
+    ck_assert_str_eq(message_of_run(library, &(net_args){1, x, y, foreign}),
+                     "the file of weights was not written with this object");
+    own[8]++;
+    ck_assert_str_eq(message_of_run(library, &(net_args){1, x, y, own}),
+                     "the file of weights has another version of the format");
+
+    free(x);
+    free(expected);
+    free(own);
+    free(foreign);
+    dlclose(library);
+    tg_program_free(program);
+    tg_graph_free(g);
+    tg_graph_free(other);
+}
+END_TEST
+
+START_TEST(a_computed_length_is_reported_and_held_to_its_bound)
+{
+    tg_graph *g = tg_graph_new(NULL);
+    tg_dim count = tg_computed_length(tg_input(g, "n", TG_I64, (tg_shape){0}), "count", 4);
+    tg_output(g, "y", tg_neg(tg_narrow(tg_input(g, "x", TG_F32, TG_SHAPE(8)), 0, 0, count)));
+    write_object(g, "net.o", NULL);
+    run_program("#include \"net.h\"\n"
+                "#include <string.h>\n"
+                "static _Alignas(64) char workspace[NET_WORKSPACE_BYTES];\n"
+                "int main(void) {\n"
+                "    int64_t n = 3, count = 0;\n"
+                "    float x[8] = {1, 2, 3, 4, 5}, y[5] = {0};\n"
+                "    net_args args = {.n = &n, .x = x, .y = y};\n"
+                "    if (net_run(&args, workspace, NULL) || y[2] != -3 || y[3]) return 1;\n"
+                "    args.count = &count;\n"
+                "    if (net_run(&args, workspace, NULL) || count != 3) return 2;\n"
+                "    n = 5;\n"
+                "    const char *error = net_error(net_run(&args, workspace, NULL));\n"
+                "    return strcmp(error, \"dimension count must be at most 4\") || y[4];\n"
+                "}\n",
+                "");
+    tg_graph_free(g);
+}
+END_TEST
+
+START_TEST(a_c_function_may_have_a_name_that_the_object_uses_inside)
+{
+    tg_graph *g = tg_graph_new(NULL);
+    tg_tensor *x = tg_input(g, "x", TG_F32, TG_SHAPE(2));
+    tg_output(g, "y", tg_apply_c(x, &(tg_c_kernel){TG_F32, {.name = "run"}}));
+    write_object(g, "net.o", NULL);
+    run_program(
+        "#include \"net.h\"\n"
+        "static _Alignas(64) char workspace[NET_WORKSPACE_BYTES];\n"
+        "float run(float x) { return x + 1; }\n"
+        "int main(void) {\n"
+        "    float x[] = {1, 2}, y[2];\n"
+        "    return net_run(&(net_args){x, y}, workspace, NULL) || y[0] != 2 || y[1] != 3;\n"
+        "}\n",
+        "");
     tg_graph_free(g);
 }
 END_TEST
@@ -166,6 +203,9 @@ START_TEST(the_same_graph_gives_the_same_files)
         random_seed(1);
         tg_graph *g = new_network(2);
         write_object(g, i ? "second/net.o" : "first/net.o", &bounded);
+        tg_compile_options options = bounded;
+        options.weights = i ? "second/weights" : "first/weights";
+        write_object(g, i ? "second/small.o" : "first/small.o", &options);
         tg_graph_free(g);
     }
     shell("diff -r first second");
@@ -189,6 +229,21 @@ START_TEST(a_refusal_leaves_no_file)
     expect_refusal(g, NULL, &bounded, TG_ERR_ARG, "must end in .o");
     expect_refusal(g, "absent/net.o", &bounded, TG_ERR_IO, "absent/net.o");
     expect_refusal(g, "net.o", &(tg_compile_options){.cpu = "abacus"}, TG_ERR_ARG, "abacus");
+    tg_compile_options options = bounded;
+    options.weights = "./net.h";
+    expect_refusal(g, "net.o", &options, TG_ERR_ARG, "two files would both be written to net.h");
+    options.weights = "weights";
+    expect_refusal(g, "absent/net.o", &options, TG_ERR_IO, "absent/net.o");
+    tg_graph_free(g);
+}
+END_TEST
+
+START_TEST(an_object_stays_if_its_header_cannot_be_written)
+{
+    tg_graph *g = new_network(1);
+    shell("echo old >net.o && mkdir net.h");
+    ck_assert_int_eq(tg_write_object(g, "net.o", &bounded), TG_ERR_IO);
+    shell("test \"$(cat net.o) $(echo *)\" = 'old net.h net.o'");
     tg_graph_free(g);
 }
 END_TEST
@@ -198,8 +253,11 @@ void add_tests(TCase *tests)
     use_folder(tests);
     tcase_add_test(tests, an_object_gives_the_bits_of_the_jit_on_any_threads);
     tcase_add_test(tests, two_models_link_into_one_static_program);
-    tcase_add_loop_test(tests, an_object_needs_only_memory_functions_and_shows_only_its_own, 0, 3);
+    tcase_add_test(tests, a_run_takes_only_the_file_of_weights_that_was_written_with_it);
+    tcase_add_test(tests, a_computed_length_is_reported_and_held_to_its_bound);
+    tcase_add_test(tests, a_c_function_may_have_a_name_that_the_object_uses_inside);
     tcase_add_test(tests, any_names_give_a_header_that_compiles_as_c_and_cpp);
     tcase_add_test(tests, the_same_graph_gives_the_same_files);
     tcase_add_test(tests, a_refusal_leaves_no_file);
+    tcase_add_test(tests, an_object_stays_if_its_header_cannot_be_written);
 }

@@ -35,7 +35,7 @@ static tg_code emit(const tg_target *target, const tg_routine *routine, tg_code_
 
 typedef struct {
     tg_text undefined, global; /* names, each followed by a space */
-    const char *weights;       /* what the symbol of that name points at, if it is read-only */
+    const char *weights;       /* what TG_WEIGHTS points at, if it is read-only */
     bool has_safe_stack;
 } summary;
 
@@ -49,7 +49,7 @@ static void summarize_symbols(summary *found, const char *bytes, const Elf64_Shd
             tg_text_add(&found->undefined, "%s ", name);
         else if (ELF64_ST_BIND(symbols[i].st_info) != STB_LOCAL)
             tg_text_add(&found->global, "%s ", name);
-        else if (!strcmp(name, "weights") && sections[symbols[i].st_shndx].sh_flags == SHF_ALLOC)
+        else if (!strcmp(name, TG_WEIGHTS) && sections[symbols[i].st_shndx].sh_flags == SHF_ALLOC)
             found->weights = bytes + sections[symbols[i].st_shndx].sh_offset + symbols[i].st_value;
     }
 }
@@ -91,7 +91,7 @@ END_TEST
 static tg_routine *build_worker(int lanes)
 {
     tg_builder b = tg_begin_routine(&ir, "worker", TG_NO_VALUE);
-    tg_instr *local = tg_do_local(&b, 1 << 20), *weights = tg_do_address(&b, "weights");
+    tg_instr *local = tg_do_local(&b, 1 << 20), *weights = tg_do_address(&b, TG_WEIGHTS);
     tg_instr *turn = tg_do_atomic_add(&b, local, tg_do_int(&b, 1));
     tg_do_await(&b, local, turn);
     tg_do_prefetch(&b, weights);
@@ -101,49 +101,61 @@ static tg_routine *build_worker(int lanes)
     x = tg_do_mul_add(&b, x, x, tg_do_load(&b, x->type, local, mask));
     tg_do_scatter(&b, local, elements, x, mask);
     tg_do_store(&b, local, tg_do_cast(&b, x, TG_U8), mask);
-    tg_do_call(&b, TG_NO_VALUE, tg_do_address(&b, "users_function"), &local, 1);
+    tg_do_call(&b, TG_NO_VALUE, tg_do_address(&b, TG_C_SYMBOL "worker"), &local, 1);
     return b.routine;
 }
 
-START_TEST(an_object_holds_its_globals_and_shows_only_its_exports)
+static tg_code emit_object(const tg_target *target, tg_unit unit, tg_pieces weights)
+{
+    tg_object object =
+        tg_emit_object(&ir.arena, &(tg_scoped_unit){"own", target, unit}, 1, weights);
+    ck_assert_int_gt(object.stack_bytes, 1 << 20);
+    size_t size = (size_t)tg_pieces_size(object.file);
+    char *bytes = tg_alloc(&ir.arena, size, 1), *next = bytes;
+    TG_EACH (piece, object.file)
+        next = piece->size ? mempcpy(next, piece->at, piece->size) : next;
+    return (tg_code){bytes, size};
+}
+
+START_TEST(an_object_holds_its_weights_and_shows_only_its_exports)
 {
     static const char weights[] =
         "bytes\0that must reach the object unchanged, whatever they are \xff";
     const tg_target *target = target_of(_i);
     tg_unit unit = {0};
-    TG_PUSH(&ir.arena, unit.globals, (tg_global){"empty"});
     TG_PUSH(&ir.arena, unit.globals, (tg_global){"short", "abc", 3});
-    TG_PUSH(&ir.arena, unit.globals, (tg_global){"weights", weights, sizeof weights});
     TG_PUSH(&ir.arena, unit.routines, build_worker(target->vector_bytes / 4));
     TG_PUSH(&ir.arena, unit.routines,
             build_map(&ir, (map_spec){TG_OP_SIN, TG_F32, TG_F32, 4}, "entry"));
 
-    tg_code object = tg_emit_unit(&ir.arena, target, &unit, TG_CODE_OBJECT);
+    tg_bytes pieces[] = {{weights, 7}, {NULL, 0}, {weights + 7, sizeof weights - 7}};
+    tg_code object = emit_object(target, unit, (tg_pieces){pieces, TG_COUNT_OF(pieces)});
     summary found = summarize(object);
-    ck_assert_str_eq(tg_text_string(&found.undefined), "users_function ");
+    ck_assert_str_eq(tg_text_string(&found.undefined), "worker ");
     ck_assert_str_eq(tg_text_string(&found.global), "entry ");
     ck_assert(found.has_safe_stack);
     ck_assert_ptr_nonnull(found.weights);
     ck_assert_mem_eq(found.weights, weights, sizeof weights);
 
-    tg_code again = tg_emit_unit(&ir.arena, target, &unit, TG_CODE_OBJECT);
+    tg_code again = emit_object(target, unit, (tg_pieces){&(tg_bytes){weights, sizeof weights}, 1});
     ck_assert(again.size == object.size && !memcmp(again.bytes, object.bytes, object.size));
     tg_ir_free(&ir);
 }
 END_TEST
 
-static void emit_huge_global(tg_arena *arena, void *bytes)
+static void emit_huge_weights(tg_arena *arena, void *bytes)
 {
-    tg_unit unit = {.globals = {&(tg_global){"huge", bytes, (size_t)2 << 30}, 1}};
-    tg_emit_unit(arena, tg_host_target(), &unit, TG_CODE_OBJECT);
+    tg_pieces weights = {&(tg_bytes){bytes, (size_t)2 << 30}, 1};
+    tg_emit_object(arena, &(tg_scoped_unit){"own", tg_host_target()}, 1, weights);
 }
 
-START_TEST(globals_past_the_reach_of_code_are_refused_unread)
+START_TEST(weights_past_the_reach_of_code_are_refused_unread)
 {
     tg_error error;
-    ck_assert_int_eq(tg_try_in_arena(&error, emit_huge_global, NULL), TG_ERR_UNSUPPORTED);
+    ck_assert_int_eq(tg_try_in_arena(&error, emit_huge_weights, NULL), TG_ERR_UNSUPPORTED);
     ck_assert_str_eq(error.message,
-                     "2048 MiB of constants are more than the 1920 MiB that an object file holds");
+                     "2048 MiB of weights are more than the 1920 MiB that an object holds: "
+                     "ask for a separate file of weights");
 }
 END_TEST
 
@@ -226,7 +238,7 @@ END_TEST
 
 static void find_target(tg_arena *arena, void *names)
 {
-    tg_find_target(arena, ((const char **)names)[0], ((const char **)names)[1]);
+    tg_find_targets(arena, ((const char **)names)[0], ((const char **)names)[1]);
 }
 
 START_TEST(an_unknown_target_is_refused_by_name)
@@ -237,6 +249,10 @@ START_TEST(an_unknown_target_is_refused_by_name)
         {"", NULL, "unknown target ''"},
         {"x86_64", "pentium", "unknown CPU 'pentium'"},
         {"aarch64", "haswell", "choose from generic, "},
+        {"x86_64", "x86-64,", "unknown CPU ''"},
+        {"x86_64", "haswell,x86-64,znver2", "haswell and znver2 get the same instructions"},
+        {NULL, "native,native", "stands alone"},
+        {"x86_64-apple-macos", "native", "the CPU 'native' belongs to"},
         {NULL, "help", "unknown CPU 'help'"},
     };
     for (int i = 0; i < TG_COUNT_OF(cases); i++) {
@@ -251,11 +267,11 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, no_op_calls_a_library, 0, TG_COUNT_OF(machines));
-    tcase_add_loop_test(tests, an_object_holds_its_globals_and_shows_only_its_exports, 0,
+    tcase_add_loop_test(tests, an_object_holds_its_weights_and_shows_only_its_exports, 0,
                         TG_COUNT_OF(machines));
     tcase_add_loop_test(tests, a_register_tile_is_its_loads_and_multiply_adds, 0,
                         MACHINES_WITH_FMA);
-    tcase_add_test(tests, globals_past_the_reach_of_code_are_refused_unread);
+    tcase_add_test(tests, weights_past_the_reach_of_code_are_refused_unread);
     tcase_add_test(tests, relu_is_one_instruction);
     tcase_add_test(tests, llvm_may_fuse_but_not_ignore_special_values);
     tcase_add_test(tests, an_unknown_target_is_refused_by_name);

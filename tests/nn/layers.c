@@ -1,5 +1,6 @@
 #include "layers.h"
 
+#include "emulation/emulation.h"
 #include "ir/element.h"
 
 #include <math.h>
@@ -35,6 +36,21 @@ static void check_output(const tg_buffer *output, const double *expected, const 
     }
 }
 
+static void check_in_process(tg_graph *g, const tg_buffer *inputs, tg_buffer output,
+                             const double *expected)
+{
+    tg_program *program = tg_compile(g, NULL);
+    ck_assert_msg(program, "symbolic: %s", tg_graph_error(g));
+    tg_error error;
+    ck_assert_msg(!tg_program_interpret(program, inputs, &output, &error), "%s", error.message);
+    check_output(&output, expected, "interpreted");
+    for (int64_t i = 0; i < count_in(output.shape); i++)
+        tg_element_set(output.dtype, output.data, i, -M_PI);
+    ck_assert_msg(!tg_program_run(program, inputs, &output, &error), "%s", error.message);
+    check_output(&output, expected, "compiled");
+    tg_program_free(program);
+}
+
 static void check_program(const layer *tested, tg_buffer output, const double *expected)
 {
     tg_graph *g = tg_graph_new(NULL);
@@ -50,18 +66,13 @@ static void check_program(const layer *tested, tg_buffer output, const double *e
         inputs[present++] = (tg_buffer){(void *)tg_data(x), tg_dtype_of(x), tg_shape_of(x)};
     }
     tg_output(g, "y", tested->apply(in, tested->options));
-    tg_program *program = tg_compile(g, NULL);
-    ck_assert_msg(program, "symbolic: %s", tg_graph_error(g));
-
-    tg_error error;
     output.data = new_numbers(count_in(output.shape));
-    ck_assert_msg(!tg_program_interpret(program, inputs, &output, &error), "%s", error.message);
-    check_output(&output, expected, "interpreted");
-    for (int64_t i = 0; i < count_in(output.shape); i++)
-        tg_element_set(output.dtype, output.data, i, -M_PI);
-    ck_assert_msg(!tg_program_run(program, inputs, &output, &error), "%s", error.message);
-    check_output(&output, expected, "compiled");
-    tg_program_free(program);
+    if (is_emulating()) {
+        ck_assert_msg(!emulate_graph(g, inputs, &output), "%s", tg_graph_error(g));
+        check_output(&output, expected, "emulated");
+    } else {
+        check_in_process(g, inputs, output, expected);
+    }
     tg_graph_free(g);
 }
 

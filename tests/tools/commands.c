@@ -85,10 +85,7 @@ static const struct {
     {"tgraph-dump m.onnx --emit pdf", 2, "--emit takes ir, llvm, asm, dot or stats"},
     {"tgraph-dump m.onnx --after lunch", 2, "there is no pass 'lunch'"},
     {"tgraph-aot m.onnx", 2, "-o NAME.o is missing"},
-    {"tgraph-aot m.onnx -o n.o --cpu a,b", 2, "--cpu with several CPUs is not supported"},
-    {"tgraph-aot m.onnx -o n.o --state x=y", 2, "--state is not supported"},
-    {"tgraph-aot m.onnx -o n.o --weights w", 2, "--weights is not supported"},
-    {"tgraph-aot m.onnx -o n.o --flush-denormals", 2, "--flush-denormals is not supported"},
+    {"tgraph-aot m.onnx -o n.o --state x", 2, "INPUT=OUTPUT"},
     {"tgraph-run none.onnx", 1, "cannot read none.onnx: No such file"},
     {"tgraph-run bad.onnx", 1, "bad.onnx: this is a Git LFS pointer"},
     {"tgraph-dump bad.tg", 1, "bad.tg:2:"},
@@ -102,6 +99,9 @@ static const struct {
     {"tgraph-run m.onnx --input x=x.npy --output-dir x.npy/out", 1, "Not a directory"},
     {"tgraph-dump m.onnx --dim rows=1", 1, "no dimension 'rows'"},
     {"tgraph-aot m.onnx -o n.o", 1, "batch"},
+    {"tgraph-aot m.onnx -o n.o --cpu a,b", 1, "unknown CPU 'a'"},
+    {"tgraph-aot m.onnx -o n.o --state x=y", 1, "f32[batch,1]"},
+    {"tgraph-aot m.onnx -o n.o --dim batch=1 --weights none/w", 1, "cannot write none/w"},
     {"tgraph-aot m.onnx -o none/n.o --dim batch=1", 1, "cannot write none/n."},
 };
 

@@ -208,7 +208,8 @@ tg_driver tg_build_driver(tg_ir *ir, const tg_target *target, const tg_module *f
                            .driver = {tg_plan_memory(ir, fused->body, fused->states)}};
     c.driver.schedules = TG_NEW(&ir->arena, const tg_schedule *, c.driver.plan.steps.count);
     c.driver.stage_sizes = TG_NEW(&ir->arena, tg_stage_size, c.driver.plan.stages.count);
-    add_weights(&c);
+    if (!options.weights)
+        add_weights(&c);
     build_lead(&c);
     size_workspace(&c);
     if (c.dispatches)

@@ -3,6 +3,7 @@
 #ifndef TG_PASSES_DRIVER_DRIVER_H
 #define TG_PASSES_DRIVER_DRIVER_H
 
+#include "passes/driver/weights.h"
 #include "passes/plan/plan.h"
 #include "passes/schedule/schedule.h"
 #include "tgraph/threads.h"
@@ -32,6 +33,8 @@ typedef struct {
     /* C functions are found by address, and later stages ask the supplier. Otherwise they go by
      * name, and the one workspace has room for all stages at their bounds. */
     bool in_process;
+    /* For an object: constants join this block, and the entry takes its address for a supplier. */
+    tg_weights *weights;
 } tg_driver_options;
 
 typedef struct {

@@ -46,7 +46,7 @@ static const char *symbol_of(tg_driver_context *c, const tg_function *function)
     tg_arena *arena = &c->ir->arena;
     TG_PUSH(arena, c->driver.functions, function);
     if (*function->name && !c->options.in_process)
-        return function->name;
+        return tg_format(arena, TG_C_SYMBOL "%s", function->name);
     const char *symbol = tg_format(arena, "function_%d", c->driver.functions.count);
     if (c->options.in_process)
         TG_PUSH(arena, c->driver.unit.globals,
@@ -78,11 +78,23 @@ static const tg_schedule *find_schedule(tg_driver_context *c, const tg_node *nod
     return schedule;
 }
 
+static tg_instr *address_of_constant(tg_leader *l, int64_t number)
+{
+    tg_builder *b = &l->b;
+    const tg_driver *driver = &l->c->driver;
+    tg_weights *weights = l->c->options.weights;
+    if (!weights)
+        return tg_do_address(b, driver->unit.globals.at[number].name);
+    int64_t offset = tg_weights_offset(&b->ir->arena, weights, driver->plan.constants.at[number]);
+    return tg_do_offset(b, tg_load_word(b, TG_POINTER, l->run, TG_RUN_WEIGHTS),
+                        tg_do_int(b, offset), 1);
+}
+
 static tg_instr *address_of(tg_leader *l, tg_place place)
 {
     tg_builder *b = &l->b;
     if (place.kind == TG_PLACE_CONSTANT)
-        return tg_do_address(b, l->c->driver.unit.globals.at[place.at].name);
+        return address_of_constant(l, place.at);
     if (place.kind == TG_PLACE_ARGUMENT)
         return tg_load_word(b, TG_POINTER, l->tensors, place.at);
     return tg_do_offset(b, tg_load_word(b, TG_POINTER, l->workspaces, place.stage),

@@ -16,6 +16,7 @@ typedef enum {
     TG_RUN_TENSORS,
     TG_RUN_OBSERVER,
     TG_RUN_SUPPLIER,
+    TG_RUN_WEIGHTS = TG_RUN_SUPPLIER, /* which an object has instead */
 
     /* The offer has a cache line of its own. */
     TG_RUN_GATE,

@@ -1,0 +1,16 @@
+# cmake -S examples/classify -B out -DMODEL=$PWD/mobilenet_v2.onnx && cmake --build out
+cmake_minimum_required(VERSION 3.18)
+project(classify C)
+
+set(MODEL "" CACHE FILEPATH "An ImageNet classifier from f32[1,3,224,224] to f32[1,1000]")
+set(MODEL_OPTIONS "" CACHE STRING "For tgraph-aot, such as --dim;batch=1")
+
+find_package(tgraph REQUIRED HINTS "${CMAKE_CURRENT_LIST_DIR}/../../cmake")
+find_package(OpenMP REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(stb REQUIRED IMPORTED_TARGET stb)
+
+tgraph_add_model(classifier "${MODEL}" ${MODEL_OPTIONS})
+
+add_executable(classify classify.c)
+target_link_libraries(classify classifier OpenMP::OpenMP_C PkgConfig::stb m)

@@ -1,0 +1,16 @@
+/* Puts the weights into an object. LLVM would copy their bytes four times, so in an ELF file it
+ * only reserves their room, and the bytes follow what it writes. */
+#ifndef TG_CODEGEN_WEIGHTS_H
+#define TG_CODEGEN_WEIGHTS_H
+
+#include "codegen/codegen.h"
+#include "codegen/values.h"
+
+/* Defines TG_WEIGHTS. */
+void tg_add_weights(tg_emitter *e, tg_pieces weights);
+
+/* The whole file, given what LLVM wrote for a module with those weights. */
+tg_pieces tg_complete_object(tg_arena *arena, const tg_target *target, tg_code object,
+                             tg_pieces weights);
+
+#endif
