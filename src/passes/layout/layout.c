@@ -31,15 +31,17 @@ static const tg_node *reduce_in_parts(tg_ir *ir, const tg_node *reduce)
     const tg_node *x = reduce->in[0];
     int axis = -1;
     TG_EACH (reduced, attrs->axes)
-        if (axis < 0 || tg_node_length(x, *reduced) > tg_node_length(x, axis))
+        if (axis < 0 || (tg_node_length(x, axis) < MOST_PARTS / 4 &&
+                         tg_node_length(x, *reduced) > tg_node_length(x, axis)))
             axis = (int)*reduced;
     if (axis < 0 || tg_node_rank(x) == TG_MAX_RANK || !tg_is_number(tg_type_bytes(ir, x->type)) ||
         tg_expr_product(ir, &reduce->type->shape) > FEW_RESULTS)
         return reduce;
     int64_t length = tg_node_length(x, axis), elements = tg_expr_product(ir, &x->type->shape);
-    int64_t most =
-        tg_lesser(tg_lesser(MOST_PARTS, elements / PART_ELEMENTS), length / SHORTEST_PART);
-    bool along_rows = axis == tg_node_rank(x) - 1 && elements / tg_greater(length, 1) >= most;
+    int64_t reduced = elements / tg_greater(tg_expr_product(ir, &reduce->type->shape), 1);
+    int64_t most = tg_lesser(tg_lesser(MOST_PARTS, elements / PART_ELEMENTS),
+                             tg_lesser(length, reduced / SHORTEST_PART));
+    bool along_rows = axis == tg_node_rank(x) - 1 && elements / tg_greater(reduced, 1) >= most;
     if (most < 8 || along_rows)
         return reduce;
 
@@ -89,8 +91,7 @@ static const tg_node *rewrite(const tg_layout *layout, const tg_node *node)
     case TG_OP_CONV:
         return tg_conv_over_windows(layout, node);
     case TG_OP_DOT:
-        return tg_packed_dot(layout, node->in[0], node->in[1], &node->attrs->dot,
-                             tg_is_known(layout, node->in[1]));
+        return tg_dot_in_slabs(layout, node);
     case TG_OP_REDUCE:
         return reduce_in_parts(layout->ir, node);
     case TG_OP_CONCAT:

@@ -40,11 +40,11 @@ static bool is_maths(const tg_writer *e, const tg_term *term)
            !(term->axes >> e->formula->rank);
 }
 
-/* The result may lie over an operand, so a repeated element is computed before any is stored. */
+/* All is loaded before anything is stored, so a result may take the place of an operand. */
 static void emit_results(tg_writer *e, int first_term)
 {
-    tg_scattered_stores scattered = {0};
     int elements = tg_tile_elements(e);
+    tg_instr **values = TG_NEW(&e->ir->arena, tg_instr *, elements);
     for (int first = 0, count; first < elements; first += count) {
         count = elements - first >= ABREAST ? ABREAST : elements - first > 1 ? 2 : 1;
         for (int id = first_term; id < e->formula->terms.count && count > 1; id++)
@@ -52,23 +52,16 @@ static void emit_results(tg_writer *e, int first_term)
                 emit_abreast(e, e->formula->terms.at[id], first, count);
         for (int i = 0; i < count; i++) {
             tg_select_element(e, first + i);
-            tg_instr *value = tg_emit_term(e, e->formula->value);
-            if (!e->repeats_rows)
-                tg_emit_store(e, value, &scattered);
+            values[first + i] = tg_emit_term(e, e->formula->value);
         }
     }
-    for (int element = 0; e->repeats_rows && element < elements; element++) {
-        tg_select_element(e, element);
-        tg_emit_store(e, tg_emit_term(e, e->formula->value), &scattered);
-    }
-    tg_emit_scattered_stores(e, scattered);
+    tg_emit_stores(e, values);
 }
 
 static void emit_in_full(tg_writer *e)
 {
     if (e->formula->reduction) {
-        /* Accumulators fill the registers, so a load lifted out of the tile would only be spilled.
-         */
+        /* Accumulators fill the registers, so a load lifted out would only be spilled. */
         e->b->load_depth = e->b->block->depth;
         tg_emit_reduction(e);
     }

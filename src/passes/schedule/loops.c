@@ -6,7 +6,7 @@
 #include "support/numbers.h"
 
 /* Loops are cut into segments while all the versions of the tile have about this many terms. */
-enum { MAX_CUTS = 40, SEGMENTED_TERMS = 3000 };
+enum { MAX_CUTS = 40, CLAMP_DEPTH = 4, SEGMENTED_TERMS = 3000 };
 
 /* The positions that a loop visits. Where they are `aligned`, its tiles are those of the whole
  * axis, so that the segments between `cuts`, and the rest, lie at known positions. */
@@ -74,7 +74,6 @@ static void emit_clamped_rows(const walker *w, int level, tg_dim start, tg_dim e
     for (int copy = 1; copy < step; copy++)
         trip->positions[copy] =
             tg_expr_min(e->ir, trip->positions[copy], tg_expr_sub(e->ir, end, 1));
-    e->repeats_rows |= step > 1;
     emit_level(w, level + 1);
     tg_end(e->b);
 }
@@ -150,26 +149,62 @@ static void add_cut(span *s, int64_t tile, int64_t tiles)
     s->cuts[i] = tile;
 }
 
-/* Cuts where a condition on this loop alone, such as the border of a pad, starts to change and
- * where it has settled. In most segments the condition then folds away. */
+typedef struct {
+    tg_ir *ir;
+    span *span;
+    tg_dim variable;
+    int64_t step;
+} cutter;
+
+/* Cuts where `room` starts to change its sign and where it has settled. Gives whether it does. */
+static bool cut_around(const cutter *c, tg_dim room)
+{
+    tg_dim slope;
+    if (!tg_expr_stride(c->ir, room, c->variable, &slope) || !tg_is_number(slope) || !slope)
+        return false;
+    tg_range rest = tg_expr_range(c->ir, tg_expr_substitute(c->ir, room, c->variable, 0));
+    int64_t changes =
+        slope > 0 ? tg_ceil_div(-rest.max, slope) : tg_floor_div(rest.min, -slope) + 1;
+    int64_t settled =
+        slope > 0 ? tg_ceil_div(-rest.min, slope) : tg_floor_div(rest.max, -slope) + 1;
+    add_cut(c->span, tg_floor_div(changes, c->step), c->span->extent / c->step);
+    add_cut(c->span, tg_ceil_div(settled, c->step), c->span->extent / c->step);
+    return true;
+}
+
+/* Cuts where `room`, with each minimum in it taken either way, changes its sign. */
+static void cut_around_each_way(const cutter *c, tg_dim room, bool has_sign, int depth)
+{
+    tg_expr expr = tg_expr_of(c->ir, room);
+    if (depth > CLAMP_DEPTH || (has_sign && cut_around(c, room)))
+        return;
+    TG_EACH (monomial, expr) {
+        const tg_atom *atom = monomial->factors[0];
+        if (atom->kind != TG_ATOM_MINIMUM || monomial->degree > 1)
+            continue;
+        cut_around_each_way(c, tg_expr_sub(c->ir, atom->left, atom->right), true, depth + 1);
+        tg_dim rest = tg_expr_mul_add(c->ir, atom->alone, -monomial->coefficient, room);
+        cut_around_each_way(c, tg_expr_mul_add(c->ir, atom->left, monomial->coefficient, rest),
+                            has_sign, depth + 1);
+        cut_around_each_way(c, tg_expr_mul_add(c->ir, atom->right, monomial->coefficient, rest),
+                            has_sign, depth + 1);
+        return;
+    }
+}
+
+/* In most segments, conditions on this loop alone fold away: the borders of a pad, the parts of a
+ * concatenation, the clamping of an index. */
 static void find_cuts(const tg_writer *e, const tg_loop *loop, span *s)
 {
     const tg_formula *formula = e->formula;
-    tg_dim variable = formula->axes.at[loop->axes.at[0]].variable, slope;
-    int64_t step = tg_loop_step(loop), tiles = s->extent / step;
+    cutter c = {e->ir, s, formula->axes.at[loop->axes.at[0]].variable, tg_loop_step(loop)};
     TG_EACH (entry, formula->terms) {
         const tg_term *term = *entry;
-        if (term->kind != TG_TERM_HOLDS ||
-            (term->axes & ((1U << formula->rank) - 1)) != tg_loop_axes(loop) ||
-            !tg_expr_stride(e->ir, term->value, variable, &slope) || !tg_is_number(slope) || !slope)
-            continue;
-        tg_range rest = tg_expr_range(e->ir, tg_expr_substitute(e->ir, term->value, variable, 0));
-        int64_t changes =
-            slope > 0 ? tg_ceil_div(-rest.max, slope) : tg_floor_div(rest.min, -slope) + 1;
-        int64_t settled =
-            slope > 0 ? tg_ceil_div(-rest.min, slope) : tg_floor_div(rest.max, -slope) + 1;
-        add_cut(s, tg_floor_div(changes, step), tiles);
-        add_cut(s, tg_ceil_div(settled, step), tiles);
+        if (term->kind == TG_TERM_HOLDS &&
+            (term->axes & ((1U << formula->rank) - 1)) == tg_loop_axes(loop))
+            cut_around(&c, term->value);
+        for (int axis = 0; term->index && loop->lanes > 1 && axis < term->index->count; axis++)
+            cut_around_each_way(&c, term->index->at[axis], false, 0);
     }
 }
 

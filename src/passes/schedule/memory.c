@@ -115,11 +115,13 @@ tg_instr *tg_emit_load(tg_writer *e, const tg_term *load)
     return tg_do_gather(e->b, load->dtype, address(e, &a, 0), lane_offsets(e, &a), mask);
 }
 
-typedef struct tg_scattered_store {
+typedef struct {
     access to;
     tg_instr *value;
     int live;
 } pending_store;
+
+typedef TG_VEC(pending_store) pending_stores;
 
 /* Within each four lanes, takes `run` lanes of x, then of y, and so on, from lane `from`. */
 static tg_instr *zip(tg_writer *e, tg_instr *x, tg_instr *y, int run, int from)
@@ -151,7 +153,7 @@ static void store_by_lanes(tg_writer *e, const pending_store *first, tg_instr *c
     }
 }
 
-void tg_emit_scattered_stores(tg_writer *e, tg_scattered_stores stores)
+static void store_scattered(tg_writer *e, pending_stores stores)
 {
     TG_EACH (first, stores) {
         tg_instr *values[QUAD] = {first->value};
@@ -169,7 +171,8 @@ void tg_emit_scattered_stores(tg_writer *e, tg_scattered_stores stores)
     }
 }
 
-void tg_emit_store(tg_writer *e, tg_instr *value, tg_scattered_stores *scattered)
+/* Stores at the current element, or adds to `scattered`, whose stores may then be combined. */
+static void store_here(tg_writer *e, tg_instr *value, pending_stores *scattered)
 {
     const tg_formula *formula = e->formula;
     const tg_storage *place = tg_map_get(e->places, formula->buffer);
@@ -190,6 +193,16 @@ void tg_emit_store(tg_writer *e, tg_instr *value, tg_scattered_stores *scattered
         tg_do_store(e->b, address(e, &to, 0), tg_take_lanes(e, value, 0, (int)e->live), NULL);
     else
         TG_PUSH(&e->ir->arena, *scattered, (pending_store){to, value, (int)e->live});
+}
+
+void tg_emit_stores(tg_writer *e, tg_instr *const *values)
+{
+    pending_stores scattered = {0};
+    for (int element = 0; element < tg_tile_elements(e); element++) {
+        tg_select_element(e, element);
+        store_here(e, values[element], &scattered);
+    }
+    store_scattered(e, scattered);
 }
 
 /* In bytes: a fixed way ahead where one tile reads a panel. Where several tiles do, each asks for

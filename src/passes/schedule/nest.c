@@ -13,6 +13,9 @@ static const double ACCUMULATE_LATENCY = 4, MATHS_LATENCY = 26, TRIP_CYCLES = 0.
 /* A larger tile costs compile time, so it has to gain this much. */
 static const double WORTHWHILE = 0.985;
 
+/* Work beyond this is worth sharing among cores. */
+static const double SHARED_CYCLES = 10000;
+
 enum {
     TILE_TERMS = 160,
     UNROLLED_STEPS = 80,
@@ -110,6 +113,16 @@ static tg_nest plain_nest(const chooser *c, bool joining_rows)
     return nest;
 }
 
+/* An index that is clamped at the borders is taken as it is in the middle, where it is not. */
+static bool is_clamped(const tg_ir *ir, tg_dim value)
+{
+    tg_expr expr = tg_expr_of(ir, value);
+    TG_EACH (monomial, expr)
+        if (monomial->factors[0]->kind == TG_ATOM_MINIMUM)
+            return true;
+    return false;
+}
+
 /* For each expression, its step from lane to lane if `loop` had the lanes. */
 static const int64_t *lane_strides(const chooser *c, const tg_loop *loop)
 {
@@ -121,6 +134,8 @@ static const int64_t *lane_strides(const chooser *c, const tg_loop *loop)
     tg_ints positions = tg_unflatten_index(ir, &shape, tg_expr_mul_add(ir, vector, c->lanes, lane));
     for (int i = 0; i < c->expr_count; i++) {
         tg_dim value = with_axes_at(c, c->exprs[i], &loop->axes, &positions);
+        if (loop->axes.count == 1 && shape.at[0] > 0 && is_clamped(ir, value))
+            value = tg_expr_substitute(ir, value, vector, shape.at[0] / c->lanes / 2);
         bool even = tg_expr_stride(ir, value, lane, &strides[i]) && tg_is_number(strides[i]);
         TG_EACH (lookup, c->formula->lookups)
             even = even && !(lookup->term->axes & tg_loop_axes(loop) &&
@@ -273,12 +288,17 @@ static bool step_fits(const chooser *c, const tg_loop *loop)
 
 static void consider(const chooser *c, tg_nest *nest, const int64_t *strides, tg_nest *best)
 {
-    double cycles = nest_cycles(c, nest, strides, 0);
-    if (best->at && cycles >= best->cycles_per_element * WORTHWHILE)
+    double cycles = nest_cycles(c, nest, strides, 0), tiles = 1;
+    for (int i = 0; i < nest->outer_count; i++)
+        tiles *= trips(c, &nest->at[i]);
+    /* A tile is the least that a task can be, and the other cores wait for the last. */
+    double time = cycles + (cycles > SHARED_CYCLES ? 2 * cycles / fmax(tiles, 1) : 0);
+    if (best->at && time >= best->time * WORTHWHILE)
         return;
     *best = *nest;
     best->at = tg_arena_copy(&c->ir->arena, nest->at, (size_t)nest->count * sizeof *nest->at);
     best->cycles_per_element = cycles;
+    best->time = time;
 }
 
 static void try_rows(const chooser *c, tg_nest *nest, const int64_t *strides, tg_nest *best)
@@ -316,12 +336,15 @@ static void try_tiles(const chooser *c, tg_nest *nest, tg_nest *best)
     }
 }
 
-/* The period, if it is short, of a condition on this axis alone; 0 if it has none. */
-static int64_t period_of(const chooser *c, const tg_axis *axis, tg_dim condition)
+/* The period of a condition along an axis, if it is short; else 0. */
+static int64_t period_of(const chooser *c, int along, const tg_term *test)
 {
+    const tg_axis *axis = &c->formula->axes.at[along];
+    tg_dim condition = test->value;
     for (int64_t period = 2; period <= SELECTING_AXIS; period++) {
         tg_dim later = tg_expr_add(c->ir, axis->variable, period);
-        if (period == axis->extent ||
+        bool spans_axis = period == axis->extent && test->axes == 1U << along;
+ if (spans_axis ||
             tg_expr_substitute(c->ir, condition, axis->variable, later) == condition)
             return period;
     }
@@ -337,9 +360,8 @@ static void unroll_selecting_axes(const chooser *c, tg_nest *nest)
         TG_EACH (entry, c->formula->terms) {
             const tg_term *term = *entry, *test = term->in[0];
             if (term->kind == TG_TERM_APPLY && term->op == TG_OP_SELECT &&
-                test->kind == TG_TERM_HOLDS && test->axes == tg_loop_axes(loop) &&
-                loop->axes.count == 1)
-                conditions[period_of(c, &c->formula->axes.at[loop->axes.at[0]], test->value)]++;
+                test->kind == TG_TERM_HOLDS && test->axes & tg_loop_axes(loop) && loop->axes.count == 1)
+                conditions[period_of(c, (int)loop->axes.at[0], test)]++;
         }
         for (int period = SELECTING_AXIS; period > 1 && !loop->period; period--)
             if (conditions[period] >= period - 1 &&

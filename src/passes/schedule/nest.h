@@ -26,6 +26,7 @@ typedef struct {
     int vector; /* the loop that has lanes, or -1 */
     int rows;   /* the outer loop whose copies share the vector loop's loads, or -1 */
     double cycles_per_element;
+    double time; /* by which nests are compared */
 } tg_nest;
 
 tg_nest tg_choose_nest(tg_ir *ir, const tg_target *target, const tg_formula *formula);

@@ -124,8 +124,11 @@ static const tg_term *fold_indices(tg_term_maker *maker, tg_op op, tg_dtype dtyp
         const tg_term *holds = tg_make_at_most(maker, least, values[1]);
         return holds ? holds : tg_make_constant(maker, TG_BOOL, 1);
     }
-    if (op == TG_OP_CAST)
-        result = values[0];
+    tg_dim negated = tg_expr_sub(maker->ir, 0, values[0]);
+    if (op == TG_OP_CAST || op == TG_OP_NEG)
+        result = op == TG_OP_CAST ? values[0] : negated;
+    else if (op == TG_OP_ABS)
+        result = tg_expr_max(maker->ir, values[0], negated);
     else if (!combine_exprs(maker->ir, op, values[0], values[1], &result))
         return NULL;
     return is_small(maker->ir, dtype, result) ? tg_make_index(maker, dtype, result) : NULL;

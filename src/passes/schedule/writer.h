@@ -29,7 +29,6 @@ typedef struct {
     const tg_formula *formula;
     tg_nest nest;
     tg_trip trips[TG_MAX_LOOPS];
-    bool repeats_rows; /* a tile may hold an element twice */
 
     /* A load that streams from beyond the cache, and the rows that read each panel of it. */
     const tg_term *streamed;
@@ -75,10 +74,7 @@ tg_instr *tg_take_lanes(tg_writer *e, tg_instr *vector, int first, int count);
 /* memory.c */
 tg_dim tg_offset_here(tg_writer *e, const tg_storage *place, const tg_ints *index);
 tg_instr *tg_emit_load(tg_writer *e, const tg_term *load);
-/* Stores at the current element, or adds to `scattered`, whose stores may then be combined. */
-typedef TG_VEC(struct tg_scattered_store) tg_scattered_stores;
-void tg_emit_store(tg_writer *e, tg_instr *value, tg_scattered_stores *scattered);
-void tg_emit_scattered_stores(tg_writer *e, tg_scattered_stores stores);
+void tg_emit_stores(tg_writer *e, tg_instr *const *values); /* one for each element of the tile */
 
 /* Asks, a little at each step of the reduction, for the panel that the next tiles will read. */
 void tg_emit_prefetches(tg_writer *e);
