@@ -128,7 +128,8 @@ static cost cost_to_reader(const placer *p, const tg_node *node, int operand)
 {
     int position = tg_position(&p->order, node->in[operand]);
     const value *v = &p->values[position];
-    bool is_shared = p->order.uses[position] > 1 && v->read_by_view && !is_cheap(&v->cost);
+    bool is_shared =
+        (v->stored || (p->order.uses[position] > 1 && v->read_by_view)) && !is_cheap(&v->cost);
     bool is_repeated = repeats_operand(p, node, operand) && !v->cost.is_index;
     cost c = v->cost;
     if (is_shared || is_repeated || (c.reduces && !is_direct(p, node)))
@@ -246,6 +247,8 @@ static void pass_on(placer *p, const tg_node *node, approach a)
 
 static void walk_back(placer *p, tg_nodes results)
 {
+    for (int i = 0; i < p->order.count; i++)
+        p->values[i].approach = (approach){0};
     TG_EACH (result, results)
         add_reader(&value_of(p, *result)->approach, new_stage(p));
     for (int i = p->order.count - 1; i >= 0; i--) {
@@ -302,7 +305,10 @@ const tg_region *tg_place_buffers(tg_ir *ir, const tg_target *target, const tg_r
     (void)target;
     placer p = {ir, tg_order_of(ir, body->results)};
     p.values = TG_NEW(&ir->arena, value, p.order.count);
-    walk_forward(&p);
-    walk_back(&p, body->results);
+    /* Knowing what the first round stores, the second finds more values cheap to compute again. */
+    for (int round = 0; round < 2; round++) {
+        walk_forward(&p);
+        walk_back(&p, body->results);
+    }
     return with_a_buffer_for_each_result(ir, tg_rewrite(ir, body, insert_buffer, &p));
 }
