@@ -12,3 +12,4 @@ dynamics = custom_target('dynamics', output: ['dynamics.o', 'dynamics.h'],
 test('examples/controller',
      executable('controller', 'controller/controller.c', dynamics, dependencies: maths))
 subdir('audio')
+executable('gpt2', 'gpt2/gpt2.c', dependencies: tgraph_dep)
