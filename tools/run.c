@@ -126,45 +126,61 @@ static void match_inputs(const request *asked, const tg_graph *g)
     }
 }
 
-tg_buffer *allocate_outputs(const session *run)
+static tg_buffer copy_of(const tg_buffer *buffer)
 {
+    tg_buffer copy = *buffer;
     tg_error error;
-    tg_buffer *outputs = allocate((size_t)run->signature->output_count, sizeof *outputs);
-    if (tg_program_infer(run->program, run->inputs, outputs, NULL, &error) != TG_OK)
+    if (tg_buffer_allocate(&copy, &error) != TG_OK)
         fail("%s", error.message);
-    for (int i = 0; i < run->signature->output_count; i++)
-        if (tg_buffer_allocate(&outputs[i], &error) != TG_OK)
-            fail("output '%s': %s", run->signature->outputs[i].name, error.message);
-    return outputs;
+    memcpy(copy.data, buffer->data, tg_buffer_bytes(buffer));
+    return copy;
 }
 
-void free_outputs(const session *run, tg_buffer *outputs)
+/* Only a run finds the shapes that depend on data. */
+session first_run(tg_program *program, const tg_buffer *given)
+{
+    const tg_signature *signature = tg_program_signature(program);
+    session run = {program, signature, given,
+                   allocate((size_t)signature->input_count, sizeof *run.inputs),
+                   allocate((size_t)signature->output_count, sizeof *run.outputs)};
+    for (int i = 0; i < signature->input_count; i++)
+        run.inputs[i] = signature->inputs[i].partner < 0 ? given[i] : copy_of(&given[i]);
+    tg_error error;
+    if (tg_program_produce(program, run.inputs, run.outputs, &error) != TG_OK)
+        fail("%s", error.message);
+    for (int i = 0; i < signature->output_count; i++)
+        if (signature->outputs[i].partner >= 0)
+            run.outputs[i] = run.inputs[signature->outputs[i].partner];
+    return run;
+}
+
+void free_buffers(const session *run)
 {
     for (int i = 0; i < run->signature->output_count; i++)
-        free(outputs[i].data);
-    free(outputs);
+        free(run->outputs[i].data);
+    free(run->outputs);
+    free(run->inputs);
 }
 
 static session open_session(request *asked)
 {
     tg_graph *g = open_model(&asked->line, asked->inputs, asked->input_count, &asked->options);
     match_inputs(asked, g);
-    session run = {tg_compile(g, &asked->options)};
+    tg_program *program = tg_compile(g, &asked->options);
     check_graph(g);
     tg_graph_free(g);
 
-    run.signature = tg_program_signature(run.program);
-    run.inputs = allocate((size_t)run.signature->input_count, sizeof *run.inputs);
-    for (int i = 0; i < run.signature->input_count; i++)
-        run.inputs[i] = *find_input(asked, run.signature->inputs[i].name);
-    run.outputs = allocate_outputs(&run);
-    return run;
+    const tg_signature *signature = tg_program_signature(program);
+    tg_buffer *given = allocate((size_t)signature->input_count, sizeof *given);
+    for (int i = 0; i < signature->input_count; i++)
+        given[i] = *find_input(asked, signature->inputs[i].name);
+    return first_run(program, given);
 }
 
 static void close_session(session *run)
 {
-    free_outputs(run, run->outputs);
-    free(run->inputs);
+    free_buffers(run);
+    free((void *)run->given);
     tg_program_free(run->program);
 }
 
@@ -216,17 +232,17 @@ int main(int argc, char **argv)
 
     double start = now_ms();
     session run = open_session(&asked);
-    run_once(&run);
     findings found = {.first_result_ms = now_ms() - start};
 
-    if (asked.bench_seconds > 0)
-        found.timing = run_benchmark(&run, asked.bench_seconds);
-    if (asked.options.profile)
-        print_profile(&run);
     if (asked.output_folder)
         write_outputs(&run, asked.output_folder);
     if (asked.check)
         found.check_error = check_outputs(&run);
+    /* These come last, since each further run changes the states. */
+    if (asked.bench_seconds > 0)
+        found.timing = run_benchmark(&run, asked.bench_seconds);
+    if (asked.options.profile)
+        print_profile(&run);
     if (asked.json)
         report_as_json(&asked, &found);
     else

@@ -8,13 +8,14 @@
 typedef struct {
     tg_program *program;
     const tg_signature *signature;
-    tg_buffer *inputs, *outputs;
+    const tg_buffer *given;
+    tg_buffer *inputs, *outputs; /* a state is in both, as a copy of the given one */
 } session;
 
 /* run.c */
 void run_once(const session *run);
-tg_buffer *allocate_outputs(const session *run);
-void free_outputs(const session *run, tg_buffer *outputs);
+session first_run(tg_program *program, const tg_buffer *given);
+void free_buffers(const session *run);
 
 /* run_files.c */
 tg_buffer read_array(const char *path);

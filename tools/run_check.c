@@ -58,14 +58,18 @@ static double check_output(const char *name, const tg_buffer *compiled, const tg
 double check_outputs(const session *run)
 {
     tg_error error;
-    tg_buffer *references = allocate_outputs(run);
-    if (tg_program_interpret(run->program, run->inputs, references, &error) != TG_OK)
+    session second = first_run(run->program, run->given);
+    const tg_buffer *references = second.outputs;
+    for (int i = 0; i < run->signature->input_count; i++)
+        if (run->signature->inputs[i].partner >= 0)
+            memcpy(second.inputs[i].data, run->given[i].data, tg_buffer_bytes(&run->given[i]));
+    if (tg_program_interpret(run->program, second.inputs, references, &error) != TG_OK)
         fail("the interpreter: %s", error.message);
 
     double largest = 0;
     for (int i = 0; i < run->signature->output_count; i++)
         largest = fmax(largest, check_output(run->signature->outputs[i].name, &run->outputs[i],
                                              &references[i]));
-    free_outputs(run, references);
+    free_buffers(&second);
     return largest;
 }
