@@ -4,3 +4,4 @@ executable('training_steps', 'training/models.c', 'training/steps.c',
            '../examples/train_fashion/network.c', include_directories: '../examples/train_fashion',
            dependencies: [tgraph_dep, maths])
 executable('streaming', 'streaming.c', include_directories: '../tests', dependencies: internals_dep)
+executable('control', 'control.c', dependencies: internals_dep)
