@@ -102,10 +102,9 @@ static const tg_node *replaced(tg_ir *ir, const tg_node *x, span part, const tg_
         return tg_ir_select(ir, spread(ir, chosen, part, length), spread(ir, update, part, length),
                             x);
     }
-    tg_dim end = tg_expr_add(ir, part.start, part.length);
-    const tg_node *parts[] = {tg_ir_narrow(ir, x, part.axis, 0, part.start), update,
-                              tg_ir_narrow(ir, x, part.axis, end, tg_expr_sub(ir, length, end))};
-    return tg_ir_concat(ir, parts, TG_COUNT_OF(parts), part.axis);
+    tg_update_slice_attrs slice = {tg_ints_filled(tg_node_rank(x), 0)};
+    slice.start.at[part.axis] = part.start;
+    return tg_ir_node(ir, TG_OP_UPDATE_SLICE, &slice, (const tg_node *[]){x, update}, 2);
 }
 
 static const tg_node *build_slice_update(tg_ir *ir, const tg_node **in, const tg_call *call)
