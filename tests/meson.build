@@ -56,6 +56,7 @@ test_files = [
     'nn/activations',
     'nn/attention',
     'nn/conv',
+    'nn/ctc',
     'nn/dense',
     'nn/interpolate',
     'nn/norms',

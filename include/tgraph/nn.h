@@ -107,6 +107,20 @@ TG_API TG_NODISCARD tg_tensor *tg_attention(tg_tensor *q, tg_tensor *k, tg_tenso
 TG_API TG_NODISCARD tg_tensor *tg_attention_fallback(tg_tensor *q, tg_tensor *k, tg_tensor *v,
                                                      const tg_attention_options *options);
 
+typedef struct {
+    int blank;          /**< The class that separates labels. */
+    bool zero_infinity; /**< A target that no labeling spells has the loss 0, not infinity. */
+} tg_ctc_options;
+
+/** For each of N samples, minus the log of the probability of all the labelings of its frames that
+ *  give its target once repeats are merged and blanks removed. `log_probs` is [T, N, C], `targets`
+ *  [N, S], and both lengths [N]. What lies beyond a sample's lengths has no effect. A length
+ * outside 0..T or 0..S, or a used label that is the blank or no class, fails the run with
+ * TG_ERR_RANGE. */
+TG_API TG_NODISCARD tg_tensor *tg_ctc_loss(tg_tensor *log_probs, tg_tensor *targets,
+                                           tg_tensor *input_lengths, tg_tensor *target_lengths,
+                                           const tg_ctc_options *options);
+
 /* Convolutions. Every `bias` is optional, and has one element an output channel. */
 
 /** The lists are by spatial axis. */

@@ -35,6 +35,7 @@ sources += files(
     'nn/activations.c',
     'nn/attention.c',
     'nn/conv.c',
+    'nn/ctc.c',
     'nn/dense.c',
     'nn/fit.c',
     'nn/norms.c',

@@ -92,3 +92,4 @@ FIELDS(adaptive_pool, FIELD(adaptive_pool, size, DIMS));
 FIELDS(interpolate, FIELD(interpolate, axis, INT), FIELD(interpolate, length, DIM),
        CHOICE(interpolate, mode, interpolation_names),
        CHOICE(interpolate, coordinates, coordinate_names), FIELD(interpolate, scale, DOUBLE));
+FIELDS(ctc, FIELD(ctc, blank, INT), FIELD(ctc, zero_infinity, BOOL));

@@ -250,6 +250,11 @@ typedef struct {
     int offset_groups;
 } tg_deform_conv_attrs;
 
+typedef struct {
+    int blank;
+    bool zero_infinity;
+} tg_ctc_attrs;
+
 /* Windows over the padded spatial axes of [N, C, spatial...]. */
 typedef struct {
     tg_ints size, stride, dilation, before, after;
@@ -310,6 +315,7 @@ typedef union {
     tg_batch_norm_attrs batch_norm;
     tg_group_norm_attrs group_norm;
     tg_attention_attrs attention;
+    tg_ctc_attrs ctc;
     tg_threefry_attrs threefry;
     tg_conv_transpose_attrs conv_transpose;
     tg_deform_conv_attrs deform_conv;

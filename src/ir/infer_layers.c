@@ -123,3 +123,23 @@ const tg_type *tg_infer_attention(const tg_typing *t)
         tg_check_shape(t, i, "a mask or bias", TG_SHAPE(q[0], q[1], q[2], k[2]));
     return tg_type_with_shape(t, &TG_SHAPE(q[0], q[1], q[2], width));
 }
+
+const tg_type *tg_infer_ctc(const tg_typing *t)
+{
+    tg_check_rank(t, 0, "log_probs", 3, 3);
+    tg_check_rank(t, 1, "targets", 2, 2);
+    tg_dim batch = tg_node_length(t->in[0], 1), classes = tg_node_length(t->in[0], 2);
+    tg_check_shape(t, 1, "targets", TG_SHAPE(batch, tg_node_length(t->in[1], 1)));
+    tg_check_shape(t, 2, "input_lengths", TG_SHAPE(batch));
+    tg_check_shape(t, 3, "target_lengths", TG_SHAPE(batch));
+    for (int i = 1; i < t->in_count; i++)
+        if (!tg_dtype_is(t->in[i]->type->dtype, TG_INTEGER))
+            tg_reject(t, TG_ERR_DTYPE, "targets and lengths must be integers");
+
+    int blank = t->attrs->ctc.blank;
+    if (blank < 0 || tg_expr_at_most(t->ir, classes, blank))
+        tg_reject(t, TG_ERR_ARG, "the blank %d is not one of the %s classes", blank,
+                  tg_expr_text(t->ir, classes));
+    TG_REQUIRE_AT_MOST(t, (int64_t)blank + 1, classes, "the blank %d must be a class", blank);
+    return tg_type_with_shape(t, &TG_SHAPE(batch));
+}

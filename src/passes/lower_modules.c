@@ -41,6 +41,7 @@ static const struct {
     [TG_OP_AVG_POOL] = {tg_lower_avg_pool},
     [TG_OP_ADAPTIVE_AVG_POOL] = {tg_lower_adaptive_avg_pool},
     [TG_OP_INTERPOLATE] = {tg_lower_interpolate},
+    [TG_OP_CTC_LOSS] = {tg_lower_ctc_loss},
 };
 
 /* Half precision is only for storage: the whole op computes in f32, and rounds once. */

@@ -30,6 +30,7 @@ sources += files(
     'lower/attention.c',
     'lower/complex_functions.c',
     'lower/conv.c',
+    'lower/ctc.c',
     'lower/deform_conv.c',
     'lower/dense.c',
     'lower/interpolate.c',

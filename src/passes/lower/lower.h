@@ -18,7 +18,7 @@ tg_lowering tg_lower_linear, tg_lower_embedding, tg_lower_attention;
 tg_lowering tg_lower_biased_conv, tg_lower_conv_transpose, tg_lower_deform_conv;
 tg_lowering tg_lower_unfold, tg_lower_max_pool, tg_lower_max_pool_indices, tg_lower_avg_pool,
     tg_lower_adaptive_avg_pool;
-tg_lowering tg_lower_interpolate;
+tg_lowering tg_lower_interpolate, tg_lower_ctc_loss;
 tg_lowering tg_lower_threefry;
 
 /* For gradients: the same values, in a form that is cheaper or safer to differentiate. */
