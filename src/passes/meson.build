@@ -25,6 +25,7 @@ sources += files(
     'layout/deep_dot.c',
     'layout/layout.c',
     'layout/pack.c',
+    'layout/weight_gradient.c',
     'layout/winograd.c',
     'lower/activations.c',
     'lower/attention.c',

@@ -174,6 +174,25 @@ START_TEST(programs_differentiate_over_symbolic_lengths)
 }
 END_TEST
 
+/* Large enough for the compiler to take Winograd's form and to pack both operands. */
+START_TEST(weight_gradients_of_wide_convolutions_match_the_interpreter)
+{
+    static const struct {
+        int64_t rows, columns, stride;
+    } kernels[] = {{3, 3, 1}, {1, 3, 1}, {2, 5, 1}, {3, 3, 2}};
+    tg_shape shape = TG_SHAPE(2, 32, 11, 14);
+    numbers pixels = numbers_of(random_tensor(TG_F32, shape, -1, 1));
+    ((double *)pixels.at)[0] = INFINITY;
+    tg_tensor *weights = tg_require_grad(
+        tg_zeros(graph, TG_F32, TG_SHAPE(64, 32, kernels[_i].rows, kernels[_i].columns)));
+    tg_tensor *y = tg_conv(tensor_of(TG_F32, shape, pixels), weights, NULL,
+                           &(tg_conv_options){TG_INTS(kernels[_i].stride), .padding = TG_INTS(1)});
+    tg_tensor *cotangent = random_tensor(TG_F32, tg_shape_of(y), -1, 1), *gradient;
+    tg_vjp(&y, &cotangent, 1, &weights, 1, &gradient);
+    CHECK_NUMBERS(gradient, numbers_of(gradient), 1e-4);
+}
+END_TEST
+
 START_TEST(a_long_chain_needs_no_deep_stack)
 {
     tg_graph *g = tg_graph_new(&(tg_graph_options){.interpret = true});
@@ -308,6 +327,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, saturated_activations_have_finite_gradients);
     tcase_add_test(tests, a_gradient_has_the_dtype_of_its_variable);
     tcase_add_test(tests, programs_differentiate_over_symbolic_lengths);
+    tcase_add_loop_test(tests, weight_gradients_of_wide_convolutions_match_the_interpreter, 0, 4);
     tcase_add_test(tests, a_long_chain_needs_no_deep_stack);
     tcase_add_test(tests, bad_requests_are_refused);
     tcase_add_test(tests, c_functions_bring_their_derivatives);

@@ -93,6 +93,12 @@ static tg_tensor *looping(tg_tensor *const *in, bool reverse)
     return tg_add(rows, carried[0]);
 }
 
+static tg_tensor *frames_against_labels(tg_tensor *logits)
+{
+    return tg_ctc_loss(tg_log_softmax(logits, 2), INDICES(TG_SHAPE(2, 2), 1, 1, 2, 0),
+                       VECTOR(TG_I64, 5, 3), VECTOR(TG_I64, 2, 1), NULL);
+}
+
 #define EXAMPLE(name, shapes, ...)                    \
     static tg_tensor *name##_of(tg_tensor *const *in) \
     {                                                 \

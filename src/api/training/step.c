@@ -109,8 +109,9 @@ static void run_step(tg_tape *tape, void *data)
     const step *s = data;
     tg_tensors results = {0};
     TG_PUSH(&tape->arena, results, s->loss);
-    TG_EACH (x, s->optimizer->tensors)
-        TG_PUSH(&tape->arena, results, *x);
+    /* From the last layer back, so that each cotangent is used up soon after it is computed. */
+    for (int i = s->optimizer->tensors.count - 1; i >= 0; i--)
+        TG_PUSH(&tape->arena, results, s->optimizer->tensors.at[i]);
     tg_realize_for("train_step", results.at, results.count);
 }
 

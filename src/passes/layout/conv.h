@@ -25,4 +25,11 @@ const tg_node *tg_conv_as_sum(const tg_convolution *c);
 /* [N, out..., O] with fewer products, or NULL where that would be no quicker. */
 const tg_node *tg_winograd(const tg_convolution *c);
 
+/* The same for the gradient of the weights, [taps..., C, O], from a cotangent [N, out..., O]. It
+ * reads no weights, and leaves its result to be repaired. */
+const tg_node *tg_winograd_of_weights(const tg_convolution *c, const tg_node *cotangent);
+
+/* `fast` where that is finite, else `direct`, which kernels then compute only for such tiles. */
+const tg_node *tg_repaired(tg_ir *ir, const tg_node *fast, const tg_node *direct);
+
 #endif

@@ -90,8 +90,10 @@ static const tg_node *rewrite(const tg_layout *layout, const tg_node *node)
     switch (node->op) {
     case TG_OP_CONV:
         return tg_conv_over_windows(layout, node);
-    case TG_OP_DOT:
-        return tg_dot_in_slabs(layout, node);
+    case TG_OP_DOT: {
+        const tg_node *quick = tg_quick_weight_gradient(layout, node);
+        return quick ? quick : tg_dot_in_slabs(layout, node);
+    }
     case TG_OP_REDUCE:
         return reduce_in_parts(layout->ir, node);
     case TG_OP_CONCAT:

@@ -20,4 +20,7 @@ const tg_node *tg_packed_dot(const tg_layout *layout, const tg_node *lhs, const 
 const tg_node *tg_dot_in_slabs(const tg_layout *layout, const tg_node *dot);
 const tg_node *tg_conv_over_windows(const tg_layout *layout, const tg_node *conv);
 
+/* A dot that is the gradient of a convolution's weights, with fewer products; else NULL. */
+const tg_node *tg_quick_weight_gradient(const tg_layout *layout, const tg_node *dot);
+
 #endif

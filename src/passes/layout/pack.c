@@ -7,10 +7,13 @@
 /* An operand that changes from run to run is packed if this many rows will read it. */
 static const double ROWS_WORTH_A_COPY = 12;
 
+/* The rows may be packed too, from this depth and this many columns on. */
+static const double DEEP = 128, WIDE = 64;
+
 typedef struct {
     const tg_node *node;
     tg_axes batch, contract, free;
-    double columns;
+    double columns, depth;
 } operand;
 
 static operand operand_of(const tg_ir *ir, const tg_node *node, const tg_axes *batch,
@@ -20,6 +23,8 @@ static operand operand_of(const tg_ir *ir, const tg_node *node, const tg_axes *b
     operand x = {node, *batch, *contract, tg_axes_other(&paired, tg_node_rank(node))};
     tg_shape free_shape = tg_ints_pick(&node->type->shape, &x.free);
     x.columns = tg_likely_elements(ir, &free_shape);
+    tg_shape contracted = tg_ints_pick(&node->type->shape, contract);
+    x.depth = tg_likely_elements(ir, &contracted);
     return x;
 }
 
@@ -67,6 +72,20 @@ static bool are_newest_of(tg_ir *ir, const operand *rows, const operand *all)
     return false;
 }
 
+/* Whether the rows lie side by side and the depth far apart, as in the gradient of a weight. Each
+ * step of a tile would then touch another cache line, and all of them in a few sets. */
+static bool is_across_lines(const operand *rows, const operand *columns, int64_t lanes)
+{
+    int last = tg_node_rank(rows->node) - 1;
+    if (tg_ints_find(&rows->free, last) < 0 || !rows->contract.count)
+        return false;
+    tg_dim side_by_side = tg_node_length(rows->node, last);
+    /* Rows that a reshape has joined may also cost a division at each load. */
+    bool is_dear = rows->depth >= DEEP || rows->node->op == TG_OP_RESHAPE;
+    return tg_is_number(side_by_side) && side_by_side % lanes == 0 && is_dear &&
+           columns->columns >= WIDE;
+}
+
 const tg_node *tg_packed_dot(const tg_layout *layout, const tg_node *lhs, const tg_node *rhs,
                              const tg_dot_attrs *dot, bool rhs_is_known)
 {
@@ -84,5 +103,7 @@ const tg_node *tg_packed_dot(const tg_layout *layout, const tg_node *lhs, const 
         rhs = in_panels(ir, &right, right.columns > (double)lanes ? 2 * lanes : lanes);
     else if (left.columns > (double)lanes && tg_is_known(layout, lhs))
         lhs = in_panels(ir, &left, 2 * lanes);
+    if (lhs == left.node && rhs != right.node && is_across_lines(&left, &right, lanes))
+        lhs = in_panels(ir, &left, lanes);
     return tg_ir_dot(ir, lhs, rhs, *dot);
 }

@@ -139,28 +139,33 @@ static int results_per_tile(const tg_convolution *c, const tg_ints *points, int 
     return (int)(points->at[axis] - c->taps.at[axis] + 1);
 }
 
-/* [N, in..., C] as [points..., N, tiles..., C]. An axis of one tap has one point. */
-static const tg_node *transformed_data(const tg_convolution *c, const tg_ints *points,
-                                       const tg_node *x)
+/* [N, in..., C] as [points..., N, tiles..., C]. An axis of one tap has one point. A cotangent has
+ * the lengths of the result, and plays the part of the weights: its tiles do not overlap. */
+static const tg_node *transformed_tiles(const tg_convolution *c, const tg_ints *points,
+                                        const tg_node *x, bool is_cotangent, bool stores_last)
 {
     tg_ir *ir = c->ir;
     for (int i = 0; i < c->spatial; i++) {
         int axis = 2 * i + 1, step = results_per_tile(c, points, i);
         tg_ints before = tg_ints_filled(tg_node_rank(x), 0), after = before;
-        before.at[axis] = c->attrs->before.at[i];
         tg_dim covered = tg_expr_mul(ir, tg_expr_ceil_div(ir, c->lengths.at[i], step), step);
-        after.at[axis] =
-            tg_expr_add(ir, c->attrs->after.at[i], tg_expr_sub(ir, covered, c->lengths.at[i]));
+        after.at[axis] = tg_expr_sub(ir, covered, c->lengths.at[i]);
+        if (!is_cotangent) {
+            before.at[axis] = c->attrs->before.at[i];
+            after.at[axis] = tg_expr_add(ir, after.at[axis], c->attrs->after.at[i]);
+        }
         x = tg_ir_pad(ir, x, tg_ir_scalar(ir, x->type->dtype, 0), before, after);
-        x = tg_ir_window(
-            ir, x,
-            (tg_window_attrs){TG_AXES(axis), TG_INTS(points->at[i]), TG_INTS(step), TG_INTS(1)});
+        tg_ints size = TG_INTS(is_cotangent ? step : points->at[i]);
+        x = tg_ir_window(ir, x, (tg_window_attrs){TG_AXES(axis), size, TG_INTS(step), TG_INTS(1)});
         x = with_axis_moved(ir, x, tg_node_rank(x) - 1, i);
         if (points->at[i] == 1)
             continue;
-        slabs inputs = slabs_of(ir, x, i),
-              values = evaluated(ir, &inputs, (int)points->at[i], data_row);
-        x = stored(ir, tg_ir_concat(ir, values.at, values.count, i));
+        slabs inputs = slabs_of(ir, x, i);
+        slabs values =
+            evaluated(ir, &inputs, (int)points->at[i], is_cotangent ? weight_row : data_row);
+        x = tg_ir_concat(ir, values.at, values.count, i);
+        if (stores_last || i < c->spatial - 1)
+            x = stored(ir, x);
     }
     return x;
 }
@@ -272,11 +277,40 @@ const tg_node *tg_winograd(const tg_convolution *c)
     tg_shape shape = tg_ints_join(&c->taps, &TG_SHAPE(c->inputs, c->outputs));
     const tg_node *weights = tg_ir_reshape(ir, tg_weights_by_tap(c), shape);
     const tg_node *products = tg_packed_dot(
-        c->layout, transformed_data(c, &points, c->x), transformed_weights(c, &points, weights),
+        c->layout, transformed_tiles(c, &points, c->x, false, true),
+        transformed_weights(c, &points, weights),
         &(tg_dot_attrs){TG_AXES(2 * n + 1), TG_AXES(n), batch, batch}, c->weights_are_known);
     const tg_node *fast = transformed_back(c, &points, products);
 
-    const tg_node *direct = tg_ir_reshape(ir, tg_conv_as_sum(c), fast->type->shape);
+    return tg_repaired(ir, fast, tg_ir_reshape(ir, tg_conv_as_sum(c), fast->type->shape));
+}
+
+const tg_node *tg_winograd_of_weights(const tg_convolution *c, const tg_node *cotangent)
+{
+    tg_ir *ir = c->ir;
+    int n = c->spatial;
+    tg_ints points = is_eligible(c) ? choose_points(c) : TG_NO_INTS;
+    if (!points.count)
+        return NULL;
+
+    tg_axes batch = tg_ints_span(0, n), tiles = tg_ints_span(n, 2 * n + 1);
+    /* Packing stores both operands. */
+    const tg_node *data = transformed_tiles(c, &points, c->x, false, false);
+    cotangent = transformed_tiles(c, &points, cotangent, true, false);
+    const tg_node *y = tg_dot_in_slabs(
+        c->layout, tg_ir_dot(ir, data, cotangent, (tg_dot_attrs){tiles, tiles, batch, batch}));
+    for (int axis = 0; axis < n; axis++) {
+        if (points.at[axis] == 1)
+            continue;
+        slabs products = slabs_of(ir, stored(ir, y), axis);
+        slabs taps = interpolated(ir, &products, (int)c->taps.at[axis]);
+        y = tg_ir_concat(ir, taps.at, taps.count, axis);
+    }
+    return y;
+}
+
+const tg_node *tg_repaired(tg_ir *ir, const tg_node *fast, const tg_node *direct)
+{
     const tg_node *is_finite = tg_ir_binary(ir, TG_OP_LT, tg_ir_unary(ir, TG_OP_ABS, fast),
                                             tg_ir_filled(ir, fast->type, INFINITY));
     return tg_ir_select(ir, is_finite, fast, direct);
