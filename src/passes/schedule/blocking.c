@@ -15,7 +15,7 @@ static const double L2_RATE = 48, SHARED_CACHE_RATE = 14, MEMORY_RATE = 6;
 static const double SHARED_CACHE_BYTES = 8 << 20;
 
 /* Each run of neighbouring bytes costs this many more, until the prefetcher has found it. */
-static const double RUN_BYTES = 96;
+static const double RUN_BYTES = 160;
 
 /* A result of symbolic size is taken to have at least FEW_ELEMENTS. */
 static const double FEW_ELEMENTS = 1 << 15, LARGE_ITEM = 1 << 11;

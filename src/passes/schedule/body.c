@@ -56,6 +56,7 @@ static void emit_results(tg_writer *e, int first_term)
         }
     }
     tg_emit_stores(e, values);
+    tg_report_faults(e);
 }
 
 static void emit_in_full(tg_writer *e)
@@ -110,6 +111,7 @@ void tg_emit_tile(tg_writer *e)
         return;
     }
     tg_instr *is_dear = takes_dear_side(e, shortcut);
+    tg_report_faults(e);
     e->settled_values = e->values;
 
     e->values = (tg_map){0};

@@ -303,7 +303,6 @@ static void consider(const chooser *c, tg_nest *nest, const int64_t *strides, tg
 
 static void try_rows(const chooser *c, tg_nest *nest, const int64_t *strides, tg_nest *best)
 {
-    consider(c, nest, strides, best);
     for (nest->rows = nest->outer_count - 1; nest->rows >= 0; nest->rows--) {
         tg_loop *rows = &nest->at[nest->rows];
         int unit = rows->copies;
@@ -328,10 +327,15 @@ static void try_tiles(const chooser *c, tg_nest *nest, tg_nest *best)
             continue;
         const int64_t *strides = lane_strides(c, loop);
         loop->lanes = c->lanes;
-        do {
-            try_rows(c, nest, strides, best);
-            loop->copies *= 2;
-        } while (loop->copies <= TG_MAX_COPIES / 2 && tile_fits(c, nest) && step_fits(c, loop));
+        /* A wider tile comes before a taller one that is no better, since it makes fewer streams.
+         */
+        for (int taller = 0; taller < 2; taller++) {
+            loop->copies = 1;
+            do {
+                (taller ? try_rows : consider)(c, nest, strides, best);
+                loop->copies *= 2;
+            } while (loop->copies <= TG_MAX_COPIES / 2 && tile_fits(c, nest) && step_fits(c, loop));
+        }
         loop->copies = loop->lanes = 1;
     }
 }
@@ -344,8 +348,7 @@ static int64_t period_of(const chooser *c, int along, const tg_term *test)
     for (int64_t period = 2; period <= SELECTING_AXIS; period++) {
         tg_dim later = tg_expr_add(c->ir, axis->variable, period);
         bool spans_axis = period == axis->extent && test->axes == 1U << along;
- if (spans_axis ||
-            tg_expr_substitute(c->ir, condition, axis->variable, later) == condition)
+        if (spans_axis || tg_expr_substitute(c->ir, condition, axis->variable, later) == condition)
             return period;
     }
     return 0;
@@ -360,7 +363,8 @@ static void unroll_selecting_axes(const chooser *c, tg_nest *nest)
         TG_EACH (entry, c->formula->terms) {
             const tg_term *term = *entry, *test = term->in[0];
             if (term->kind == TG_TERM_APPLY && term->op == TG_OP_SELECT &&
-                test->kind == TG_TERM_HOLDS && test->axes & tg_loop_axes(loop) && loop->axes.count == 1)
+                test->kind == TG_TERM_HOLDS && test->axes & tg_loop_axes(loop) &&
+                loop->axes.count == 1)
                 conditions[period_of(c, (int)loop->axes.at[0], test)]++;
         }
         for (int period = SELECTING_AXIS; period > 1 && !loop->period; period--)
@@ -394,6 +398,9 @@ static int lanes_for(const tg_target *target, const tg_formula *formula)
         if (tg_dtype_is((*term)->dtype, TG_INEXACT) && size > widest_float)
             widest_float = size;
     }
+    /* Narrowing fills a register only from two. */
+    if (widest_float > 4 && !formula->reduction && tg_dtype_size(formula->value->dtype) <= 4)
+        widest_float = 4;
     return target->vector_bytes / (int)(widest_float ? widest_float : widest);
 }
 

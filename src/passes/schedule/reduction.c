@@ -49,6 +49,7 @@ static void accumulate(const reducer *r, tg_instr **sums)
         *sum = has_lanes_inside(e) ? tg_do_select(e->b, tg_live_mask(e), next, *sum) : next;
         sum += r->slots;
     }
+    tg_report_faults(e);
 }
 
 static void emit_trip(const reducer *r, int loop, tg_instr **sums)

@@ -35,6 +35,8 @@ static tg_shortcut last_mask(tg_ir *ir, const tg_formula *formula)
     tg_shortcut last = {0};
     TG_EACH (entry, formula->terms) {
         const tg_term *term = *entry;
+        if (term->kind == TG_TERM_CHECK)
+            return (tg_shortcut){0}; /* bad data is a fault even where it is masked */
         dear[term->id] = is_dear(term);
         for (int i = 0; i < term->in_count; i++)
             dear[term->id] |= dear[term->in[i]->id];

@@ -116,15 +116,24 @@ static tg_instr *emit_apply(tg_writer *e, const tg_term *term)
 
 static tg_instr *emit_check(tg_writer *e, const tg_term *term)
 {
-    tg_instr *is_bad = tg_emit_term(e, term->in[1]);
+    tg_instr *is_bad = tg_emit_term(e, term->in[1]), **any_bad = &e->suspicions[term->bits];
     if (is_bad->type.lanes > 1)
         is_bad = tg_do_binary(e->b, TG_OP_AND, is_bad, tg_live_mask(e));
-    if (!tg_instr_is_int(is_bad, 0)) {
+    *any_bad = *any_bad ? tg_do_binary(e->b, TG_OP_OR, *any_bad, is_bad) : is_bad;
+    return tg_emit_term(e, term->in[0]);
+}
+
+void tg_report_faults(tg_writer *e)
+{
+    for (int fault = 0; fault < TG_COUNT_OF(e->suspicions); fault++) {
+        tg_instr *is_bad = e->suspicions[fault];
+        e->suspicions[fault] = NULL;
+        if (!is_bad || tg_instr_is_int(is_bad, 0))
+            continue;
         tg_begin_if(e->b, tg_emit_across_lanes(e, TG_OP_OR, is_bad));
-        tg_do_store(e->b, e->fault, tg_do_bits(e->b, TG_SCALAR_OF(TG_I32), term->bits), NULL);
+        tg_do_store(e->b, e->fault, tg_do_bits(e->b, TG_SCALAR_OF(TG_I32), (uint64_t)fault), NULL);
         tg_end(e->b);
     }
-    return tg_emit_term(e, term->in[0]);
 }
 
 static tg_instr *compute_term(tg_writer *e, const tg_term *term)

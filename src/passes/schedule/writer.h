@@ -3,6 +3,7 @@
 #define TG_PASSES_SCHEDULE_WRITER_H
 
 #include "ir/loop_build.h"
+#include "passes/schedule/schedule.h"
 #include "passes/schedule/stage.h"
 
 /* Where the elements of a tensor, or of a box of it, lie: densely, from `origin` on. */
@@ -41,10 +42,11 @@ typedef struct {
     int lanes;
     tg_dim live;
 
-    tg_map values;          /* of this tile, by term and position */
-    tg_map settled_values;  /* the same from before the branch that is being written */
-    tg_map lookups;         /* the variable that stands for an instruction's value */
-    TG_VEC(tg_dim) varying; /* variables that differ from lane to lane */
+    tg_map values;         /* of this tile, by term and position */
+    tg_map settled_values; /* the same from before the branch that is being written */
+    tg_map lookups;        /* the variable that stands for an instruction's value */
+    tg_instr *suspicions[TG_FAULT_COUNT]; /* the lanes with each fault, since the last report */
+    TG_VEC(tg_dim) varying;               /* variables that differ from lane to lane */
 } tg_writer;
 
 /* tile.c: moving about within a tile. */
@@ -64,6 +66,7 @@ tg_dim tg_open_loop(tg_writer *e, tg_dim limit, tg_dim from, tg_dim to);
 /* values.c: terms and expressions at the current element. */
 tg_instr *tg_emit_term(tg_writer *e, const tg_term *term);
 void tg_define_term(tg_writer *e, const tg_term *term, tg_instr *value);
+void tg_report_faults(tg_writer *e); /* before the block that computed the terms ends */
 tg_dim tg_expr_here(tg_writer *e, tg_dim value);
 tg_dim tg_uniform_part(tg_writer *e, tg_dim value); /* with each varying variable at 0 */
 tg_instr *tg_emit_holds(tg_writer *e, tg_dim at_least_zero);
