@@ -51,11 +51,12 @@ static void check_run(trial *t, const char *way, tg_status status, const char *m
                              t->signature->outputs[i].name, found, expected.at[j]);
         }
     }
-    for (int i = 0; i < t->signature->input_count; i++)
+    for (int i = 0; i < t->signature->input_count; i++) {
+        const void *now = t->inputs[i].data, *before = tg_data(t->given->inputs[i]);
         ck_assert_msg(t->signature->inputs[i].partner >= 0 ||
-                          !memcmp(t->inputs[i].data, tg_data(t->given->inputs[i]),
-                                  tg_buffer_bytes(&t->inputs[i])),
+                          (now && !memcmp(now, before, tg_buffer_bytes(&t->inputs[i]))),
                       "%s: input %d was written", way, i);
+    }
     refill(t);
 }
 
@@ -127,6 +128,7 @@ static void check_object(trial *t, const tg_threads *pool)
 
     size_t bytes = workspace_bytes(args, pool->count);
     unsigned char *workspace = aligned_alloc(64, bytes + GUARD), guard[GUARD];
+    ck_assert_ptr_nonnull(workspace);
     memset(workspace, DIRT, bytes + GUARD);
     int code = run(args, workspace, pool);
     ck_assert_mem_eq(workspace + bytes, memset(guard, DIRT, GUARD), GUARD);

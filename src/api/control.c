@@ -161,7 +161,7 @@ static tg_status record(const char *name, recording r, tg_tensor **first, int fi
     tg_status status = tg_graph_try(g, name, record_in_scope, &r);
     if (g)
         g->body_depth = depth;
-    if (r.outer_token && (status || !r.is_impure))
+    if (g && r.outer_token && (status || !r.is_impure))
         set_token(g, r.outer_token);
     for (int i = 0; first && i < first_count; i++)
         first[i] = status ? NULL : tg_keep(r.results[i]);

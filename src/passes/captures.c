@@ -55,7 +55,7 @@ static const tg_node *recaptured(recapture *r)
     return tg_ir_node(r->ir, r->node->op, &attrs, r->operands.at, r->operands.count);
 }
 
-static const tg_region *sink_within(void *constants, const tg_region *region);
+static const tg_region *sink_within(void *data, const tg_region *region);
 
 /* NOLINTNEXTLINE(misc-no-recursion): only as deep as regions nest */
 static const tg_node *sink_into(void *data, const tg_node *original, const tg_node *node)

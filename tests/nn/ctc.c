@@ -16,9 +16,10 @@ static bool spells_labels(const sample *s, int path)
     int spelled = 0;
     for (int frame = 0, previous = -1; frame < s->frames; frame++, path /= CLASSES) {
         int class = path % CLASSES;
-        if (class != previous && class != s->blank &&
-            (spelled == s->label_count || s->labels[spelled++] != class))
+        bool is_new = class != previous && class != s->blank;
+        if (is_new && (spelled == s->label_count || s->labels[spelled] != class))
             return false;
+        spelled += is_new;
         previous = class;
     }
     return spelled == s->label_count;

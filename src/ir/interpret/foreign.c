@@ -63,11 +63,11 @@ void tg_compute_call_c(tg_arena *arena, const tg_array *out, const tg_array *in,
         types[count] = passing == TG_PASS_VALUE ? scalar_types[array.dtype] : &ffi_type_pointer;
         arguments[count] = passing == TG_PASS_VALUE ? pointers[count] : (void *)&pointers[count];
     }
-    const tg_array *returned = count < call->passing.count ? out++ : NULL;
-    ffi_cif interface =
-        prepare(returned ? scalar_types[returned->dtype] : &ffi_type_void, types, count);
+    bool returns = count < call->passing.count;
+    ffi_cif interface = prepare(returns ? scalar_types[out->dtype] : &ffi_type_void, types, count);
     call_into(&interface, tg_address_of(&call->function), arguments,
-              returned ? returned->blob->bytes : NULL, returned ? returned->blob->size : 0);
+              returns ? out->blob->bytes : NULL, returns ? out->blob->size : 0);
+    out += returns;
     if (call->impure)
         memset(out->blob->bytes, 0, out->blob->size);
 }

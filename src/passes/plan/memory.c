@@ -188,9 +188,11 @@ static void add_step(planner *p, const tg_node *node)
     if (!copies_onto_itself(&step))
         TG_PUSH(arena, p->plan.steps, step);
 
-    for (int i = 0; i < step.tensors.count - node->in_count; i++)
-        if (i >= results.count || position(p, results.at[i]) < 0)
-            release(p, step.tensors.at[node->in_count + i]);
+    TG_EACH (place, step.tensors) {
+        int64_t result = place - step.tensors.at - node->in_count;
+        if (result >= results.count || (result >= 0 && position(p, results.at[result]) < 0))
+            release(p, *place);
+    }
     for (int i = 0; i < node->in_count; i++) {
         int at = position(p, node->in[i]);
         if (--p->flow.order.uses[at] == 0 && !p->bequeathed[at])
