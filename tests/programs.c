@@ -131,7 +131,8 @@ static void check_object(trial *t, const tg_threads *pool)
     ck_assert_ptr_nonnull(workspace);
     memset(workspace, DIRT, bytes + GUARD);
     int code = run(args, workspace, pool);
-    ck_assert_mem_eq(workspace + bytes, memset(guard, DIRT, GUARD), GUARD);
+    memset(guard, DIRT, GUARD);
+    ck_assert_mem_eq(workspace + bytes, guard, GUARD);
     TG_EACH (field, layout.states) {
         const tg_buffer *input = &t->inputs[field->pair.input];
         memcpy(input->data, state + field->offset, tg_buffer_bytes(input));
