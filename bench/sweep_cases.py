@@ -19,6 +19,7 @@ FLOATS: Dtypes = [torch.float32, torch.float64]
 WITH_COMPLEX: Dtypes = [*FLOATS, torch.complex64]
 EVERY_KIND: Dtypes = [*WITH_COMPLEX, torch.complex128, torch.float16, torch.bfloat16, torch.int32]
 DROP = "drop_axes"
+KEY = torch.tensor(7, dtype=torch.uint64)
 
 
 @dataclass(frozen=True)
@@ -110,6 +111,13 @@ def deforming(r: Draw, large: bool) -> Arguments:
     return x, r.plain([1, 18, n, n]), 1, r.plain([1, 9, n, n]), weight, None, {"padding": [1]}
 
 
+def aligning(r: Draw, large: bool) -> Arguments:
+    frames, samples, classes, labels = (200, 16, 32, 40) if large else (16, 2, 8, 4)
+    targets = r.between(1, classes - 1, [samples, labels], torch.int64)
+    lengths = (torch.full([samples], length) for length in (frames, labels))
+    return r.plain([frames, samples, classes]).log_softmax(2), targets, *lengths, {}
+
+
 def attending(causal: str, one_query: bool = False) -> Drawer:
     def draw(r: Draw, large: bool) -> Arguments:
         heads, keys, depth = (8, 256, 64) if large else (2, 16, 16)
@@ -175,9 +183,8 @@ def by_axis(
 
 
 def random_numbers(name: str, dtypes: Dtypes, peer: Peer, *rest: Any) -> Timed:
-    key = torch.tensor(7, dtype=torch.uint64)
     return Timed(
-        name, lambda r, large: (key, r.dtype, [side(large)] * 2, *rest), peer, dtypes, False
+        name, lambda r, large: (KEY, r.dtype, [side(large)] * 2, *rest), peer, dtypes, False
     )
 
 
@@ -407,10 +414,43 @@ LAYERS = [
     timed("adaptive_avg_pool1d", image_and([100], axes=1)),
     timed("adaptive_avg_pool2d", image_and([5, 5])),
     timed("adaptive_avg_pool2d:global", image_and([1, 1])),
+    timed("ctc_loss", aligning),
     resampling("nearest", "nearest", resize("nearest")),
     resampling("nearest:exact", "nearest_exact", resize("nearest-exact")),
     resampling("linear", "linear", resize("bilinear")),
     resampling("cubic", "cubic", resize("bicubic")),
 ]
 
-TIMED = [*ELEMENTWISE, *MOVES, *SUMS, *LAYERS]
+RANDOM = [
+    random_numbers(
+        "random_uniform", FLOATS, lambda _, dtype, shape: torch.rand(shape, dtype=dtype)
+    ),
+    random_numbers(
+        "random_bits",
+        [torch.int32],
+        lambda _, dtype, shape: torch.empty(shape, dtype=dtype).random_(),
+    ),
+    random_numbers(
+        "random_integers",
+        [torch.int32],
+        lambda _, d, shape, *ends: torch.randint(*ends, shape, dtype=d),
+        0,
+        1000,
+    ),
+    Timed(
+        "random_normal",
+        lambda r, large: (KEY, square(r, large)),
+        lambda _, x: torch.randn_like(x),
+        FLOATS,
+        False,
+    ),
+    Timed(
+        "random_bernoulli",
+        lambda r, large: (KEY, square(r, large).sigmoid(), [side(large)] * 2),
+        lambda _, p, __: p.bernoulli().bool(),
+        FLOATS,
+        False,
+    ),
+]
+
+TIMED = [*ELEMENTWISE, *MOVES, *SUMS, *LAYERS, *RANDOM]

@@ -8,6 +8,7 @@
 #include "api/handle.h"
 #include "api/tuple.h"
 #include "ir/build.h"
+#include "tgraph/shape.h"
 #include "tgraph/tensor.h"
 
 typedef struct recording recording;
@@ -107,6 +108,19 @@ static void add_roots(recording *r, tg_tensor *const *tensors, int count)
         if (!tensors[i])
             tg_fail(TG_ERR_ARG, "a callback left its result %d NULL", i);
         TG_PUSH(r->arena, r->body.roots, hold(r, value_of(r, tensors[i])));
+    }
+}
+
+/* Broadcasting may spell a length otherwise than the first value does. Each run checks it. */
+static void respell_carried(recording *r, tg_tensor **next, int count)
+{
+    for (int i = 0; i < count; i++) {
+        tg_shape found = tg_shape_of(next[i]), wanted = r->body.arguments.at[i]->type->shape;
+        bool fits = found.count == wanted.count && !tg_ints_equal(&found, &wanted);
+        for (int axis = 0; fits && axis < found.count; axis++)
+            fits = tg_may_be_equal(&r->g->ir, found.at[axis], wanted.at[axis]);
+        if (fits)
+            next[i] = tg_expect_shape(next[i], wanted);
     }
 }
 
@@ -249,6 +263,7 @@ static void record_while(recording *r)
 
     tg_tensor **next = tensors_for(r, r->body.arguments.at, call->count);
     call->body(next, call->context);
+    respell_carried(r, next, call->count);
     tg_value *token = end_callback(r);
     add_roots(r, next, call->count);
     carry_token(r, token);
@@ -313,6 +328,7 @@ static void record_scan(recording *r)
     tg_tensor **next = tensors_for(r, r->body.arguments.at, given->carried_count);
     tg_tensor **outputs = TG_NEW(r->arena, tg_tensor *, given->output_count);
     call->body(next, tensors_for(r, rows.at, rows.count), outputs, call->context);
+    respell_carried(r, next, given->carried_count);
     tg_value *token = end_callback(r);
     add_roots(r, next, given->carried_count);
     carry_token(r, token);

@@ -224,9 +224,35 @@ START_TEST(a_check_fails_unless_every_condition_holds)
 }
 END_TEST
 
+static void add_pair(tg_tensor **carried, tg_tensor *const *rows, tg_tensor **outputs,
+                     void *context)
+{
+    (void)rows, (void)outputs, (void)context;
+    carried[0] = tg_add(carried[0], VECTOR(TG_F32, 1, 2));
+}
+
+START_TEST(a_carried_length_may_meet_a_plain_number)
+{
+    tg_tensor *x = tg_input(graph, "x", TG_F32, TG_SHAPE(tg_symbol(graph, "n")));
+    tg_scan(graph, &(tg_scan_arguments){.carried = &x, .carried_count = 1, .steps = 3}, add_pair,
+            NULL);
+    tg_output(graph, "y", x);
+    tg_program *program = tg_compile(graph, NULL);
+    float in[3] = {0}, out[3];
+    for (int n = 3; n >= 2; n--) {
+        tg_status status = tg_program_run(program, &(tg_buffer){in, TG_F32, TG_SHAPE(n)},
+                                          &(tg_buffer){out, TG_F32, TG_SHAPE(n)}, NULL);
+        ck_assert_int_eq(status, n == 2 ? TG_OK : TG_ERR_SHAPE);
+    }
+    ck_assert_float_eq(out[1], 6);
+    tg_program_free(program);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     use_graph(tests);
+    tcase_add_test(tests, a_carried_length_may_meet_a_plain_number);
     use_folder(tests);
     tcase_add_loop_test(tests, only_the_chosen_branch_runs, 0, 2);
     tcase_add_loop_test(tests, a_while_loop_runs_as_long_as_its_condition_holds, 0, SIZE_COUNT);

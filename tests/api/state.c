@@ -223,9 +223,23 @@ START_TEST(bad_pairs_and_buffers_are_refused)
 }
 END_TEST
 
+START_TEST(an_empty_update_of_a_symbolic_tensor_compiles)
+{
+    tg_dim n = tg_symbol(graph, "n");
+    tg_tensor *x = tg_input(graph, "x", TG_F32, TG_SHAPE(n, n, n));
+    tg_tensor *offsets[] = {tg_input(graph, "at", TG_I64, TG_SCALAR_SHAPE), NULL, NULL};
+    tg_tensor *nothing = tg_zeros(graph, TG_F32, TG_SHAPE(2, 0, 2));
+    tg_output(graph, "y", tg_update_slice(x, nothing, TG_INTS(0, 0, 0), offsets));
+    tg_program *program = tg_compile(graph, NULL);
+    ck_assert_msg(program, "%s", tg_graph_error(graph));
+    tg_program_free(program);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     use_graph(tests);
+    tcase_add_test(tests, an_empty_update_of_a_symbolic_tensor_compiles);
     use_folder(tests);
     tcase_add_loop_test(tests,
                         a_state_that_is_read_elsewhere_than_it_is_written_keeps_its_old_value, 0,

@@ -44,6 +44,10 @@ void tg_generate_update_slice(tg_generator *g)
     tg_ir *ir = g->ir;
     const tg_shape *whole = &g->node->type->shape, *part = &g->node->in[1]->type->shape;
     tg_ints start = checked_start(g);
+    if (tg_ints_find(part, 0) >= 0) {
+        g->schedule.task_count = g->node->in_count > FIRST_OFFSET;
+        return;
+    }
     int outer_count = part->count ? part->count - 1 : 0;
     while (outer_count && part->at[outer_count] == whole->at[outer_count])
         outer_count--;
