@@ -202,6 +202,8 @@ typedef enum {
     TG_HALF_PIXEL,    /**< u = (o + 0.5) * n / m - 0.5. */
     TG_ALIGN_CORNERS, /**< u = o * (n - 1) / (m - 1), or 0 if m = 1. */
     TG_ASYMMETRIC,    /**< u = o * n / m. */
+    TG_CENTRED,       /**< Half-pixel, but with the centres aligned, which a `scale` may part. */
+    TG_CROP,          /**< Evenly from first * (n - 1) to last * (n - 1), or midway if m = 1. */
 } tg_coordinates;
 
 /** How the value at u is found. Except in Lanczos, an index past an edge reads that edge. */
@@ -209,7 +211,7 @@ typedef enum {
     TG_NEAREST,           /**< Element floor(o * n / m), whatever the coordinates. */
     TG_NEAREST_EXACT,     /**< Element floor((o + 0.5) * n / m), whatever the coordinates. */
     TG_LINEAR,            /**< A blend of two neighbours: bilinear, on two axes. */
-    TG_CUBIC,             /**< Four taps of the cubic with coefficient -0.75. May overshoot. */
+    TG_CUBIC,             /**< Four taps of a cubic. May overshoot. */
     TG_LANCZOS3,          /**< Six taps. Those outside x are dropped, and the rest rescaled. */
     TG_NEAREST_FLOOR,     /**< Element floor(u). */
     TG_NEAREST_CEIL,      /**< Element ceil(u). */
@@ -222,9 +224,14 @@ typedef struct {
     tg_coordinates coordinates;
     /** For each length of `size`, what stands for m / n in the coordinates, if not that ratio. */
     double scale[TG_MAX_RANK];
+    double cubic_coefficient; /**< By default -0.75. */
+    bool antialias;           /**< Widens a filter by the factor that an axis shrinks by. */
+    bool exclude_outside;     /**< Treats the taps outside x as Lanczos does. */
+    /** For TG_CROP: its ends for each length of `size`, and the value where u is outside x. */
+    double first[TG_MAX_RANK], last[TG_MAX_RANK], outside;
 } tg_interpolate_options;
 
-/** Resamples the last axes of x to the lengths in `size`, each on its own, without antialiasing.
+/** Resamples the last axes of x to the lengths in `size`, each on its own.
  *  Every length must be at least 1, before and after. */
 TG_API TG_NODISCARD tg_tensor *tg_interpolate(tg_tensor *x, tg_shape size,
                                               const tg_interpolate_options *options);

@@ -4,6 +4,7 @@
 #define MEMBER(op, member) \
     #member, offsetof(tg_##op##_attrs, member), sizeof(((tg_##op##_attrs *)0)->member)
 #define FIELD(op, member, kind) {MEMBER(op, member), TG_FIELD_##kind}
+#define RARE(op, member) {MEMBER(op, member), TG_FIELD_DOUBLE, .is_rare = true}
 #define CHOICE(op, member, names) {MEMBER(op, member), TG_FIELD_ENUM, names}
 #define FIELDS(op, ...)                                                        \
     static const tg_field op##_fields[] = {__VA_ARGS__};                       \
@@ -21,7 +22,8 @@
 static const char *const scatter_modes[] = {"replace", "add", "mul", "maximum", "minimum", NULL};
 static const char *const causal_names[] = {"none", "top_left", "bottom_right", NULL};
 static const char *const undefined_names[] = {"zero_if_blind", "nan", "zero", NULL};
-static const char *const coordinate_names[] = {"half_pixel", "align_corners", "asymmetric", NULL};
+static const char *const coordinate_names[] = {"half_pixel", "align_corners", "asymmetric",
+                                               "centred",    "crop",          NULL};
 static const char *const interpolation_names[] = {
     "nearest",      "nearest_exact",     "linear",          "cubic", "lanczos3", "nearest_floor",
     "nearest_ceil", "nearest_half_down", "nearest_half_up", NULL};
@@ -91,5 +93,8 @@ FIELDS(avg_pool, SLIDING_FIELDS, FIELD(avg_pool, exclude_padding, BOOL));
 FIELDS(adaptive_pool, FIELD(adaptive_pool, size, DIMS));
 FIELDS(interpolate, FIELD(interpolate, axis, INT), FIELD(interpolate, length, DIM),
        CHOICE(interpolate, mode, interpolation_names),
-       CHOICE(interpolate, coordinates, coordinate_names), FIELD(interpolate, scale, DOUBLE));
+       CHOICE(interpolate, coordinates, coordinate_names), FIELD(interpolate, scale, DOUBLE),
+       RARE(interpolate, cubic_coefficient), FIELD(interpolate, antialias, BOOL),
+       FIELD(interpolate, exclude_outside, BOOL), RARE(interpolate, first), RARE(interpolate, last),
+       RARE(interpolate, outside));
 FIELDS(ctc, FIELD(ctc, blank, INT), FIELD(ctc, zero_infinity, BOOL));

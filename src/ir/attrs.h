@@ -276,7 +276,9 @@ typedef struct {
     tg_dim length;
     tg_interpolation mode;
     tg_coordinates coordinates;
-    double scale;
+    double scale, cubic_coefficient;
+    bool antialias, exclude_outside;
+    double first, last, outside;
 } tg_interpolate_attrs;
 
 /* A node keeps only the member that its op uses. */

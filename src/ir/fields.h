@@ -26,6 +26,7 @@ typedef struct {
     size_t offset, size;
     tg_field_kind kind;
     const char *const *names; /* of an enum's values, ended by NULL */
+    bool is_rare;             /* a double that text leaves out when it is 0 */
 } tg_field;
 
 typedef struct tg_fields {

@@ -160,7 +160,7 @@ static void check_attributes_given(const call *c)
     for (int i = 0; i < fields->count; i++) {
         tg_field_kind kind = fields->at[i].kind;
         bool optional = kind == TG_FIELD_INTS || kind == TG_FIELD_DIMS || kind == TG_FIELD_BOOL ||
-                        kind == TG_FIELD_FUNCTION;
+                        kind == TG_FIELD_FUNCTION || fields->at[i].is_rare;
         if (!optional && !(c->given >> i & 1))
             tg_fail(TG_ERR_FORMAT, "%s needs the attribute %s", tg_op_text(c->op),
                     fields->at[i].name);

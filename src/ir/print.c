@@ -144,6 +144,8 @@ static bool goes_without_saying(const tg_node *node, const tg_field *field)
 {
     if (field->kind == TG_FIELD_INTS || field->kind == TG_FIELD_DIMS)
         return !TG_FIELD(const tg_ints, node->attrs, field).count;
+    if (field->is_rare)
+        return !memcmp(&TG_FIELD(const char, node->attrs, field), &(uint64_t){0}, field->size);
     if (field->kind == TG_FIELD_FUNCTION)
         return !*TG_FIELD(const tg_function, node->attrs, field).name;
     if (field->kind == TG_FIELD_BOOL)

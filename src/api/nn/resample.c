@@ -86,8 +86,12 @@ static const tg_node *build_interpolate(tg_ir *ir, const tg_node **in, const tg_
 
     const tg_node *x = tg_ir_cast(ir, in[0], tg_working_dtype(dtype));
     for (int i = args->size->count - 1; i >= 0; i--) {
-        tg_interpolate_attrs resample = {first + i, args->size->at[i], options->mode,
-                                         options->coordinates, options->scale[i]};
+        tg_interpolate_attrs resample = {first + i,          args->size->at[i],
+                                         options->mode,      options->coordinates,
+                                         options->scale[i],  options->cubic_coefficient,
+                                         options->antialias, options->exclude_outside,
+                                         options->first[i],  options->last[i],
+                                         options->outside};
         x = tg_ir_node(ir, call->op, &resample, &x, 1);
     }
     return tg_ir_cast(ir, x, dtype);

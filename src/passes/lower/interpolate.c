@@ -29,26 +29,49 @@ static tg_interpolate_attrs in_general_form(tg_interpolate_attrs resample)
     return resample;
 }
 
+/* m, or what the scale makes of the length, which may be a fraction. */
+static const tg_node *scaled_length(tg_ir *ir, const tg_interpolate_attrs *resample,
+                                    const tg_node *n)
+{
+    return resample->scale ? scaled(ir, n, resample->scale) : length_as(ir, n, resample->length);
+}
+
 typedef struct {
     const tg_node *top, *bottom;
 } ratio;
 
+static const tg_node *quotient(tg_ir *ir, ratio u)
+{
+    return over(ir, u.top, u.bottom);
+}
+
+/* Evenly from first * (n - 1) to last * (n - 1). A lone output lies that `share` of the way. */
+static ratio between(tg_ir *ir, const tg_node *o, tg_dim length, double first, double last,
+                     double share)
+{
+    const tg_node *one = number(ir, o, 1),
+                  *steps = shifted(ir, length_as(ir, o, tg_node_length(o, 0)), -1);
+    o = tg_ir_select(ir, less(ir, steps, one), number(ir, o, share), o);
+    steps = maximum(ir, steps, one);
+    const tg_node *place = plus(ir, scaled(ir, steps, first), scaled(ir, o, last - first));
+    return (ratio){times(ir, place, shifted(ir, length_as(ir, o, length), -1)), steps};
+}
+
 static ratio coordinates(tg_ir *ir, const tg_interpolate_attrs *resample, tg_dim length)
 {
     const tg_node *o = positions(ir, TG_F64, TG_SHAPE(resample->length), 0);
-    const tg_node *n = length_as(ir, o, length);
-    const tg_node *m =
-        resample->scale ? scaled(ir, n, resample->scale) : length_as(ir, o, resample->length);
+    const tg_node *n = length_as(ir, o, length), *m = scaled_length(ir, resample, n);
+    if (resample->coordinates == TG_CENTRED)
+        o = plus(ir, o, scaled(ir, minus(ir, m, length_as(ir, o, resample->length)), 0.5));
     switch (resample->coordinates) {
-    case TG_HALF_PIXEL:
-        return (ratio){minus(ir, times(ir, shifted(ir, o, 0.5), n), scaled(ir, m, 0.5)), m};
-    case TG_ALIGN_CORNERS: {
-        const tg_node *one = number(ir, m, 1), *spans = less(ir, one, m);
-        return (ratio){tg_ir_select(ir, spans, times(ir, o, shifted(ir, n, -1)), number(ir, m, 0)),
-                       tg_ir_select(ir, spans, shifted(ir, m, -1), one)};
-    }
-    default:
+    case TG_ASYMMETRIC:
         return (ratio){times(ir, o, n), m};
+    case TG_ALIGN_CORNERS:
+        return between(ir, o, length, 0, 1, 0);
+    case TG_CROP:
+        return between(ir, o, length, resample->first, resample->last, 0.5);
+    default:
+        return (ratio){minus(ir, times(ir, shifted(ir, o, 0.5), n), scaled(ir, m, 0.5)), m};
     }
 }
 
@@ -59,31 +82,24 @@ static const tg_node *take(tg_ir *ir, const tg_node *x, int axis, const tg_node 
     tg_dtype dtype = tg_position_dtype(ir, length);
     const tg_node *indices = tg_ir_cast(ir, clamped(ir, places, length), dtype);
 
-    tg_shape shape = x->type->shape;
-    tg_gather_attrs gather = {tg_ints_span(0, shape.count)};
-    shape.at[axis] = tg_node_length(places, 0);
-    gather.follows.at[axis] = -1;
-    const tg_node *in[] = {x, tg_ir_broadcast(ir, indices, shape, TG_AXES(axis))};
+    tg_shape shape = {0};
+    tg_gather_attrs gather = {0};
+    for (int i = 0; i < tg_node_rank(x); i++) {
+        tg_ints_push(&gather.follows, i == axis ? -1 : shape.count);
+        shape = tg_ints_join(&shape,
+                             i == axis ? &places->type->shape : &TG_SHAPE(tg_node_length(x, i)));
+    }
+    tg_axes axes = tg_ints_span(axis, axis + tg_node_rank(places));
+    const tg_node *in[] = {x, tg_ir_broadcast(ir, indices, shape, axes)};
     return tg_ir_node(ir, TG_OP_GATHER, &gather, in, 2);
 }
 
-/* The weight of the tap at floor(u) + tap, from its distance t to u. */
-typedef const tg_node *tap_weight(tg_ir *ir, const tg_node *t, int tap);
-
-static const tg_node *linear_weight(tg_ir *ir, const tg_node *t, int tap)
+static const tg_node *cubic_weight(tg_ir *ir, const tg_node *t, double a)
 {
-    (void)tap;
-    return minus(ir, number(ir, t, 1), t);
-}
-
-static const tg_node *cubic_weight(tg_ir *ir, const tg_node *t, int tap)
-{
-    static const double inner[] = {1.25, -2.25, 0, 1}, outer[] = {-0.75, 3.75, -6, 3};
-    const double *coefficients = tap == 0 || tap == 1 ? inner : outer;
-    const tg_node *sum = number(ir, t, coefficients[0]);
-    for (int i = 1; i < TG_COUNT_OF(inner); i++)
-        sum = shifted(ir, times(ir, sum, t), coefficients[i]);
-    return sum;
+    const tg_node *inner = shifted(ir, times(ir, shifted(ir, scaled(ir, t, a + 2), -1), t), -1);
+    const tg_node *outer = scaled(ir, times(ir, shifted(ir, t, -2), shifted(ir, t, -2)), a);
+    return times(ir, shifted(ir, t, -1),
+                 tg_ir_select(ir, less(ir, t, number(ir, t, 1)), inner, outer));
 }
 
 static const tg_node *sinc(tg_ir *ir, const tg_node *t)
@@ -93,40 +109,62 @@ static const tg_node *sinc(tg_ir *ir, const tg_node *t)
                         over(ir, tg_ir_unary(ir, TG_OP_SIN, angle), angle));
 }
 
-static const tg_node *lanczos3_weight(tg_ir *ir, const tg_node *t, int tap)
+/* The distance from which a filter gives no weight. */
+static int radius_of(tg_interpolation mode)
 {
-    (void)tap;
+    if (mode == TG_LINEAR)
+        return 1;
+    return mode == TG_CUBIC ? 2 : 3;
+}
+
+static const tg_node *weight_at(tg_ir *ir, const tg_interpolate_attrs *resample, const tg_node *t)
+{
+    double a = resample->cubic_coefficient;
+    t = minimum(ir, t, number(ir, t, radius_of(resample->mode)));
+    if (resample->mode == TG_LINEAR)
+        return minus(ir, number(ir, t, 1), t);
+    if (resample->mode == TG_CUBIC)
+        return cubic_weight(ir, t, a ? a : -0.75);
     return times(ir, sinc(ir, t), sinc(ir, scaled(ir, t, 1.0 / 3)));
 }
 
-typedef struct {
-    tap_weight *weight;
-    int radius;         /* the taps are 1 - radius .. radius */
-    bool drops_outside; /* else a tap past an edge reads that edge */
-} filter;
+static bool drops_outside(const tg_interpolate_attrs *resample)
+{
+    return resample->exclude_outside || resample->mode == TG_LANCZOS3;
+}
+
+/* The weights of the taps at `places`, whose distances from u are multiplied by `closeness`.
+ * Distances are taken before the division, where a large coordinate would cost them digits. */
+static const tg_node *tap_weights(tg_ir *ir, const tg_interpolate_attrs *resample, tg_dim length,
+                                  ratio u, const tg_node *places, const tg_node *closeness)
+{
+    const tg_node *offset = over(ir, minus(ir, u.top, times(ir, places, u.bottom)), u.bottom);
+    const tg_node *t = times(ir, tg_ir_unary(ir, TG_OP_ABS, offset), closeness);
+    const tg_node *weights = weight_at(ir, resample, t);
+    if (!drops_outside(resample))
+        return weights;
+    return tg_ir_select(ir, equal(ir, places, clamped(ir, places, length)), weights,
+                        number(ir, t, 0));
+}
 
 enum { MOST_TAPS = 6 };
 
-/* Distances are taken before the division, where a large coordinate would cost them digits. */
-static const tg_node *blend(tg_ir *ir, const tg_node *x, int axis, ratio exact, filter f)
+static const tg_node *blend(tg_ir *ir, const tg_interpolate_attrs *resample, const tg_node *x,
+                            ratio exact)
 {
-    const tg_node *u = over(ir, exact.top, exact.bottom);
+    const tg_node *u = quotient(ir, exact);
+    int axis = resample->axis, radius = radius_of(resample->mode);
     const tg_node *places[MOST_TAPS], *weights[MOST_TAPS], *total = number(ir, u, 0);
-    for (int i = 0, tap = 1 - f.radius; tap <= f.radius; i++, tap++) {
-        places[i] = shifted(ir, floor_of(ir, u), tap);
-        const tg_node *offset = minus(ir, exact.top, times(ir, places[i], exact.bottom));
-        weights[i] = f.weight(ir, tg_ir_unary(ir, TG_OP_ABS, over(ir, offset, exact.bottom)), tap);
-        if (!f.drops_outside)
-            continue;
-        const tg_node *inside =
-            equal(ir, places[i], clamped(ir, places[i], tg_node_length(x, axis)));
-        weights[i] = tg_ir_select(ir, inside, weights[i], number(ir, u, 0));
+    for (int i = 0; i < 2 * radius; i++) {
+        places[i] = shifted(ir, floor_of(ir, u), i + 1 - radius);
+        weights[i] =
+            tap_weights(ir, resample, tg_node_length(x, axis), exact, places[i], number(ir, u, 1));
         total = plus(ir, total, weights[i]);
     }
 
     const tg_node *sum = NULL;
-    for (int i = 0; i < 2 * f.radius; i++) {
-        const tg_node *weight = f.drops_outside ? over(ir, weights[i], total) : weights[i];
+    for (int i = 0; i < 2 * radius; i++) {
+        const tg_node *weight = drops_outside(resample) ? over(ir, weights[i], total) : weights[i];
         const tg_node *samples = take(ir, x, axis, places[i]);
         weight = along(ir, tg_ir_cast(ir, weight, x->type->dtype), samples, TG_AXES(axis));
         sum = sum ? plus(ir, sum, times(ir, samples, weight)) : times(ir, samples, weight);
@@ -134,11 +172,43 @@ static const tg_node *blend(tg_ir *ir, const tg_node *x, int axis, ratio exact, 
     return sum;
 }
 
+/* A widened filter has any number of taps, so they have an axis of their own, which is summed. */
+static const tg_node *blend_widely(tg_ir *ir, const tg_interpolate_attrs *resample,
+                                   const tg_node *x, ratio exact)
+{
+    int axis = resample->axis;
+    tg_dim length = tg_node_length(x, axis);
+    tg_dim widening = tg_expr_ceil_div(ir, length, resample->length);
+    if (resample->scale)
+        widening = (tg_dim)fmin(ceil(1 / resample->scale), INT32_MAX);
+    tg_dim radius = tg_expr_mul(ir, widening, radius_of(resample->mode));
+    const tg_node *tap =
+        positions(ir, TG_F64, TG_SHAPE(tg_expr_mul(ir, radius, 2), resample->length), 0);
+    exact =
+        (ratio){along(ir, exact.top, tap, TG_AXES(1)), along(ir, exact.bottom, tap, TG_AXES(1))};
+    const tg_node *u = quotient(ir, exact);
+    const tg_node *places =
+        plus(ir, floor_of(ir, u), minus(ir, shifted(ir, tap, 1), length_as(ir, u, radius)));
+
+    const tg_node *n = length_as(ir, u, length);
+    const tg_node *closeness =
+        minimum(ir, over(ir, scaled_length(ir, resample, n), n), number(ir, u, 1));
+    const tg_node *weights = tap_weights(ir, resample, length, exact, places, closeness);
+    const tg_node *total = tg_ir_reduce(ir, TG_OP_ADD, weights, TG_AXES(0));
+    weights =
+        tg_ir_cast(ir, over(ir, weights, across(ir, total, weights, TG_AXES(0))), x->type->dtype);
+
+    const tg_node *samples = take(ir, x, axis, places);
+    samples = times(ir, samples, along(ir, weights, samples, TG_AXES(axis, axis + 1)));
+    return tg_ir_reduce(ir, TG_OP_ADD, samples, TG_AXES(axis));
+}
+
 /* If the result is each element of x some fixed number of times over, that number; else 0. */
 static int64_t repetitions(tg_ir *ir, const tg_interpolate_attrs *resample, tg_dim length)
 {
     tg_dim factor = tg_expr_div(ir, resample->length, length);
-    if (!tg_is_number(factor) || tg_expr_mul(ir, factor, length) != resample->length ||
+    if (resample->coordinates == TG_CROP || !tg_is_number(factor) ||
+        tg_expr_mul(ir, factor, length) != resample->length ||
         (resample->scale && resample->scale != (double)factor))
         return 0;
     bool rounds = resample->mode == TG_NEAREST_HALF_UP || resample->mode == TG_NEAREST_HALF_DOWN;
@@ -163,27 +233,14 @@ static const tg_node *repeated(tg_ir *ir, const tg_node *node, int axis, int64_t
     return tg_ir_reshape(ir, x, node->type->shape);
 }
 
-const tg_node *tg_lower_interpolate(tg_ir *ir, const tg_node *node)
+static const tg_node *sample(tg_ir *ir, const tg_interpolate_attrs *resample, const tg_node *x,
+                             ratio exact)
 {
-    tg_interpolate_attrs resample = in_general_form(node->attrs->interpolate);
-    const tg_node *x = node->in[0];
-    int axis = resample.axis;
-    tg_dim length = tg_node_length(x, axis);
-    int64_t factor = repetitions(ir, &resample, length);
-    if (factor)
-        return repeated(ir, node, axis, factor);
-
-    ratio exact = coordinates(ir, &resample, length);
-    const tg_node *u = over(ir, exact.top, exact.bottom);
-    switch (resample.mode) {
-    case TG_LINEAR:
-        exact.top = tg_ir_select(ir, equal(ir, u, clamped(ir, u, length)), exact.top,
-                                 times(ir, clamped(ir, u, length), exact.bottom));
-        return blend(ir, x, axis, exact, (filter){linear_weight, 1});
-    case TG_CUBIC:
-        return blend(ir, x, axis, exact, (filter){cubic_weight, 2});
-    case TG_LANCZOS3:
-        return blend(ir, x, axis, exact, (filter){lanczos3_weight, 3, .drops_outside = true});
+    const tg_node *u = quotient(ir, exact);
+    int axis = resample->axis;
+    switch (resample->mode) {
+    case TG_NEAREST_FLOOR:
+        return take(ir, x, axis, floor_of(ir, u));
     case TG_NEAREST_CEIL:
         return take(ir, x, axis, tg_ir_unary(ir, TG_OP_CEIL, u));
     case TG_NEAREST_HALF_DOWN:
@@ -191,6 +248,32 @@ const tg_node *tg_lower_interpolate(tg_ir *ir, const tg_node *node)
     case TG_NEAREST_HALF_UP:
         return take(ir, x, axis, floor_of(ir, shifted(ir, u, 0.5)));
     default:
-        return take(ir, x, axis, floor_of(ir, u));
+        break;
     }
+    tg_dim length = tg_node_length(x, axis);
+    bool enlarges =
+        resample->scale ? resample->scale >= 1 : tg_expr_at_most(ir, length, resample->length);
+    if (resample->antialias && !enlarges)
+        return blend_widely(ir, resample, x, exact);
+    if (resample->mode == TG_LINEAR)
+        exact.top = tg_ir_select(ir, equal(ir, u, clamped(ir, u, length)), exact.top,
+                                 times(ir, clamped(ir, u, length), exact.bottom));
+    return blend(ir, resample, x, exact);
+}
+
+const tg_node *tg_lower_interpolate(tg_ir *ir, const tg_node *node)
+{
+    tg_interpolate_attrs resample = in_general_form(node->attrs->interpolate);
+    tg_dim length = tg_node_length(node->in[0], resample.axis);
+    int64_t factor = repetitions(ir, &resample, length);
+    if (factor)
+        return repeated(ir, node, resample.axis, factor);
+
+    ratio exact = coordinates(ir, &resample, length);
+    const tg_node *u = quotient(ir, exact), *result = sample(ir, &resample, node->in[0], exact);
+    if (resample.coordinates != TG_CROP)
+        return result;
+    const tg_node *inside =
+        along(ir, equal(ir, u, clamped(ir, u, length)), result, TG_AXES(resample.axis));
+    return tg_ir_select(ir, inside, result, number(ir, result, resample.outside));
 }
