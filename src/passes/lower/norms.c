@@ -14,12 +14,20 @@ const tg_node *tg_lower_softmax(tg_ir *ir, const tg_node *node)
     return times(ir, weights, across(ir, reciprocal(ir, total), node, axes));
 }
 
+/* The greatest elements weigh exactly 1 each. They are counted apart, or the first would round
+ * away the small weights that make up the whole result of a confident row. */
 const tg_node *tg_lower_log_softmax(tg_ir *ir, const tg_node *node)
 {
     tg_axes axes = TG_AXES(node->attrs->softmax.axis);
-    const tg_node *x = below_maximum(ir, node->in[0], axes);
-    const tg_node *total = tg_ir_reduce(ir, TG_OP_ADD, tg_ir_unary(ir, TG_OP_EXP, x), axes);
-    return minus(ir, x, across(ir, tg_ir_unary(ir, TG_OP_LOG, total), node, axes));
+    const tg_node *x = below_maximum(ir, node->in[0], axes), *zero = number(ir, x, 0);
+    const tg_node *is_peak = equal(ir, x, zero);
+    const tg_node *weights = tg_ir_unary(ir, TG_OP_EXP, x);
+    const tg_node *peaks =
+        tg_ir_reduce(ir, TG_OP_ADD, tg_ir_select(ir, is_peak, weights, zero), axes);
+    const tg_node *rest = tg_ir_select(ir, is_peak, zero, weights);
+    const tg_node *excess =
+        plus(ir, shifted(ir, peaks, -1), tg_ir_reduce(ir, TG_OP_ADD, rest, axes));
+    return minus(ir, x, across(ir, tg_ir_unary(ir, TG_OP_LOG1P, excess), node, axes));
 }
 
 static const tg_node *inverse_root(tg_ir *ir, const tg_node *variance, double epsilon)

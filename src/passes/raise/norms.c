@@ -74,16 +74,25 @@ static bool match_row_quotient(tg_raiser *r, const tg_node *node, row_quotient *
     return false;
 }
 
-/* e / sum(e) -> softmax(x), where e = exp(x - max(x)). Without the maximum it would overflow. */
-const tg_node *tg_raise_softmax(tg_raiser *r, const tg_node *node)
+/* A sum of halves is spelled as one of f32, between two casts. */
+static const tg_node *without_widening(tg_ir *ir, const tg_node *node)
 {
-    row_quotient quotient;
-    if (!match_row_quotient(r, node, &quotient))
-        return NULL;
-    const tg_node *weights = quotient.x, *total = quotient.divisor;
+    if (node->op != TG_OP_CAST || !is_reduction(node->in[0], TG_OP_ADD))
+        return node;
+    const tg_node *sum = node->in[0], *terms = sum->in[0];
+    bool is_widened = terms->op == TG_OP_CAST && terms->in[0]->type->dtype == node->type->dtype &&
+                      sum->type->dtype == tg_working_dtype(node->type->dtype);
+    return is_widened ? tg_ir_with_inputs(ir, sum, terms->in) : node;
+}
+
+/* `op` of x along one axis, if `spread` repeats along it `total`, the sum of exp(x - max(x)).
+ * Without the maximum that would overflow. */
+static const tg_node *softmax_of(tg_raiser *r, tg_op op, const tg_node *weights,
+                                 const tg_node *spread, const tg_node *total)
+{
+    total = without_widening(r->ir, total);
     if (weights->op != TG_OP_EXP || weights->in[0]->op != TG_OP_SUB ||
-        !is_reduction(total, TG_OP_ADD) || total->in[0] != weights ||
-        !spreads_back(quotient.spread, total))
+        !is_reduction(total, TG_OP_ADD) || total->in[0] != weights || !spreads_back(spread, total))
         return NULL;
 
     const tg_node *x = weights->in[0]->in[0], *base = weights->in[0]->in[1];
@@ -92,7 +101,26 @@ const tg_node *tg_raise_softmax(tg_raiser *r, const tg_node *node)
     if (!is_reduction(peak, TG_OP_MAXIMUM) || peak->in[0] != x || !spreads_back(base, peak) ||
         axes->count != 1 || !tg_ints_equal(axes, &peak->attrs->reduce.axes))
         return NULL;
-    return tg_ir_node(r->ir, TG_OP_SOFTMAX, &(tg_softmax_attrs){(int)axes->at[0]}, &x, 1);
+    return tg_ir_node(r->ir, op, &(tg_softmax_attrs){(int)axes->at[0]}, &x, 1);
+}
+
+/* e / sum(e) -> softmax(x), where e = exp(x - max(x)) */
+const tg_node *tg_raise_softmax(tg_raiser *r, const tg_node *node)
+{
+    row_quotient quotient;
+    if (!match_row_quotient(r, node, &quotient))
+        return NULL;
+    return softmax_of(r, TG_OP_SOFTMAX, quotient.x, quotient.spread, quotient.divisor);
+}
+
+/* d - log(sum(exp(d))) -> log_softmax(x), where d = x - max(x) */
+const tg_node *tg_raise_log_softmax(tg_raiser *r, const tg_node *node)
+{
+    const tg_node *logarithm = statistic_of(node->in[1]);
+    if (!logarithm || logarithm->op != TG_OP_LOG)
+        return NULL;
+    return softmax_of(r, TG_OP_LOG_SOFTMAX, tg_ir_unary(r->ir, TG_OP_EXP, node->in[0]), node->in[1],
+                      without_reshape(logarithm->in[0]));
 }
 
 /* The sum of which `node` is the mean, or NULL. */

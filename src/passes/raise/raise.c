@@ -8,6 +8,7 @@ enum { MOST_RULES = 4 };
 static tg_raising *const rules_by_op[TG_OP_COUNT][MOST_RULES] = {
     [TG_OP_MUL] = {tg_raise_silu, tg_raise_gelu, tg_raise_softmax, tg_raise_norm},
     [TG_OP_DIV] = {tg_raise_gelu, tg_raise_softmax, tg_raise_norm},
+    [TG_OP_SUB] = {tg_raise_log_softmax},
     [TG_OP_DOT] = {tg_raise_attention},
 };
 

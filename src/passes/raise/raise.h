@@ -16,7 +16,8 @@ typedef struct {
  * The two may round differently. */
 typedef const tg_node *tg_raising(tg_raiser *r, const tg_node *node);
 
-tg_raising tg_raise_silu, tg_raise_gelu, tg_raise_softmax, tg_raise_norm, tg_raise_attention;
+tg_raising tg_raise_silu, tg_raise_gelu, tg_raise_softmax, tg_raise_log_softmax, tg_raise_norm,
+    tg_raise_attention;
 
 /* Whether every element is one known number. */
 bool tg_match_number(tg_raiser *r, const tg_node *node, double *value);
