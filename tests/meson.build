@@ -16,6 +16,7 @@ test_files = [
     'passes/lower_modules',
     'passes/fold',
     'passes/halves',
+    'passes/narrow_weights',
     'passes/simplify',
     'passes/plan_memory',
     'passes/random_graphs',

@@ -2,7 +2,7 @@
 
 #include "ir/walk.h"
 #include "passes/constants.h"
-#include "passes/halves.h"
+#include "passes/narrow_weights.h"
 
 enum {
     MOST_GROWTH = 4,          /* of a value over the stored elements that it is made from */

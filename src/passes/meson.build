@@ -40,6 +40,7 @@ sources += files(
     'lower/threefry.c',
     'lower_complex.c',
     'lower_modules.c',
+    'narrow_weights.c',
     'pipeline.c',
     'place_buffers.c',
     'raise/activations.c',

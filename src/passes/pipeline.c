@@ -22,7 +22,7 @@ static const pass pipeline[] = {
     {"widen-halves", tg_widen_halves, TG_FORM_PRIMITIVES},
     {"simplify", tg_simplify, TG_FORM_PRIMITIVES},
     {"layout", tg_assign_layouts, TG_FORM_PRIMITIVES},
-    {"keep-half-weights", tg_keep_half_weights, TG_FORM_PRIMITIVES},
+    {"keep-narrow-weights", tg_keep_narrow_weights, TG_FORM_PRIMITIVES},
     {"fold", tg_fold_constants, TG_FORM_PRIMITIVES}, /* after layout, so weights are packed once */
     {"hoist-packing", tg_hoist_packing, TG_FORM_PRIMITIVES},
     {"place-buffers", tg_place_buffers, TG_FORM_PRIMITIVES},

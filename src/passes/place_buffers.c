@@ -6,7 +6,7 @@
 #include "ir/walk.h"
 #include "passes/axis_order.h"
 #include "passes/estimate.h"
-#include "passes/halves.h"
+#include "passes/narrow_weights.h"
 #include "passes/schedule/formula.h"
 
 #include <math.h>

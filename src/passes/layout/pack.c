@@ -3,6 +3,7 @@
 #include "passes/layout/layout.h"
 
 #include "passes/estimate.h"
+#include "passes/narrow_weights.h"
 
 /* An operand that changes from run to run is packed if this many rows will read it. */
 static const double ROWS_WORTH_A_COPY = 12;
@@ -38,7 +39,7 @@ static const tg_node *in_panels(tg_ir *ir, const operand *x, int64_t width)
            panels = tg_expr_ceil_div(ir, columns, width);
     int last = leading.count;
 
-    const tg_node *sorted = tg_ir_transpose(ir, x->node, order);
+    const tg_node *sorted = tg_ir_transpose(ir, tg_before_decoding(ir, x->node), order);
     const tg_node *flat = tg_ir_reshape(ir, sorted, tg_ints_join(&leading, &TG_SHAPE(columns)));
     tg_ints before = tg_ints_filled(last + 1, 0), after = before;
     after.at[last] = tg_expr_sub(ir, tg_expr_mul(ir, panels, width), columns);
@@ -57,7 +58,7 @@ static const tg_node *in_panels(tg_ir *ir, const operand *x, int64_t width)
     packed = tg_ir_reshape(ir, tg_ir_transpose(ir, packed, tg_axes_inverse(&in_memory)),
                            padded->type->shape);
     packed = tg_ir_reshape(ir, tg_ir_narrow(ir, packed, last, 0, columns), sorted->type->shape);
-    return tg_ir_transpose(ir, packed, tg_axes_inverse(&order));
+    return tg_decoded_from(ir, x->node, tg_ir_transpose(ir, packed, tg_axes_inverse(&order)));
 }
 
 /* Whether the rows are a few new positions that meet all the earlier ones, as in a decoder. */

@@ -7,6 +7,7 @@
 #include "passes/layout/conv.h"
 
 #include "passes/estimate.h"
+#include "passes/narrow_weights.h"
 
 #include <math.h>
 
@@ -269,7 +270,9 @@ const tg_node *tg_winograd(const tg_convolution *c)
 {
     tg_ir *ir = c->ir;
     int n = c->spatial;
-    tg_ints points = is_eligible(c) ? choose_points(c) : TG_NO_INTS;
+    /* Transformed weights would take up to 16 times the memory of quantized ones. */
+    bool is_quantized = tg_dtype_size(tg_before_decoding(ir, c->weights)->type->dtype) == 1;
+    tg_ints points = is_eligible(c) && !is_quantized ? choose_points(c) : TG_NO_INTS;
     if (!points.count)
         return NULL;
 
