@@ -24,6 +24,9 @@ typedef struct {
     int dimension_count;
     const tg_onnx_known_input *inputs; /**< Inputs to specialize on. They remain inputs. */
     int input_count;
+    /** The key of the model's random operators, such as an input of the graph. Without one, every
+     *  run draws the same numbers. */
+    tg_tensor *random_key;
 } tg_onnx_options;
 
 /** Adds the inputs and outputs of a model to `g`, under the model's names.

@@ -1,6 +1,7 @@
 #include "formats/models.h"
 
 #include "folder.h"
+#include "support/vec.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -8,6 +9,7 @@
 
 static tg_arena arena;
 static TgOnnx__ModelProto *model;
+static TG_VEC(TgOnnx__GraphProto *) outer_graphs;
 
 #define NEW(type, ...) ((type *)tg_arena_copy(&arena, &(type)__VA_ARGS__, sizeof(type)))
 
@@ -35,6 +37,7 @@ static char *copy(const char *text)
 TgOnnx__ModelProto *new_model(int opset)
 {
     tg_arena_free(&arena);
+    outer_graphs.count = outer_graphs.capacity = 0;
     model = NEW(TgOnnx__ModelProto, TG_ONNX__MODEL_PROTO__INIT);
     model->graph = NEW(TgOnnx__GraphProto, TG_ONNX__GRAPH_PROTO__INIT);
     APPEND(model, opset_import,
@@ -203,6 +206,48 @@ void with_text(const char *name, const char *value)
 void with_graph(const char *name, TgOnnx__GraphProto *body)
 {
     ADD_ATTRIBUTE(name, GRAPH)->g = body;
+}
+
+void begin_body(void)
+{
+    TG_PUSH(&arena, outer_graphs, model->graph);
+    model->graph = NEW(TgOnnx__GraphProto, TG_ONNX__GRAPH_PROTO__INIT);
+}
+
+TgOnnx__GraphProto *end_body(const char *inputs, const char *outputs)
+{
+    TgOnnx__GraphProto *body = model->graph;
+    EACH_WORD(word, inputs)
+    APPEND(body, input, new_value(word));
+    EACH_WORD(word, outputs)
+    APPEND(body, output, new_value(word));
+    model->graph = outer_graphs.at[--outer_graphs.count];
+    return body;
+}
+
+void end_function(const char *name, const char *inputs, const char *outputs)
+{
+    const TgOnnx__GraphProto *body = end_body("", "");
+    TgOnnx__FunctionProto *function = NEW(TgOnnx__FunctionProto, TG_ONNX__FUNCTION_PROTO__INIT);
+    function->name = copy(name);
+    function->domain = "local";
+    function->node = body->node;
+    function->n_node = body->n_node;
+    EACH_WORD(word, inputs)
+    APPEND(function, input, word);
+    EACH_WORD(word, outputs)
+    APPEND(function, output, word);
+    APPEND(model, functions, function);
+}
+
+void add_call(const char *function, const char *inputs, const char *outputs)
+{
+    add_node(function, inputs, outputs)->domain = "local";
+}
+
+void with_reference(const char *name, const char *attribute_of_call)
+{
+    ADD_ATTRIBUTE(name, UNDEFINED)->ref_attr_name = copy(attribute_of_call);
 }
 
 tg_bytes model_bytes(void)

@@ -29,6 +29,14 @@ void with_ints(const char *name, const char *values);
 void with_text(const char *name, const char *value);
 void with_graph(const char *name, TgOnnx__GraphProto *body);
 
+/* What is added between these calls makes up a body, or a function of the domain "local". Bodies
+ * nest, and each list of inputs and outputs has only names. */
+void begin_body(void);
+TgOnnx__GraphProto *end_body(const char *inputs, const char *outputs);
+void end_function(const char *name, const char *inputs, const char *outputs);
+void add_call(const char *function, const char *inputs, const char *outputs);
+void with_reference(const char *name, const char *attribute_of_call);
+
 tg_bytes model_bytes(void);
 void save_model(const char *path);
 

@@ -1,6 +1,8 @@
 /* Corners of the operators that ONNX's own tests leave out, and that runtimes have got wrong. */
 #include "formats/models.h"
+#include "support/vec.h"
 
+#include <float.h>
 #include <math.h>
 
 START_TEST(softmax_merges_the_axes_before_opset_13)
@@ -192,9 +194,111 @@ START_TEST(log_sum_exp_neither_overflows_nor_makes_nan)
 }
 END_TEST
 
+static const struct {
+    const char *op;
+    double (*exact)(double);
+} functions[] = {{"Asin", asin}, {"Acos", acos},   {"Atan", atan},   {"Sinh", sinh},
+                 {"Cosh", cosh}, {"Asinh", asinh}, {"Acosh", acosh}, {"Atanh", atanh}};
+
+/* Every magnitude, both sides of 1, and the edge of overflow, with both signs. */
+static void fill_with_whole_range(float *x, int count)
+{
+    static const float edges[] = {0, 1, INFINITY, NAN, FLT_MAX, 89.4F, 89.5F, 80, 0x1p28F};
+    for (int i = 0; i < count; i++) {
+        double near_one = 1 + ldexp(random_real(-1, 1), -(i % 24));
+        double size = i % 5 ? exp2(i % 3 ? random_real(-8, 8) : random_real(-126, 128)) : near_one;
+        size = i / 2 < TG_COUNT_OF(edges) ? edges[i / 2] : size;
+        x[i] = (float)(i % 2 ? -size : size);
+    }
+}
+
+START_TEST(inverse_and_hyperbolic_functions_are_within_4_ulp)
+{
+    enum { COUNT = 8192 };
+    new_model(22);
+    float *x = (float *)add_floats("x", "8192", "")->raw_data.data;
+    fill_with_whole_range(x, COUNT);
+    add_node(functions[_i].op, "x", "y");
+    const float *y = tg_data(import_output("y"));
+    for (int i = 0; i < COUNT; i++) {
+        double exact = functions[_i].exact(x[i]);
+        float rounded = (float)exact, ulp = nextafterf(fabsf(rounded), INFINITY) - fabsf(rounded);
+        bool is_near = (y[i] == rounded || fabs(y[i] - exact) <= 4 * ulp) &&
+                       !signbit(y[i]) == !signbit(rounded);
+        ck_assert_msg(isnan(exact) ? isnan(y[i]) : is_near, "%s(%a) is %a, not %a",
+                      functions[_i].op, x[i], y[i], exact);
+    }
+}
+END_TEST
+
+START_TEST(log_softmax_keeps_the_doubt_of_a_confident_row)
+{
+    new_model(13);
+    add_floats("x", "3", "0 -20 -20");
+    add_node("LogSoftmax", "x", "y");
+    CHECK_CLOSE(tg_mul_scalar(tg_narrow(import_output("y"), 0, 0, 1), exp(20)), "f32[1]", 1e-6, -2);
+}
+END_TEST
+
+/* Lengths of one stage, of several, and with a large prime. */
+START_TEST(a_fourier_transform_agrees_with_its_definition)
+{
+    static const char *const shapes[] = {"1 1 2", "1 30 2", "1 1080 2", "1 148 2"};
+    new_model(17);
+    const TgOnnx__TensorProto *signal = add_random_floats("x", shapes[_i], -1, 1);
+    const float *x = (const float *)signal->raw_data.data;
+    int64_t length = signal->dims[1];
+    double *expected = new_numbers(2 * length);
+    for (int64_t k = 0; k < length; k++) {
+        for (int64_t j = 0; j < length; j++) {
+            double angle = -2 * M_PI * (double)(j * k % length) / (double)length;
+            expected[2 * k] += x[2 * j] * cos(angle) - x[2 * j + 1] * sin(angle);
+            expected[2 * k + 1] += x[2 * j] * sin(angle) + x[2 * j + 1] * cos(angle);
+        }
+    }
+    add_node("DFT", "x", "y");
+    CHECK_NUMBERS(import_output("y"), ((numbers){expected, 2 * length}), 1e-6);
+}
+END_TEST
+
+/* The logits are many rows of log(1) and log(3), and the chances of 1/2 and 3/4. */
+static const struct {
+    const char *op, *inputs;
+    double mean, variance;
+} distributions[] = {
+    {"RandomUniformLike", "logits", 0.5, 1.0 / 12},
+    {"RandomNormalLike", "logits", 0, 1},
+    {"Bernoulli", "chances", 0.625, 0.625 * 0.375},
+    {"Multinomial", "logits", 0.75, 0.75 * 0.25},
+    {"Dropout", "chances ratio training", 0.625, (0.25 + 0.5625) / 2 / 0.75 - 0.625 * 0.625},
+};
+
+START_TEST(random_operators_have_their_distributions)
+{
+    new_model(22);
+    add_floats("row", "2", "0 1.0986123");
+    add_integers("shape", "2", "50000 2");
+    add_floats("ratio", "", "0.25");
+    add_node("Equal", "ratio ratio", "training");
+    add_node("Expand", "row shape", "logits");
+    add_node("Sigmoid", "logits", "chances");
+    add_node(distributions[_i].op, distributions[_i].inputs, "y");
+    tg_tensor *y = tg_cast(import_output("y"), TG_F64);
+    CHECK_CLOSE(tg_mean(y, TG_ALL_AXES, TG_DROP_AXES), "f64[]", 0.012, distributions[_i].mean);
+    CHECK_CLOSE(tg_variance(y, TG_ALL_AXES, 0, TG_DROP_AXES), "f64[]", 0.012,
+                distributions[_i].variance);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     use_graph(tests);
+    tcase_add_loop_test(tests, random_operators_have_their_distributions, 0,
+                        TG_COUNT_OF(distributions));
+    tcase_add_loop_test(tests, inverse_and_hyperbolic_functions_are_within_4_ulp, 0,
+                        TG_COUNT_OF(functions));
+    tcase_add_test(tests, log_softmax_keeps_the_doubt_of_a_confident_row);
+    tcase_add_loop_test(tests, a_fourier_transform_agrees_with_its_definition, 0, 4);
     tcase_add_loop_test(tests, softmax_merges_the_axes_before_opset_13, 0, 2);
     tcase_add_test(tests, slices_run_backwards);
     tcase_add_test(tests, zeros_from_pad_take_part_in_a_maximum);

@@ -145,7 +145,8 @@ START_TEST(a_shape_from_an_input_needs_its_elements)
     new_model(18);
     add_input("size", ONNX_TYPE(INT64), "2");
     add_node("Abs", "size", "target");
-    add_node("ConstantOfShape", "target", "y");
+    add_floats("x", "", "1");
+    add_node("Expand", "x target", "y");
     add_output("y");
     tg_onnx_known_input size = {"size", {_i ? (int64_t[]){-2, 5} : NULL, TG_I64, TG_SHAPE(2)}};
     import_model(&(tg_onnx_options){.inputs = &size, .input_count = 1});
@@ -153,7 +154,7 @@ START_TEST(a_shape_from_an_input_needs_its_elements)
         ck_assert_str_eq(type_of(tg_graph_find_output(graph, "y")), "f32[2,5]");
     else
         CHECK_ERROR(TG_ERR_UNSUPPORTED,
-                    "ConstantOfShape (opset 18) at node 1: the elements of 'target' must be known "
+                    "Expand (opset 18) at node 1: the elements of 'target' must be known "
                     "at import, but they depend on input 'size'");
 }
 END_TEST
@@ -164,10 +165,10 @@ START_TEST(a_symbol_that_passes_through_a_float_is_named)
     add_node("Cast", "n", "real");
     with_int("to", ONNX_TYPE(FLOAT));
     add_node("CastLike", "real one", "count");
-    add_node("Range", "zero count one", "y");
+    add_node("Expand", "one count", "y");
     import_model(NULL);
     CHECK_ERROR(TG_ERR_UNSUPPORTED,
-                "Range (opset 18) at node 5: the elements of 'count' must be "
+                "Expand (opset 18) at node 5: the elements of 'count' must be "
                 "known at import, but they depend on the symbolic length 'length'");
 }
 END_TEST

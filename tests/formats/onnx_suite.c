@@ -13,17 +13,21 @@
 #include <string.h>
 
 /* Raise this with each new operator, so that none can fall back to being refused. */
-enum { LEAST_PASSING = 647 };
+enum { LEAST_PASSING = 863 };
 
 /* Tests of ONNX 1.12 that its later releases corrected, each with the one failure that it causes.
  * Those of CastLike give an input another shape than their model states, and that of Cast expects
- * truncation in place of rounding. */
+ * truncation in place of rounding. Those of Resize align corners by a fractional length, and that
+ * of MaxUnpool counts its indices in another shape than the output's. */
 static const struct {
     const char *name, *failure;
 } errata[] = {
     {"test_castlike_FLOAT_to_BFLOAT16", "takes bf16[3,4] but was given bf16[1]"},
     {"test_castlike_BFLOAT16_to_FLOAT", "takes f32[3,4] but was given f32[1]"},
     {"test_cast_FLOAT_to_BFLOAT16", "element 1 is 0.480469, not 0.478516"},
+    {"test_resize_downsample_scales_cubic_align_corners", "element 1 is 2.5, not 2.39519"},
+    {"test_resize_downsample_scales_linear_align_corners", "element 1 is 4, not 3.14286"},
+    {"test_maxunpool_export_with_output_shape", "element 5 is 5, not 0"},
 };
 
 static bool is_erratum(const char *folder, const char *failure)
@@ -32,6 +36,14 @@ static bool is_erratum(const char *folder, const char *failure)
         if (strstr(folder, errata[i].name) && strstr(failure, errata[i].failure))
             return true;
     return false;
+}
+
+/* These hold NumPy's random draws, so only their types can agree, and they do not count as passing.
+ * onnx_operators.c checks the distributions. */
+static bool is_other_draw(const char *folder, const char *failure)
+{
+    return (strstr(folder, "test_bernoulli") || strstr(folder, "test_training_dropout")) &&
+           !strstr(folder, "zero_ratio") && strstr(failure, "element ") == failure;
 }
 
 /* The tolerances of ONNX's test runner. */
@@ -110,10 +122,9 @@ static void run_case(tg_arena *arena, void *folder)
     tg_error error;
     int output_count = tg_program_signature(program)->output_count;
     tg_buffer *outputs = TG_NEW(arena, tg_buffer, output_count);
-    check_status(tg_program_infer(program, inputs, outputs, NULL, &error), &error);
+    check_status(tg_program_produce(program, inputs, outputs, &error), &error);
     for (int i = 0; i < output_count; i++)
-        outputs[i].data = tg_alloc(arena, tg_buffer_bytes(&outputs[i]), 1);
-    check_status(tg_program_run(program, inputs, outputs, &error), &error);
+        tg_arena_defer(arena, free, outputs[i].data);
     for (int i = 0; i < output_count; i++) {
         tg_buffer expected = load_tensor(arena, folder, "output", i, model->graph->output[i]);
         compare(arena, &outputs[i], &expected);
@@ -132,7 +143,8 @@ START_TEST(each_node_test_is_right_or_refused)
         tg_status status = tg_try_in_arena(&error, run_case, folders.gl_pathv[i]);
         passed += status == TG_OK;
         if (status != TG_OK && status != TG_ERR_UNSUPPORTED &&
-            !is_erratum(folders.gl_pathv[i], error.message)) {
+            !is_erratum(folders.gl_pathv[i], error.message) &&
+            !is_other_draw(folders.gl_pathv[i], error.message)) {
             fprintf(stderr, "%s: %s\n", folders.gl_pathv[i], error.message);
             wrong++;
         }

@@ -1,4 +1,4 @@
-/* Activation functions, the softmax family and dropout. */
+/* Activation functions and the softmax family. */
 #include "formats/onnx/node.h"
 
 static tg_tensor *relu(tg_tensor *x)
@@ -53,16 +53,23 @@ static tg_tensor *hard_swish(tg_tensor *x)
     return tg_mul(x, tg_clamp_scalar(tg_affine(x, 1.0 / 6, 0.5), 0, 1));
 }
 
+/* The gated forms of an activation multiply it by their second input. */
+static tg_tensor *gated(tg_onnx_node *node, tg_tensor *gate)
+{
+    bool is_gated = tg_onnx_has_input(node, 1);
+    return tg_onnx_narrowed(node, is_gated ? tg_mul(gate, tg_onnx_input(node, 1)) : gate);
+}
+
 static tg_tensor *swish(tg_onnx_node *node)
 {
-    tg_tensor *x = tg_onnx_input(node, 0);
-    return tg_mul(x, tg_sigmoid(tg_mul_scalar(x, tg_onnx_real(node, "alpha", 1))));
+    tg_tensor *x = tg_onnx_wide_input(node, 0);
+    return gated(node, tg_mul(x, tg_sigmoid(tg_mul_scalar(x, tg_onnx_real(node, "alpha", 1)))));
 }
 
 static tg_tensor *gelu(tg_onnx_node *node)
 {
     bool approximate = TG_ONNX_CHOICE(node, "approximate", "none", "tanh");
-    return (approximate ? tg_gelu_tanh : tg_gelu)(tg_onnx_input(node, 0));
+    return gated(node, (approximate ? tg_gelu_tanh : tg_gelu)(tg_onnx_wide_input(node, 0)));
 }
 
 static tg_tensor *softsign(tg_tensor *x)
@@ -121,20 +128,6 @@ static tg_tensor *hardmax(tg_onnx_node *node)
     return along_axis(node, mark_maximum);
 }
 
-static tg_tensor *dropout(tg_onnx_node *node)
-{
-    bool training = tg_onnx_has_input(node, 2) && tg_onnx_input_real(node, 2) != 0;
-    if (training && (!tg_onnx_has_input(node, 1) || tg_onnx_input_real(node, 1) != 0))
-        tg_fail(TG_ERR_UNSUPPORTED, "training_mode is not supported");
-    tg_onnx_dismiss(node, "ratio");
-    tg_onnx_dismiss(node, "seed");
-
-    tg_tensor *x = tg_onnx_input(node, 0);
-    tg_dtype mask_dtype = tg_onnx_opset(node) < 10 ? tg_dtype_of(x) : TG_BOOL;
-    tg_onnx_set_output(node, 1, tg_ones(node->g, mask_dtype, tg_shape_of(x)));
-    return x;
-}
-
 const tg_onnx_operator tg_onnx_activation_ops[] = {
     {"Relu", 1, 1, 1, tg_onnx_unary, .unary = relu},
     {"LeakyRelu", 1, 1, 1, leaky_relu},
@@ -148,6 +141,8 @@ const tg_onnx_operator tg_onnx_activation_ops[] = {
     {"HardSwish", 14, 1, 1, tg_onnx_unary, .unary = hard_swish},
     {"Swish", 24, 1, 1, swish},
     {"Gelu", 20, 1, 1, gelu},
+    {"SwiGLU", 28, 2, 2, swish},
+    {"GeGLU", 29, 2, 2, gelu},
     {"Softplus", 1, 1, 1, tg_onnx_unary, .unary = tg_softplus},
     {"Softsign", 1, 1, 1, tg_onnx_unary, .unary = softsign},
     {"Mish", 18, 1, 1, tg_onnx_unary, .unary = mish},
@@ -155,6 +150,5 @@ const tg_onnx_operator tg_onnx_activation_ops[] = {
     {"Softmax", 1, 1, 1, softmax},
     {"LogSoftmax", 1, 1, 1, log_softmax},
     {"Hardmax", 1, 1, 1, hardmax},
-    {"Dropout", 7, 1, 3, dropout},
     {0},
 };

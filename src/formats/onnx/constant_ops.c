@@ -65,7 +65,7 @@ static void size(tg_onnx_node *node, tg_onnx_value *output)
 
 static tg_tensor *constant_of_shape(tg_onnx_node *node)
 {
-    tg_shape lengths = tg_onnx_short_list(tg_onnx_input_dims(node, 0));
+    tg_shape lengths = tg_onnx_short_list(tg_onnx_input_lengths(node, 0));
     const TgOnnx__AttributeProto *value = TG_ONNX_ATTRIBUTE(node, "value", TENSOR);
     if (!value)
         return tg_zeros(node->g, TG_F32, lengths);
@@ -90,9 +90,23 @@ static tg_tensor *real_range(tg_onnx_node *node, tg_dtype dtype)
     return tg_cast(tg_affine(position, step, tg_onnx_input_real(node, 0)), dtype);
 }
 
+/* A range whose length the data decides, such as a predicted duration. */
+static tg_tensor *late_range(tg_onnx_node *node)
+{
+    tg_tensor *start = tg_onnx_wide_input(node, 0), *step = tg_onnx_wide_input(node, 2);
+    tg_tensor *span = tg_sub(tg_onnx_wide_input(node, 1), start);
+    tg_dtype real = tg_dtype_of(span) == TG_F32 ? TG_F32 : TG_F64;
+    tg_tensor *count = tg_cast(tg_ceil(tg_div(tg_cast(span, real), tg_cast(step, real))), TG_I64);
+    tg_dim length = tg_onnx_computed_length(node, tg_maximum_scalar(count, 0), TG_NO_BOUND);
+    tg_tensor *position = tg_arange(node->g, tg_dtype_of(span), 0, length, 1);
+    return tg_onnx_narrowed(node, tg_flatten(tg_add(tg_mul(position, step), start)));
+}
+
 static tg_tensor *range(tg_onnx_node *node)
 {
     tg_onnx_only(node, "stash_type", TG_ONNX__TENSOR_PROTO__DATA_TYPE__FLOAT);
+    if (tg_onnx_is_late(node, 0) || tg_onnx_is_late(node, 1) || tg_onnx_is_late(node, 2))
+        return late_range(node);
     tg_dtype dtype = tg_onnx_input_dtype(node, 0);
     if (tg_dtype_is(dtype, TG_FLOAT))
         return real_range(node, dtype);
@@ -106,11 +120,10 @@ static tg_tensor *eye_like(tg_onnx_node *node)
 {
     tg_tensor *x = tg_onnx_input(node, 0);
     tg_onnx_expect_count("the shape of the input", tg_rank(x), 2);
-    int element_type = tg_onnx_int(node, "dtype", 0);
     tg_tensor *diagonal = tg_sub(tg_iota(node->g, TG_I64, tg_shape_of(x), 1),
                                  tg_iota(node->g, TG_I64, tg_shape_of(x), 0));
     return tg_cast(tg_eq_scalar(diagonal, tg_onnx_int(node, "k", 0)),
-                   element_type ? tg_onnx_dtype(element_type) : tg_dtype_of(x));
+                   tg_onnx_dtype_attribute(node, "dtype", tg_dtype_of(x)));
 }
 
 static tg_tensor *one_hot(tg_onnx_node *node)

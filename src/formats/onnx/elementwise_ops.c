@@ -4,11 +4,6 @@
 #include <float.h>
 #include <math.h>
 
-static tg_tensor *tangent(tg_tensor *x)
-{
-    return tg_div(tg_sin(x), tg_cos(x));
-}
-
 static tg_tensor *is_nan(tg_tensor *x)
 {
     return tg_ne(x, x);
@@ -87,6 +82,13 @@ static tg_tensor *cast_like(tg_onnx_node *node)
     return cast_to(node, tg_onnx_input_dtype(node, 1));
 }
 
+static tg_tensor *bit_cast(tg_onnx_node *node)
+{
+    tg_tensor *x = tg_onnx_input(node, 0);
+    tg_dtype dtype = tg_onnx_dtype(tg_onnx_required_int(node, "to"));
+    return tg_bitcast(tg_dtype_of(x) == TG_BOOL ? tg_cast(x, TG_U8) : x, dtype);
+}
+
 const tg_onnx_operator tg_onnx_elementwise_ops[] = {
     {"Add", 1, 2, 2, tg_onnx_binary, TG_FOLD_ADD, .binary = tg_add},
     {"Sub", 1, 2, 2, tg_onnx_binary, TG_FOLD_SUB, .binary = tg_sub},
@@ -114,7 +116,6 @@ const tg_onnx_operator tg_onnx_elementwise_ops[] = {
     {"Log1p", 29, 1, 1, tg_onnx_unary, .unary = tg_log1p},
     {"Sin", 7, 1, 1, tg_onnx_unary, .unary = tg_sin},
     {"Cos", 7, 1, 1, tg_onnx_unary, .unary = tg_cos},
-    {"Tan", 7, 1, 1, tg_onnx_unary, .unary = tangent},
     {"Tanh", 1, 1, 1, tg_onnx_unary, .unary = tg_tanh},
     {"Erf", 9, 1, 1, tg_onnx_unary, .unary = tg_erf},
 
@@ -139,5 +140,6 @@ const tg_onnx_operator tg_onnx_elementwise_ops[] = {
 
     {"Cast", 6, 1, 1, cast, TG_FOLD_CAST},
     {"CastLike", 15, 2, 2, cast_like, TG_FOLD_CAST, .last_input_gives_type = true},
+    {"BitCast", 26, 1, 1, bit_cast},
     {0},
 };

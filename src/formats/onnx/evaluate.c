@@ -35,10 +35,8 @@ void tg_onnx_record(tg_onnx_node *node, tg_graph *g)
     tg_raise_graph_error(g);
 }
 
-typedef TG_VEC(tg_onnx_value *) value_stack;
-
 /* Records the producer of `value` in the scratch graph, or else lists what it waits for. */
-static void try_shadow(tg_onnx_importer *importer, tg_onnx_value *value, value_stack *pending)
+static void try_shadow(tg_onnx_importer *importer, tg_onnx_value *value, tg_onnx_values *pending)
 {
     tg_onnx_node *node = value->producer;
     if (!node) {
@@ -66,7 +64,7 @@ static void try_shadow(tg_onnx_importer *importer, tg_onnx_value *value, value_s
 
 tg_tensor *tg_onnx_shadow(tg_onnx_importer *importer, tg_onnx_value *value)
 {
-    value_stack pending = {0};
+    tg_onnx_values pending = {0};
     if (!value->shadow)
         TG_PUSH(importer->store.arena, pending, value);
     while (pending.count) {

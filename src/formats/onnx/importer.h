@@ -16,21 +16,36 @@
 typedef struct tg_onnx_node tg_onnx_node;
 typedef struct tg_onnx_operator tg_onnx_operator;
 
-typedef struct {
+typedef struct tg_onnx_value tg_onnx_value;
+typedef TG_VEC(tg_onnx_value *) tg_onnx_values;
+
+struct tg_onnx_value {
     const char *name;
-    tg_tensor *tensor;      /* in the user's graph */
-    tg_tensor *shadow;      /* in the scratch graph, once it is there */
-    tg_onnx_node *producer; /* NULL for an input or a constant */
-    tg_buffer elements;     /* of a constant, or of an input that was given */
-    const char *obstacle;   /* what keeps it from being computed at import, or NULL */
-    const tg_dim *dims;     /* its elements, if there is an obstacle and yet they are tracked */
-} tg_onnx_value;
+    tg_tensor *tensor;        /* in the user's graph; NULL for a sequence or an empty optional */
+    tg_tensor *shadow;        /* in the scratch graph, once it is there */
+    tg_onnx_node *producer;   /* NULL for an input or a constant */
+    tg_buffer elements;       /* of a constant, or of an input that was given */
+    const char *obstacle;     /* what keeps it from being computed at import, or NULL */
+    const tg_dim *dims;       /* its elements, if there is an obstacle and yet they are tracked */
+    tg_onnx_values *sequence; /* its items, if it is one */
+};
+
+/* What the nodes of one graph or function can see. */
+typedef struct tg_onnx_scope {
+    tg_map values;                     /* by name */
+    const struct tg_onnx_scope *outer; /* whose values are in sight too, or NULL */
+    tg_map attributes;                 /* of the call of the function around it, by name */
+    tg_tensor *random_key;
+    int opset, depth;
+} tg_onnx_scope;
 
 typedef struct {
     tg_onnx_store store;
     tg_graph *graph, *scratch;
-    int opset;
-    tg_map values;     /* by name */
+    tg_onnx_scope scope;
+    tg_map functions;  /* by domain, name and overload */
+    int node_count;    /* so far, with each use of a body or function counted anew */
+    int length_count;  /* of those that a run computes */
     const char *place; /* what is being imported, for messages */
 } tg_onnx_importer;
 
@@ -38,7 +53,8 @@ struct tg_onnx_node {
     tg_onnx_importer *importer;
     const TgOnnx__NodeProto *proto;
     const tg_onnx_operator *op;
-    TG_VEC(tg_onnx_value *) inputs, outputs; /* NULL where an optional one is left out */
+    int opset;
+    tg_onnx_values inputs, outputs; /* NULL where an optional one is left out */
     bool *attribute_was_read;
 
     /* The graph that the node is being recorded in, and its operands and results there. */
@@ -59,6 +75,11 @@ enum { TG_ONNX_MAX_TRACKED = 64 };
 /* A new value of that name, with no tensor yet. */
 tg_onnx_value *tg_onnx_define(tg_onnx_importer *importer, const char *name);
 tg_onnx_value *tg_onnx_lookup(const tg_onnx_importer *importer, const char *name);
+
+/* Gives `value` a name, or one more. */
+void tg_onnx_bind(tg_onnx_importer *importer, const char *name, tg_onnx_value *value);
+
+void tg_onnx_import_initializer(tg_onnx_importer *importer, const TgOnnx__TensorProto *initializer);
 
 /* Defines the initializers and inputs of the model. */
 void tg_onnx_import_inputs(tg_onnx_importer *importer, const TgOnnx__GraphProto *graph,

@@ -12,11 +12,45 @@ static tg_dim clamp_backward_start(tg_graph *g, tg_dim start, tg_dim length)
     return start;
 }
 
+/* Element `i` of the starts or ends, counted from the front and clamped. */
+static tg_tensor *slice_end(tg_onnx_node *node, int input, int i, tg_dim length, tg_dim low,
+                            tg_dim high)
+{
+    tg_tensor *end = tg_cast(tg_onnx_column(tg_onnx_input(node, input), i), TG_I64);
+    end = tg_where(tg_lt_scalar(end, 0), tg_add(end, tg_from_dim(node->g, length)), end);
+    return tg_clamp(end, tg_from_dim(node->g, low), tg_from_dim(node->g, high));
+}
+
+/* Slices one axis between ends that only a run knows. */
+static tg_tensor *late_slice(tg_onnx_node *node, tg_tensor *x, int i, int axis, int64_t step)
+{
+    tg_graph *g = node->g;
+    tg_dim length = tg_length(x, axis), last = step < 0 ? tg_dim_sub(g, length, 1) : length;
+    tg_tensor *start = slice_end(node, 1, i, length, 0, last);
+    tg_tensor *span = tg_sub(slice_end(node, 2, i, length, step < 0 ? -1 : 0, last), start);
+    tg_tensor *stride = tg_integer(g, TG_I64, step);
+    tg_tensor *count = tg_ceil(tg_div(tg_cast(span, TG_F64), tg_cast(stride, TG_F64)));
+    tg_dim kept = tg_onnx_computed_length(node, tg_cast(tg_relu(count), TG_I64), length);
+    return tg_take(x, tg_add(tg_mul(tg_arange(g, TG_I64, 0, kept, 1), stride), start), axis);
+}
+
+/* A list with only its count. */
+static tg_onnx_list unknown_list(const tg_onnx_node *node, int index)
+{
+    tg_onnx_expect_rank(node, index, 1);
+    tg_dim count = tg_element_count(tg_onnx_input(node, index));
+    if (!tg_dim_is_number(count) || count > TG_MAX_RANK)
+        tg_fail(TG_ERR_SHAPE, "input %d must have at most one element an axis", index);
+    return (tg_onnx_list){NULL, (int)count};
+}
+
 static tg_tensor *slice(tg_onnx_node *node)
 {
     tg_tensor *x = tg_onnx_input(node, 0);
-    tg_onnx_list starts = tg_onnx_moved_dims(node, "starts", 1, 10);
-    tg_onnx_list ends = tg_onnx_moved_dims(node, "ends", 2, 10);
+    bool is_late = tg_onnx_is_late(node, 1) || tg_onnx_is_late(node, 2);
+    tg_onnx_list starts =
+        is_late ? unknown_list(node, 1) : tg_onnx_moved_dims(node, "starts", 1, 10);
+    tg_onnx_list ends = is_late ? unknown_list(node, 2) : tg_onnx_moved_dims(node, "ends", 2, 10);
     tg_axes axes = tg_onnx_moved_axes(node, "axes", 3, 10, tg_rank(x));
     tg_onnx_list steps = tg_onnx_input_numbers(node, 4);
     tg_onnx_expect_count("ends", ends.count, starts.count);
@@ -28,6 +62,10 @@ static tg_tensor *slice(tg_onnx_node *node)
     for (int i = 0; i < starts.count; i++) {
         int axis = axes.count ? (int)axes.at[i] : i;
         int64_t step = steps.count ? steps.at[i] : 1;
+        if (is_late) {
+            x = late_slice(node, x, i, axis, step);
+            continue;
+        }
         tg_dim start = starts.at[i];
         if (step < 0)
             start = clamp_backward_start(node->g, start, tg_length(x, axis));
@@ -159,22 +197,17 @@ static tg_tensor *gather_nd(tg_onnx_node *node)
     tg_tensor *x = tg_onnx_input(node, 0);
     tg_tensor *indices = tg_onnx_input(node, 1);
     int batch_rank = tg_onnx_int(node, "batch_dims", 0);
-    tg_dim depth = tg_length(indices, -1);
     if (batch_rank < 0 || batch_rank >= tg_rank(indices))
         tg_fail(TG_ERR_ARG, "batch_dims=%d does not fit indices of rank %d", batch_rank,
                 tg_rank(indices));
-    if (!tg_dim_is_number(depth) || depth < 1 || batch_rank + depth > tg_rank(x))
-        tg_fail(TG_ERR_SHAPE, "tuples of %s indices do not fit %d axes",
-                tg_dim_text(node->g, depth), tg_rank(x) - batch_rank);
 
     tg_shape tuples = tg_shape_of(indices);
     tuples.count--;
     tg_tensor *by_axis[TG_MAX_RANK];
+    int depth = tg_onnx_split_tuples(indices, tg_rank(x) - batch_rank, by_axis + batch_rank);
     for (int axis = 0; axis < batch_rank; axis++)
         by_axis[axis] = tg_iota(node->g, TG_I64, tuples, axis);
-    for (int i = 0; i < depth; i++)
-        by_axis[batch_rank + i] = tg_reshape(tg_narrow(indices, -1, i, 1), tuples);
-    return tg_gather(x, by_axis, batch_rank + (int)depth);
+    return tg_gather(x, by_axis, batch_rank + depth);
 }
 
 static tg_tensor *triangle(tg_onnx_node *node)
@@ -190,6 +223,39 @@ static tg_tensor *triangle(tg_onnx_node *node)
     return tg_where(kept, x, tg_scalar_like(x, 0));
 }
 
+/* An odd difference is made up at the end. */
+static tg_tensor *center_crop_pad(tg_onnx_node *node)
+{
+    tg_graph *g = node->g;
+    tg_tensor *x = tg_onnx_input(node, 0);
+    tg_axes axes = tg_onnx_axes(tg_onnx_ints(node, "axes"), tg_rank(x));
+    axes = axes.count ? axes : tg_ints_span(0, tg_rank(x));
+    tg_onnx_list lengths = tg_onnx_input_dims(node, 1);
+    tg_onnx_expect_count("shape", lengths.count, axes.count);
+    tg_ints before = tg_ints_filled(tg_rank(x), 0), after = before;
+    for (int i = 0; i < axes.count; i++) {
+        int axis = (int)axes.at[i];
+        tg_dim length = tg_length(x, axis), kept = tg_dim_min(g, length, lengths.at[i]);
+        tg_dim added = tg_dim_sub(g, lengths.at[i], kept);
+        x = tg_narrow(x, axis, tg_dim_div(g, tg_dim_sub(g, length, kept), 2), kept);
+        before.at[axis] = tg_dim_div(g, added, 2);
+        after.at[axis] = tg_dim_sub(g, added, before.at[axis]);
+    }
+    return tg_pad(x, before, after, NULL);
+}
+
+static tg_tensor *reverse_sequence(tg_onnx_node *node)
+{
+    tg_tensor *x = tg_onnx_input(node, 0);
+    int rank = tg_rank(x), axis = tg_onnx_int(node, "time_axis", 0);
+    tg_tensor *lengths =
+        tg_onnx_along(tg_onnx_input(node, 1), tg_onnx_int(node, "batch_axis", 1), rank);
+    tg_tensor *step =
+        tg_onnx_along(tg_arange(node->g, TG_I64, 0, tg_length(x, axis), 1), axis, rank);
+    tg_tensor *mirrored = tg_sub(tg_sub_scalar(lengths, 1), step);
+    return tg_take_along_axis(x, tg_where(tg_lt(step, lengths), mirrored, step), axis);
+}
+
 const tg_onnx_operator tg_onnx_index_ops[] = {
     {"Slice", 1, 1, 5, slice, TG_FOLD_MOVE},
     {"Split", 2, 1, 2, split, TG_FOLD_MOVE},
@@ -199,5 +265,7 @@ const tg_onnx_operator tg_onnx_index_ops[] = {
     {"GatherElements", 11, 2, 2, gather_elements, TG_FOLD_MOVE},
     {"GatherND", 11, 2, 2, gather_nd, TG_FOLD_MOVE},
     {"Trilu", 14, 1, 2, triangle},
+    {"CenterCropPad", 18, 2, 2, center_crop_pad},
+    {"ReverseSequence", 10, 2, 2, reverse_sequence},
     {0},
 };

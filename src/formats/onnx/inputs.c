@@ -5,22 +5,30 @@
 #include <inttypes.h>
 #include <string.h>
 
+void tg_onnx_bind(tg_onnx_importer *importer, const char *name, tg_onnx_value *value)
+{
+    if (tg_map_find(&importer->scope.values, name, strlen(name)))
+        tg_fail(TG_ERR_FORMAT, "'%s' is defined twice", name);
+    if (!value->name)
+        value->name = name;
+    tg_map_set(importer->store.arena, &importer->scope.values, name, strlen(name), value);
+}
+
 tg_onnx_value *tg_onnx_define(tg_onnx_importer *importer, const char *name)
 {
-    if (tg_map_find(&importer->values, name, strlen(name)))
-        tg_fail(TG_ERR_FORMAT, "'%s' is defined twice", name);
     tg_onnx_value *value = TG_NEW(importer->store.arena, tg_onnx_value, 1);
-    value->name = name;
-    tg_map_set(importer->store.arena, &importer->values, name, strlen(name), value);
+    tg_onnx_bind(importer, name, value);
     return value;
 }
 
 tg_onnx_value *tg_onnx_lookup(const tg_onnx_importer *importer, const char *name)
 {
-    tg_onnx_value *value = tg_map_find(&importer->values, name, strlen(name));
-    if (!value)
-        tg_fail(TG_ERR_FORMAT, "'%s' is no input, initializer or output of an earlier node", name);
-    return value;
+    for (const tg_onnx_scope *scope = &importer->scope; scope; scope = scope->outer) {
+        tg_onnx_value *value = tg_map_find(&scope->values, name, strlen(name));
+        if (value)
+            return value;
+    }
+    tg_fail(TG_ERR_FORMAT, "'%s' is no input, initializer or output of an earlier node", name);
 }
 
 typedef struct {
@@ -210,11 +218,10 @@ static void import_input(interface *model, const TgOnnx__ValueInfoProto *input)
         value->obstacle = importer->place;
 }
 
-static void import_initializer(interface *model, const TgOnnx__TensorProto *initializer)
+void tg_onnx_import_initializer(tg_onnx_importer *importer, const TgOnnx__TensorProto *initializer)
 {
-    tg_onnx_importer *importer = model->importer;
     const char *name = tg_onnx_text(initializer->name);
-    importer->place = tg_format(model->arena, "initializer '%s'", name);
+    importer->place = tg_format(importer->store.arena, "initializer '%s'", name);
     tg_onnx_set_constant(importer, tg_onnx_define(importer, name),
                          tg_onnx_decode_tensor(&importer->store, initializer));
 }
@@ -239,7 +246,7 @@ void tg_onnx_import_inputs(tg_onnx_importer *importer, const TgOnnx__GraphProto 
         const char *name = tg_onnx_text(graph->initializer[i]->name);
         if (find(&model.given, name))
             continue;
-        import_initializer(&model, graph->initializer[i]);
+        tg_onnx_import_initializer(importer, graph->initializer[i]);
         tg_map_set(arena, &constants, name, strlen(name), name);
     }
     for (size_t i = 0; i < graph->n_input; i++)

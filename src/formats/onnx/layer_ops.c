@@ -1,31 +1,5 @@
-/* Matrix products and normalizations. */
+/* Normalizations. */
 #include "formats/onnx/node.h"
-
-static tg_tensor *scaled(tg_tensor *x, double factor)
-{
-    return factor == 1 ? x : tg_mul_scalar(x, factor);
-}
-
-/* From opset 29 on, the left operand may have any rank but 0. */
-static tg_tensor *gemm_operand(tg_onnx_node *node, int index, const char *transposed)
-{
-    tg_tensor *x = tg_onnx_input(node, index);
-    if (tg_rank(x) != 2 && (index == 1 || tg_onnx_opset(node) < 29))
-        tg_fail(TG_ERR_SHAPE, "input %d has rank %d, but must be a matrix", index, tg_rank(x));
-    return tg_onnx_int(node, transposed, 0) && tg_rank(x) > 1 ? tg_swap_axes(x, -2, -1) : x;
-}
-
-static tg_tensor *gemm(tg_onnx_node *node)
-{
-    tg_tensor *a = gemm_operand(node, 0, "transA");
-    tg_tensor *b = gemm_operand(node, 1, "transB");
-    tg_tensor *product = scaled(tg_matmul(a, b), tg_onnx_real(node, "alpha", 1));
-    double beta = tg_onnx_real(node, "beta", 1);
-    if (!tg_onnx_has_input(node, 2) || beta == 0)
-        return product;
-    tg_tensor *addend = scaled(tg_onnx_input(node, 2), beta);
-    return tg_add(product, tg_broadcast_to(addend, tg_shape_of(product)));
-}
 
 static double epsilon(tg_onnx_node *node)
 {
@@ -46,13 +20,28 @@ static tg_tensor *parameter(tg_onnx_node *node, int index)
     return tg_cast(tg_onnx_input(node, index), tg_onnx_input_dtype(node, 0));
 }
 
+/* Gives a statistic of the batch, and blends it into the running one of input `index`. */
+static tg_tensor *track(tg_onnx_node *node, int index, tg_tensor *statistic)
+{
+    double momentum = tg_onnx_real(node, "momentum", 0.9F);
+    tg_tensor *running = tg_add(tg_mul_scalar(tg_onnx_wide_input(node, index), momentum),
+                                tg_mul_scalar(statistic, 1 - momentum));
+    tg_onnx_set_output(node, index - 2, tg_cast(running, tg_onnx_input_dtype(node, index)));
+    return tg_onnx_narrowed(node, statistic);
+}
+
 static tg_tensor *batch_norm(tg_onnx_node *node)
 {
-    tg_onnx_only(node, "training_mode", 0);
     tg_onnx_only(node, "spatial", 1);
     tg_onnx_dismiss(node, "momentum");
-    return tg_batch_norm(tg_onnx_input(node, 0), parameter(node, 3), parameter(node, 4),
-                         parameter(node, 1), parameter(node, 2), epsilon(node));
+    tg_tensor *x = tg_onnx_input(node, 0), *mean = parameter(node, 3),
+              *variance = parameter(node, 4);
+    if (tg_onnx_int(node, "training_mode", 0)) {
+        tg_axes axes = tg_axes_other(&TG_AXES(1), tg_rank(x));
+        mean = track(node, 3, tg_mean(tg_onnx_widened(x), axes, TG_DROP_AXES));
+        variance = track(node, 4, tg_variance(tg_onnx_widened(x), axes, 0, TG_DROP_AXES));
+    }
+    return tg_batch_norm(x, mean, variance, parameter(node, 1), parameter(node, 2), epsilon(node));
 }
 
 static tg_tensor *layer_norm(tg_onnx_node *node)
@@ -79,19 +68,10 @@ static tg_tensor *rms_norm(tg_onnx_node *node)
     return tg_cast(result, tg_onnx_input_dtype(node, 1));
 }
 
-static int channel_count(tg_onnx_node *node)
-{
-    tg_dim channels = tg_length(tg_onnx_input(node, 0), 1);
-    if (!tg_dim_is_number(channels) || channels > INT_MAX)
-        tg_fail(TG_ERR_UNSUPPORTED, "%s channels are not supported",
-                tg_dim_text(node->g, channels));
-    return (int)channels;
-}
-
 static tg_tensor *instance_norm(tg_onnx_node *node)
 {
-    return tg_group_norm(tg_onnx_input(node, 0), channel_count(node), tg_onnx_input(node, 1),
-                         tg_onnx_input(node, 2), epsilon(node));
+    return tg_group_norm(tg_onnx_input(node, 0), tg_onnx_channel_count(node),
+                         tg_onnx_input(node, 1), tg_onnx_input(node, 2), epsilon(node));
 }
 
 /* Before opset 21, the scale and bias have an element for each group, not for each channel. */
@@ -100,7 +80,7 @@ static tg_tensor *by_channel(tg_onnx_node *node, int index, int groups)
     tg_tensor *given = tg_onnx_input(node, index);
     if (tg_onnx_opset(node) >= 21)
         return given;
-    tg_shape blocks = TG_SHAPE(groups, tg_dim_div(node->g, channel_count(node), groups));
+    tg_shape blocks = TG_SHAPE(groups, tg_dim_div(node->g, tg_onnx_channel_count(node), groups));
     return tg_flatten(tg_broadcast_in_dim(given, blocks, TG_AXES(0)));
 }
 
@@ -112,13 +92,22 @@ static tg_tensor *group_norm(tg_onnx_node *node)
                          by_channel(node, 2, groups), epsilon(node));
 }
 
+static tg_tensor *mean_variance_norm(tg_onnx_node *node)
+{
+    tg_tensor *x = tg_onnx_wide_input(node, 0);
+    tg_axes axes = tg_onnx_axes(tg_onnx_ints(node, "axes"), tg_rank(x));
+    axes = axes.count ? axes : TG_AXES(0, 2, 3);
+    tg_tensor *deviation = tg_add_scalar(tg_sqrt(tg_variance(x, axes, 0, TG_KEEP_AXES)),
+                                         tg_onnx_real(node, "epsilon", 1e-9F));
+    return tg_onnx_narrowed(node, tg_div(tg_sub(x, tg_mean(x, axes, TG_KEEP_AXES)), deviation));
+}
+
 const tg_onnx_operator tg_onnx_layer_ops[] = {
-    {"MatMul", 1, 2, 2, tg_onnx_binary, .binary = tg_matmul},
-    {"Gemm", 1, 2, 3, gemm},
     {"BatchNormalization", 7, 5, 5, batch_norm},
     {"LayerNormalization", 17, 2, 3, layer_norm},
     {"RMSNormalization", 23, 2, 2, rms_norm},
     {"InstanceNormalization", 1, 3, 3, instance_norm},
     {"GroupNormalization", 18, 3, 3, group_norm},
+    {"MeanVarianceNormalization", 9, 1, 1, mean_variance_norm},
     {0},
 };

@@ -13,6 +13,39 @@ tg_tensor *tg_onnx_input(const tg_onnx_node *node, int index)
     return tg_onnx_has_input(node, index) ? node->operands[index] : NULL;
 }
 
+tg_tensor *tg_onnx_wide_input(const tg_onnx_node *node, int index)
+{
+    return tg_onnx_widened(tg_onnx_input(node, index));
+}
+
+tg_tensor *tg_onnx_narrowed(const tg_onnx_node *node, tg_tensor *x)
+{
+    return tg_cast(x, tg_dtype_of(tg_onnx_input(node, 0)));
+}
+
+void tg_onnx_require_inputs(const tg_onnx_node *node, int first, int end)
+{
+    for (int i = first; i < end; i++)
+        if (!tg_onnx_has_input(node, i))
+            tg_fail(TG_ERR_FORMAT, "input %d is missing", i);
+}
+
+void tg_onnx_expect_rank(const tg_onnx_node *node, int index, int rank)
+{
+    int given = tg_rank(tg_onnx_input(node, index));
+    if (given != rank)
+        tg_fail(TG_ERR_SHAPE, "input %d has rank %d, not %d", index, given, rank);
+}
+
+int tg_onnx_channel_count(const tg_onnx_node *node)
+{
+    tg_dim channels = tg_length(tg_onnx_input(node, 0), 1);
+    if (!tg_dim_is_number(channels) || channels > INT_MAX)
+        tg_fail(TG_ERR_UNSUPPORTED, "%s channels are not supported",
+                tg_dim_text(node->g, channels));
+    return (int)channels;
+}
+
 tg_dtype tg_onnx_input_dtype(const tg_onnx_node *node, int index)
 {
     return tg_dtype_of(node->inputs.at[index]->tensor);
@@ -46,9 +79,35 @@ tg_dim tg_onnx_input_dim(const tg_onnx_node *node, int index)
     return tg_onnx_dims(node->importer, single_input(node, index)).at[0];
 }
 
+int64_t tg_onnx_input_number(const tg_onnx_node *node, int index, int64_t absent)
+{
+    if (!tg_onnx_has_input(node, index))
+        return absent;
+    single_input(node, index);
+    return tg_onnx_input_numbers(node, index).at[0];
+}
+
 double tg_onnx_input_real(const tg_onnx_node *node, int index)
 {
     return *(const double *)tg_onnx_elements(node->importer, single_input(node, index), TG_F64);
+}
+
+bool tg_onnx_is_late(const tg_onnx_node *node, int index)
+{
+    return tg_onnx_has_input(node, index) && node->inputs.at[index]->obstacle &&
+           !node->inputs.at[index]->dims;
+}
+
+tg_onnx_list tg_onnx_input_lengths(tg_onnx_node *node, int index)
+{
+    tg_tensor *x = tg_flatten(tg_onnx_input(node, index));
+    tg_dim count = tg_element_count(x);
+    if (!tg_onnx_is_late(node, index) || !tg_dim_is_number(count) || count > TG_MAX_RANK)
+        return tg_onnx_input_dims(node, index);
+    tg_dim *lengths = TG_NEW(tg_onnx_arena(node), tg_dim, count);
+    for (int i = 0; i < count; i++)
+        lengths[i] = tg_onnx_computed_length(node, tg_onnx_column(x, i), TG_NO_BOUND);
+    return (tg_onnx_list){lengths, (int)count};
 }
 
 tg_onnx_list tg_onnx_moved_dims(tg_onnx_node *node, const char *name, int index, int since)
@@ -76,6 +135,24 @@ void tg_onnx_set_output(tg_onnx_node *node, int index, tg_tensor *result)
 {
     if (tg_onnx_has_output(node, index))
         node->results[index] = result;
+}
+
+void tg_onnx_obstruct(tg_onnx_node *node, const char *obstacle)
+{
+    TG_EACH (output, node->outputs)
+        if (*output && !(*output)->obstacle)
+            (*output)->obstacle = obstacle;
+}
+
+tg_dim tg_onnx_computed_length(tg_onnx_node *node, tg_tensor *count, tg_dim bound)
+{
+    tg_raise_graph_error(node->g);
+    const char *name =
+        tg_format(tg_onnx_arena(node), "%s_%d", node->op->name, node->importer->length_count++);
+    tg_dim length = tg_computed_length(count, name, bound);
+    if (!tg_dim_is_number(length))
+        tg_onnx_obstruct(node, "a length that the data decides");
+    return length;
 }
 
 static const TgOnnx__AttributeProto *read_attribute(tg_onnx_node *node, const char *name)
@@ -152,13 +229,40 @@ tg_onnx_list tg_onnx_ints(tg_onnx_node *node, const char *name)
     return tg_onnx_saturate(tg_onnx_arena(node), attribute->ints, attribute->n_ints);
 }
 
+int tg_onnx_count(tg_onnx_node *node, const char *name, int absent)
+{
+    int count = absent ? tg_onnx_int(node, name, absent) : tg_onnx_required_int(node, name);
+    if (count < 1)
+        tg_fail(TG_ERR_ARG, "%s=%d is not positive", name, count);
+    return count;
+}
+
+tg_dtype tg_onnx_dtype_attribute(tg_onnx_node *node, const char *name, tg_dtype absent)
+{
+    int element_type = tg_onnx_int(node, name, 0);
+    return element_type ? tg_onnx_dtype(element_type) : absent;
+}
+
+const TgOnnx__GraphProto *tg_onnx_body(tg_onnx_node *node, const char *name, int outputs)
+{
+    const TgOnnx__AttributeProto *attribute = TG_ONNX_ATTRIBUTE(node, name, GRAPH);
+    if (!attribute || !attribute->g)
+        tg_fail(TG_ERR_FORMAT, "the attribute '%s' is missing", name);
+    tg_onnx_expect_count("the list of the body's outputs", (int)attribute->g->n_output, outputs);
+    return attribute->g;
+}
+
+const char *tg_onnx_string(tg_arena *arena, ProtobufCBinaryData bytes)
+{
+    return bytes.len ? tg_format(arena, "%.*s", (int)bytes.len, (const char *)bytes.data) : "";
+}
+
 int tg_onnx_choice(tg_onnx_node *node, const char *name, const char *const *choices)
 {
     const TgOnnx__AttributeProto *attribute = TG_ONNX_ATTRIBUTE(node, name, STRING);
     if (!attribute || !attribute->s.len)
         return 0;
-    const char *given = tg_format(tg_onnx_arena(node), "%.*s", (int)attribute->s.len,
-                                  (const char *)attribute->s.data);
+    const char *given = tg_onnx_string(tg_onnx_arena(node), attribute->s);
     for (int i = 0; choices[i]; i++)
         if (strcmp(given, choices[i]) == 0)
             return i;
@@ -196,14 +300,6 @@ void tg_onnx_expect_count(const char *name, int count, int expected)
 {
     if (count != expected)
         tg_fail(TG_ERR_SHAPE, "'%s' has %d elements but needs %d", name, count, expected);
-}
-
-tg_dim tg_onnx_span_size(const tg_tensor *x, int first, int end)
-{
-    tg_dim size = 1;
-    for (int axis = first; axis < end; axis++)
-        size = tg_dim_mul(tg_graph_of(x), size, tg_length(x, axis));
-    return size;
 }
 
 tg_tensor *tg_onnx_unary(tg_onnx_node *node)

@@ -52,24 +52,32 @@ struct tg_onnx_operator {
      * elements. */
     void (*define)(tg_onnx_node *node, tg_onnx_value *output);
 
+    /* Or for one whose inputs and outputs need not be tensors, or which gives values that already
+     * exist: it fills the node's `outputs` itself. */
+    void (*choose)(tg_onnx_node *node);
+
     bool last_input_gives_type; /* so that its elements need not be known */
 };
 
 /* Each ends with a row that has no name. */
-extern const tg_onnx_operator tg_onnx_activation_ops[], tg_onnx_constant_ops[],
-    tg_onnx_elementwise_ops[], tg_onnx_index_ops[], tg_onnx_layer_ops[], tg_onnx_reduce_ops[],
-    tg_onnx_resize_ops[], tg_onnx_shape_ops[], tg_onnx_window_ops[];
+extern const tg_onnx_operator tg_onnx_activation_ops[], tg_onnx_attention_ops[],
+    tg_onnx_constant_ops[], tg_onnx_control_ops[], tg_onnx_elementwise_ops[], tg_onnx_index_ops[],
+    tg_onnx_layer_ops[], tg_onnx_loss_ops[], tg_onnx_matrix_ops[], tg_onnx_pool_ops[],
+    tg_onnx_quantized_ops[], tg_onnx_random_ops[], tg_onnx_recurrent_ops[], tg_onnx_reduce_ops[],
+    tg_onnx_resize_ops[], tg_onnx_running_ops[], tg_onnx_sample_ops[], tg_onnx_scatter_ops[],
+    tg_onnx_selection_ops[], tg_onnx_sequence_ops[], tg_onnx_shape_ops[], tg_onnx_signal_ops[],
+    tg_onnx_trigonometric_ops[], tg_onnx_window_ops[];
 
 /* The row for a node, or NULL if there is none at this opset. */
 const tg_onnx_operator *tg_onnx_find_operator(const TgOnnx__NodeProto *node, int opset);
 
-/* Fails with one error that lists every operator of the graph that has no row. */
-void tg_onnx_check_operators(tg_arena *arena, const TgOnnx__ModelProto *model, int opset);
+/* Fails with one error that lists every operator that is neither a row nor a function. */
+void tg_onnx_check_operators(tg_onnx_importer *importer, const TgOnnx__ModelProto *model);
 
 bool tg_onnx_is_default_domain(const char *domain);
 
 /* Its name in quotes, or else its position. */
-const char *tg_onnx_node_label(tg_arena *arena, const TgOnnx__GraphProto *graph, size_t index);
+const char *tg_onnx_node_label(tg_arena *arena, const TgOnnx__NodeProto *node, size_t index);
 
 /* Whether the node's result depends on the elements of that input. */
 bool tg_onnx_reads_input(const tg_onnx_node *node, int index);

@@ -3,11 +3,20 @@
 
 #include <math.h>
 
-/* The result, for every axis: its length, and the scale that gave it, or 0 if it was given. */
+/* The result, for every axis: its length, and the scale that gave it, or 0 if it was given.
+ * The last two are the ends of a crop, and hold 0 and 1 for an axis that has none. */
 typedef struct {
     tg_shape size;
-    double scale[TG_MAX_RANK];
+    double scale[TG_MAX_RANK], first[TG_MAX_RANK], last[TG_MAX_RANK];
 } resizing;
+
+static resizing unchanged(const tg_onnx_node *node)
+{
+    resizing result = {tg_shape_of(tg_onnx_input(node, 0))};
+    for (int axis = 0; axis < result.size.count; axis++)
+        result.last[axis] = 1;
+    return result;
+}
 
 static tg_dim scale_length(tg_graph *g, tg_dim length, float scale)
 {
@@ -27,7 +36,7 @@ static tg_dim scale_length(tg_graph *g, tg_dim length, float scale)
 static resizing resizing_by_scales(tg_onnx_node *node, tg_axes axes, const float *scales, int count)
 {
     tg_onnx_expect_count("scales", count, axes.count);
-    resizing result = {tg_shape_of(tg_onnx_input(node, 0))};
+    resizing result = unchanged(node);
     for (int i = 0; i < count; i++) {
         int64_t axis = axes.at[i];
         result.size.at[axis] = scale_length(node->g, result.size.at[axis], scales[i]);
@@ -45,19 +54,55 @@ static resizing resizing_by_input(tg_onnx_node *node, tg_axes axes, int index)
     return resizing_by_scales(node, axes, elements, (int)tg_element_count(scales->tensor));
 }
 
+/* Scales all of `axes` alike, so that the result just fits within the sizes or just covers them. */
+static void keep_aspect_ratio(const tg_tensor *x, tg_axes axes, bool covers, resizing *to)
+{
+    double scale = NAN;
+    TG_EACH (axis, axes) {
+        tg_dim length = tg_length(x, (int)*axis), size = to->size.at[*axis];
+        if (!tg_dim_is_number(length) || !tg_dim_is_number(size))
+            tg_fail(TG_ERR_UNSUPPORTED,
+                    "'keep_aspect_ratio_policy' is not supported on symbolic lengths");
+        scale = (covers ? fmax : fmin)(scale, (double)size / (double)length);
+    }
+    TG_EACH (axis, axes) {
+        double size = round(scale * (double)tg_length(x, (int)*axis));
+        if (!(fabs(size) < (double)TG_DIM_LIMIT))
+            tg_fail(TG_ERR_SHAPE, "the lengths cannot be scaled by %g", scale);
+        to->size.at[*axis] = (tg_dim)size;
+        to->scale[*axis] = scale;
+    }
+}
+
 static resizing resizing_by_sizes(tg_onnx_node *node, tg_axes axes, tg_onnx_list sizes)
 {
+    enum { STRETCH, FIT, COVER };
     tg_onnx_expect_count("sizes", sizes.count, axes.count);
-    TG_ONNX_CHOICE(node, "keep_aspect_ratio_policy", "stretch");
-    resizing result = {tg_shape_of(tg_onnx_input(node, 0))};
+    resizing result = unchanged(node);
     for (int i = 0; i < sizes.count; i++)
         result.size.at[axes.at[i]] = sizes.at[i];
+    int policy =
+        TG_ONNX_CHOICE(node, "keep_aspect_ratio_policy", "stretch", "not_larger", "not_smaller");
+    if (policy != STRETCH)
+        keep_aspect_ratio(tg_onnx_input(node, 0), axes, policy == COVER, &result);
     return result;
+}
+
+static void read_crop(tg_onnx_node *node, tg_axes axes, resizing *to)
+{
+    tg_onnx_require_inputs(node, 1, 2);
+    const double *ends = tg_onnx_elements(node->importer, node->inputs.at[1], TG_F64);
+    tg_onnx_expect_count("roi", (int)tg_element_count(node->inputs.at[1]->tensor), 2 * axes.count);
+    for (int i = 0; i < axes.count; i++) {
+        to->first[axes.at[i]] = ends[i];
+        to->last[axes.at[i]] = ends[axes.count + i];
+    }
 }
 
 static bool changes_axis(const tg_tensor *x, const resizing *to, int axis)
 {
-    return to->size.at[axis] != tg_length(x, axis) || (to->scale[axis] && to->scale[axis] != 1);
+    return to->size.at[axis] != tg_length(x, axis) || (to->scale[axis] && to->scale[axis] != 1) ||
+           to->first[axis] != 0 || to->last[axis] != 1;
 }
 
 /* Resamples the axes that change, moved last, so that the others are not even blended. */
@@ -67,6 +112,8 @@ static tg_tensor *interpolate(tg_tensor *x, const resizing *to, tg_interpolate_o
     for (int axis = 0; axis < to->size.count; axis++) {
         if (changes_axis(x, to, axis)) {
             options.scale[changed.count] = to->scale[axis];
+            options.first[changed.count] = to->first[axis];
+            options.last[changed.count] = to->last[axis];
             tg_ints_push(&changed, axis);
         }
     }
@@ -74,8 +121,15 @@ static tg_tensor *interpolate(tg_tensor *x, const resizing *to, tg_interpolate_o
         return x;
     tg_axes kept = tg_axes_other(&changed, to->size.count);
     tg_axes order = tg_ints_join(&kept, &changed);
-    x = tg_interpolate(tg_permute(x, order), tg_ints_pick(&to->size, &changed), &options);
-    return tg_permute(x, tg_axes_inverse(&order));
+    tg_shape size = tg_ints_pick(&to->size, &changed);
+    tg_dtype dtype = tg_dtype_of(x);
+    if (tg_element_count(tg_zeros(tg_graph_of(x), dtype, size)) == 0)
+        return tg_zeros(tg_graph_of(x), dtype, to->size);
+
+    bool is_float = tg_dtype_is(dtype, TG_FLOAT);
+    x = is_float ? x : tg_cast(x, tg_dtype_size(dtype) < sizeof(float) ? TG_F32 : TG_F64);
+    x = tg_interpolate(tg_permute(x, order), size, &options);
+    return tg_permute(is_float ? x : tg_cast(tg_round(x), dtype), tg_axes_inverse(&order));
 }
 
 /* Up to opset 10, the nearest element is the lower when enlarging and the upper when shrinking. */
@@ -111,25 +165,23 @@ static tg_tensor *upsample(tg_onnx_node *node)
                      : resizing_by_input(node, axes, 1));
 }
 
-static tg_interpolation read_mode(tg_onnx_node *node)
+static tg_interpolate_options read_filter(tg_onnx_node *node)
 {
     static const tg_interpolation roundings[] = {TG_NEAREST_HALF_DOWN, TG_NEAREST_HALF_UP,
                                                  TG_NEAREST_FLOOR, TG_NEAREST_CEIL};
-    enum { NEAREST, LINEAR, CUBIC };
-    int mode = TG_ONNX_CHOICE(node, "mode", "nearest", "linear", "cubic");
     int rounding = TG_ONNX_CHOICE(node, "nearest_mode", "round_prefer_floor", "round_prefer_ceil",
                                   "floor", "ceil");
-    double coefficient = tg_onnx_real(node, "cubic_coeff_a", -0.75F);
-    tg_onnx_only(node, "antialias", 0);
-    if (mode != CUBIC) {
-        /* With at most two taps, dropping the one outside is the same as repeating the edge. */
-        tg_onnx_dismiss(node, "exclude_outside");
-        return mode == LINEAR ? TG_LINEAR : roundings[rounding];
-    }
-    tg_onnx_only(node, "exclude_outside", 0);
-    if (coefficient != -0.75)
-        tg_fail(TG_ERR_UNSUPPORTED, "cubic_coeff_a=%g is not supported", coefficient);
-    return TG_CUBIC;
+    tg_interpolation modes[] = {roundings[rounding], TG_LINEAR, TG_CUBIC};
+    tg_interpolate_options options = {
+        modes[TG_ONNX_CHOICE(node, "mode", "nearest", "linear", "cubic")],
+        .cubic_coefficient = tg_onnx_real(node, "cubic_coeff_a", -0.75F),
+        .antialias = tg_onnx_int(node, "antialias", 0),
+        .exclude_outside = tg_onnx_int(node, "exclude_outside", 0),
+        .outside = tg_onnx_real(node, "extrapolation_value", 0),
+    };
+    if (options.mode == TG_CUBIC && !options.cubic_coefficient)
+        tg_fail(TG_ERR_UNSUPPORTED, "cubic_coeff_a=0 is not supported");
+    return options;
 }
 
 /* With pytorch_half_pixel, an axis that comes to one element takes the first. */
@@ -149,19 +201,6 @@ static tg_tensor *take_single_elements(tg_graph *g, tg_tensor *x, resizing *to)
     return x;
 }
 
-/* Where a scale gives a fractional length, the specification and ONNX's own reference disagree on
- * align_corners, and half_pixel_symmetric parts from half_pixel. */
-static void require_whole_lengths(const tg_tensor *x, const resizing *to, const char *mode)
-{
-    for (int axis = 0; axis < to->size.count; axis++) {
-        tg_dim length = tg_length(x, axis);
-        double exact = to->scale[axis] * (tg_dim_is_number(length) ? (double)length : 1);
-        if (exact != floor(exact))
-            tg_fail(TG_ERR_UNSUPPORTED, "%s with a scale that leaves a fraction is not supported",
-                    mode);
-    }
-}
-
 static tg_tensor *resize(tg_onnx_node *node)
 {
     if (tg_onnx_opset(node) < 11)
@@ -174,20 +213,18 @@ static tg_tensor *resize(tg_onnx_node *node)
     resizing to =
         sizes.count ? resizing_by_sizes(node, axes, sizes) : resizing_by_input(node, axes, 2);
     tg_onnx_dismiss(node, "keep_aspect_ratio_policy"); /* concerns only sizes */
-    tg_onnx_dismiss(node, "extrapolation_value");      /* concerns only tf_crop_and_resize */
 
-    enum { HALF_PIXEL, SYMMETRIC, PYTORCH, CORNERS, ASYMMETRIC };
-    static const char *const names[] = {"half_pixel",         "half_pixel_symmetric",
-                                        "pytorch_half_pixel", "align_corners",
-                                        "asymmetric",         NULL};
-    int coordinates = tg_onnx_choice(node, "coordinate_transformation_mode", names);
-    tg_interpolate_options options = {read_mode(node), TG_HALF_PIXEL};
+    /* The first five are in the order of tg_coordinates. */
+    enum { PYTORCH = TG_CROP + 1 };
+    int coordinates = TG_ONNX_CHOICE(node, "coordinate_transformation_mode", "half_pixel",
+                                     "align_corners", "asymmetric", "half_pixel_symmetric",
+                                     "tf_crop_and_resize", "pytorch_half_pixel");
+    tg_interpolate_options options = read_filter(node);
+    options.coordinates = coordinates == PYTORCH ? TG_HALF_PIXEL : (tg_coordinates)coordinates;
     if (coordinates == PYTORCH)
         x = take_single_elements(node->g, x, &to);
-    if (coordinates == SYMMETRIC || coordinates == CORNERS)
-        require_whole_lengths(x, &to, names[coordinates]);
-    if (coordinates >= CORNERS)
-        options.coordinates = coordinates == CORNERS ? TG_ALIGN_CORNERS : TG_ASYMMETRIC;
+    if (coordinates == TG_CROP)
+        read_crop(node, axes, &to);
     return interpolate(x, &to, options);
 }
 

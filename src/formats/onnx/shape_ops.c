@@ -1,11 +1,6 @@
 /* Operators that give the same elements another shape or order. */
 #include "formats/onnx/node.h"
 
-static tg_tensor *identity(tg_onnx_node *node)
-{
-    return tg_onnx_input(node, 0);
-}
-
 static tg_tensor *reshape(tg_onnx_node *node)
 {
     tg_tensor *x = tg_onnx_input(node, 0);
@@ -77,7 +72,7 @@ static tg_tensor *expand(tg_onnx_node *node)
 static tg_tensor *tile(tg_onnx_node *node)
 {
     tg_tensor *x = tg_onnx_input(node, 0);
-    tg_ints repeats = tg_onnx_short_list(tg_onnx_input_dims(node, 1));
+    tg_ints repeats = tg_onnx_short_list(tg_onnx_input_lengths(node, 1));
     tg_onnx_expect_count("repeats", repeats.count, tg_rank(x));
     return tg_tile(x, repeats);
 }
@@ -91,9 +86,7 @@ static blocked_image read_blocked_image(tg_onnx_node *node)
 {
     tg_shape shape = tg_shape_of(tg_onnx_input(node, 0));
     tg_onnx_expect_count("the shape of the input", shape.count, 4);
-    int block = tg_onnx_required_int(node, "blocksize");
-    if (block < 1)
-        tg_fail(TG_ERR_ARG, "blocksize=%d is not positive", block);
+    int block = tg_onnx_count(node, "blocksize", 0);
     bool channels_first = TG_ONNX_CHOICE(node, "mode", "DCR", "CRD");
     return (blocked_image){shape.at[0], shape.at[1], shape.at[2],
                            shape.at[3], block,       channels_first};
@@ -129,7 +122,6 @@ static tg_tensor *space_to_depth(tg_onnx_node *node)
 }
 
 const tg_onnx_operator tg_onnx_shape_ops[] = {
-    {"Identity", 1, 1, 1, identity, TG_FOLD_MOVE},
     {"Reshape", 5, 2, 2, reshape, TG_FOLD_MOVE},
     {"Flatten", 1, 1, 1, flatten, TG_FOLD_MOVE},
     {"Squeeze", 1, 1, 2, squeeze, TG_FOLD_MOVE},

@@ -1,0 +1,25 @@
+/* Importing lists of nodes: the model's graph, the bodies of its branches and loops, and its
+ * functions, which are expanded where they are called. */
+#ifndef TG_FORMATS_ONNX_NODES_H
+#define TG_FORMATS_ONNX_NODES_H
+
+#include "formats/onnx/importer.h"
+
+void tg_onnx_import_nodes(tg_onnx_importer *importer, TgOnnx__NodeProto *const *nodes,
+                          size_t count);
+
+/* Imports `body` on `inputs`, within sight of the present scope, and gives its outputs. */
+tg_onnx_values tg_onnx_import_body(tg_onnx_importer *importer, const TgOnnx__GraphProto *body,
+                                   tg_onnx_values inputs);
+
+/* A value that only a run can compute, because it depends on `obstacle`. */
+tg_onnx_value *tg_onnx_late_value(tg_onnx_importer *importer, tg_tensor *tensor,
+                                  const char *obstacle);
+
+/* A scalar that is known at import. */
+tg_onnx_value *tg_onnx_number_value(tg_onnx_importer *importer, tg_dtype dtype, tg_dim number);
+
+/* Fails if the value is a sequence or an empty optional. */
+tg_tensor *tg_onnx_tensor_of(const tg_onnx_value *value);
+
+#endif
