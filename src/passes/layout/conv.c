@@ -2,6 +2,10 @@
  * Channels go last, where a tap's are neighbours in memory and the results' fill the lanes. */
 #include "passes/layout/conv.h"
 
+#include "passes/estimate.h"
+
+enum { MANY_CHANNELS = 16, MANY_POSITIONS = 128 };
+
 static tg_axes surrounded(int64_t first, tg_ints middle, int64_t last)
 {
     tg_ints list = tg_ints_join(&TG_INTS(first), &middle);
@@ -74,6 +78,24 @@ const tg_node *tg_conv_as_sum(const tg_convolution *c)
     return tg_ir_reduce(ir, TG_OP_ADD, products, summed);
 }
 
+static bool is_pointwise(const tg_convolution *c)
+{
+    tg_ints ones = tg_ints_filled(c->spatial, 1), zeros = tg_ints_filled(c->spatial, 0);
+    return c->groups == 1 && tg_ints_equal(&c->taps, &ones) &&
+           tg_ints_equal(&c->attrs->stride, &ones) && tg_ints_equal(&c->attrs->before, &zeros) &&
+           tg_ints_equal(&c->attrs->after, &zeros);
+}
+
+/* A plain product with the positions in the lanes, which leaves the channels first. */
+static const tg_node *channels_mixed(const tg_convolution *c, const tg_node *x)
+{
+    const tg_node *weights = tg_ir_reshape(c->ir, c->weights, TG_SHAPE(c->outputs, c->inputs));
+    weights = tg_ir_broadcast(c->ir, weights, TG_SHAPE(tg_node_length(x, 0), c->outputs, c->inputs),
+                              TG_AXES(1, 2));
+    return tg_packed_dot(c->layout, weights, x,
+                         &(tg_dot_attrs){TG_AXES(2), TG_AXES(1), TG_AXES(0), TG_AXES(0)}, false);
+}
+
 const tg_node *tg_conv_over_windows(const tg_layout *layout, const tg_node *conv)
 {
     tg_ir *ir = layout->ir;
@@ -93,6 +115,12 @@ const tg_node *tg_conv_over_windows(const tg_layout *layout, const tg_node *conv
                             tg_expr_div(ir, tg_node_length(weights, 0), conv->attrs->conv.groups),
                         .taps = tg_ints_pick(&weights->type->shape, &spatial),
                         .lengths = tg_ints_pick(&conv->type->shape, &spatial)};
+
+    /* An input lies with its channels first. Where they are many, a tile would touch a line for
+     * each. */
+    if (conv->in[0]->op == TG_OP_PARAM && is_pointwise(&c) && c.inputs >= MANY_CHANNELS &&
+        tg_likely_elements(ir, &c.lengths) >= MANY_POSITIONS)
+        return channels_mixed(&c, conv->in[0]);
 
     /* With one input a group there is little to contract, so the groups fill the lanes. */
     const tg_node *y = c.inputs == 1 && c.groups > 1 ? tg_conv_as_sum(&c) : tg_winograd(&c);

@@ -8,6 +8,9 @@
 /* A reduction to few elements has too few tasks, unless it is done in parts. */
 enum { FEW_RESULTS = 1024, PART_ELEMENTS = 1 << 14, MOST_PARTS = 64, SHORTEST_PART = 64 };
 
+/* So is one across long rows, of which the prefetcher can follow only so many at once. */
+enum { LONG_ROW = 512, STREAMS = 16 };
+
 /* Each element of a concatenation chooses among its parts, so a wide one is done in steps. */
 enum { WIDEST_CONCAT = 16 };
 
@@ -25,24 +28,42 @@ static int64_t part_count(tg_dim length, int64_t most)
     return most;
 }
 
+/* The outermost reduced axis that is long, or else the longest. */
+static int axis_to_split(const tg_node *reduce)
+{
+    const tg_node *x = reduce->in[0];
+    int axis = -1;
+    TG_EACH (reduced, reduce->attrs->reduce.axes)
+        if (axis < 0 || (tg_node_length(x, axis) < MOST_PARTS / 4 &&
+                         tg_node_length(x, *reduced) > tg_node_length(x, axis)))
+            axis = (int)*reduced;
+    return axis;
+}
+
+static int64_t parts_wanted(tg_ir *ir, const tg_node *reduce, int axis)
+{
+    const tg_node *x = reduce->in[0];
+    int64_t length = tg_node_length(x, axis), elements = tg_expr_product(ir, &x->type->shape);
+    int64_t results = tg_expr_product(ir, &reduce->type->shape), row = 1;
+    for (int i = axis + 1; i < tg_node_rank(x); i++)
+        row *= tg_node_length(x, i);
+    if (reduce->attrs->reduce.axes.count == 1 && row >= LONG_ROW &&
+        elements > (int64_t)MOST_PARTS * PART_ELEMENTS / 4)
+        return length / STREAMS;
+    int64_t most = tg_lesser(tg_lesser(MOST_PARTS, elements / PART_ELEMENTS),
+                             tg_lesser(length, elements / results / SHORTEST_PART));
+    return results > FEW_RESULTS || (row == 1 && results >= most) ? 0 : most;
+}
+
 static const tg_node *reduce_in_parts(tg_ir *ir, const tg_node *reduce)
 {
     const tg_reduce_attrs *attrs = &reduce->attrs->reduce;
     const tg_node *x = reduce->in[0];
-    int axis = -1;
-    TG_EACH (reduced, attrs->axes)
-        if (axis < 0 || (tg_node_length(x, axis) < MOST_PARTS / 4 &&
-                         tg_node_length(x, *reduced) > tg_node_length(x, axis)))
-            axis = (int)*reduced;
-    if (axis < 0 || tg_node_rank(x) == TG_MAX_RANK || !tg_is_number(tg_type_bytes(ir, x->type)) ||
-        tg_expr_product(ir, &reduce->type->shape) > FEW_RESULTS)
+    int axis = axis_to_split(reduce);
+    if (axis < 0 || tg_node_rank(x) == TG_MAX_RANK || tg_type_bytes(ir, x->type) <= 0)
         return reduce;
-    int64_t length = tg_node_length(x, axis), elements = tg_expr_product(ir, &x->type->shape);
-    int64_t reduced = elements / tg_greater(tg_expr_product(ir, &reduce->type->shape), 1);
-    int64_t most = tg_lesser(tg_lesser(MOST_PARTS, elements / PART_ELEMENTS),
-                             tg_lesser(length, reduced / SHORTEST_PART));
-    bool along_rows = axis == tg_node_rank(x) - 1 && elements / tg_greater(reduced, 1) >= most;
-    if (most < 8 || along_rows)
+    int64_t length = tg_node_length(x, axis), most = parts_wanted(ir, reduce, axis);
+    if (most < 8)
         return reduce;
 
     int64_t parts = part_count(length, most), each = tg_ceil_div(length, parts);

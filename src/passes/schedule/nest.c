@@ -18,6 +18,7 @@ static const double SHARED_CYCLES = 10000;
 
 enum {
     TILE_TERMS = 160,
+    FEW_TERMS = 4,
     UNROLLED_STEPS = 80,
     UNROLLED_TAPS = 7,
     SELECTING_AXIS = 8,
@@ -399,8 +400,9 @@ static int lanes_for(const tg_target *target, const tg_formula *formula)
             widest_float = size;
     }
     /* Narrowing fills a register only from two. */
-    if (widest_float > 4 && !formula->reduction && tg_dtype_size(formula->value->dtype) <= 4)
-        widest_float = 4;
+    size_t result = tg_dtype_size(formula->value->dtype);
+    if (!formula->reduction && result < widest_float)
+        widest_float = result > 1 && formula->terms.count <= FEW_TERMS ? result : 4;
     return target->vector_bytes / (int)(widest_float ? widest_float : widest);
 }
 
