@@ -131,9 +131,7 @@ def report(races: list[Race], times: list[tuple[float, float]]) -> bool:
         if chosen := [r for r, race in zip(ratios, races, strict=True) if race.large in sizes]:
             slow = sum(ratio < LEAST_RATIO for ratio in chosen)
             mean = statistics.geometric_mean(chosen)
-            print(
-                f"{label}: {len(chosen)} cases, {slow} below {LEAST_RATIO}, geometric mean {mean:.2f}"
-            )
+            print(f"{label}: {len(chosen)} cases, {slow} below {LEAST_RATIO}, mean {mean:.2f}")
     return min(ratios) >= LEAST_RATIO and statistics.geometric_mean(ratios) >= LEAST_MEAN
 
 

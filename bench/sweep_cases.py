@@ -105,6 +105,17 @@ def convolution(name: str, axes: int, taps: int, stride: int = 1, depthwise: boo
     )
 
 
+def pooling(pattern: str, axes: int) -> Timed:
+    name = pattern.format(axes)
+    pool, options = getattr(F, name), {"stride": [2], "padding": [1]}
+    return timed(name, image_and([3], options, axes=axes), lambda x, *_: pool(x, 3, 2, 1))
+
+
+def taking(label: str, axis: int) -> Timed:
+    draw = matrix_and(lambda r, n: (rows(r, n, [n]), axis))
+    return timed(f"take:{label}", draw, lambda x, indices, _: x.index_select(axis, indices))
+
+
 def deforming(r: Draw, large: bool) -> Arguments:
     count, n = (32, 28) if large else (8, 8)
     x, weight = r.plain([1, count, n, n]), r.plain([count, count, 3, 3])
@@ -274,14 +285,8 @@ MOVES = [
             ("edge", "replicate"),
         )
     ),
-    *(
-        timed(
-            f"take:{label}",
-            matrix_and(lambda r, n, axis=axis: (rows(r, n, [n]), axis)),
-            lambda x, i, axis: x.index_select(axis, i),
-        )
-        for label, axis in (("rows", 0), ("columns", 1))
-    ),
+    taking("rows", 0),
+    taking("columns", 1),
     timed(
         "take_along_axis",
         matrix_and(lambda r, n: (rows(r, n, [n, n]), 1)),
@@ -359,7 +364,6 @@ SUMS = [
     ),
 ]
 
-POOL = {"stride": [2], "padding": [1]}
 LAYERS = [
     *by_axis("softmax", torch.softmax),
     *by_axis("log_softmax", torch.log_softmax),
@@ -403,13 +407,9 @@ LAYERS = [
     ),
     timed("unfold", image_and([3], {"padding": [1]}), lambda x, *_: F.unfold(x, 3, padding=1)),
     *(
-        timed(
-            name,
-            image_and([3], POOL, axes=n),
-            lambda x, *_, pool=getattr(F, name): pool(x, 3, 2, 1),
-        )
+        pooling(name, n)
         for n in (1, 2)
-        for name in (f"max_pool{n}d", f"max_pool{n}d_with_indices", f"avg_pool{n}d")
+        for name in ("max_pool{}d", "max_pool{}d_with_indices", "avg_pool{}d")
     ),
     timed("adaptive_avg_pool1d", image_and([100], axes=1)),
     timed("adaptive_avg_pool2d", image_and([5, 5])),

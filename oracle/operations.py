@@ -206,7 +206,7 @@ def main() -> int:
         parser.error("no operation matches")
     torch.set_num_threads(1)
 
-    total, called = 0, set()
+    total, called = 0, set[str]()
     for name in names:
         faults, used = check_apart(name, range(options.first, options.first + options.cases))
         total, called = total + len(faults), called | used

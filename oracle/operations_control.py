@@ -8,8 +8,8 @@ from typing import Any
 import torch
 from cases import ANY, COMPLEX, FLOAT, SIGNED, WIDE_FLOAT, Arguments, Draw, Operation
 from tgraph import DTYPES, Graph
+from torch import Tensor
 
-Tensor = torch.Tensor
 LIBM, LIBC = ctypes.CDLL("libm.so.6"), ctypes.CDLL(None)
 CARRIED = [*FLOAT, *SIGNED, *COMPLEX]
 

@@ -9,9 +9,9 @@ import torch
 import torch.nn.functional as F
 from cases import FLOAT, Arguments, Draw, Error, Operation
 from tgraph import Graph
+from torch import Tensor
 from torchvision.ops import deform_conv2d
 
-Tensor = torch.Tensor
 Options = dict[str, Any]
 NONE, TERMS, PEAK = Error.NONE, Error.TERMS, Error.PEAK
 EPSILON = 1e-5

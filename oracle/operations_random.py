@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from cases import FLOAT, INTEGER, Arguments, Draw, Error, Operation
 from tgraph import Graph
+from torch import Tensor
 
-Tensor = torch.Tensor
 MOST_ELEMENTS = 8192  # JAX compiles anew for each length, so all draws take this one
 NEXT_STATE, NEXT_KEY, SECOND_DRAW = (2**64 - 1 - i for i in range(3))
 

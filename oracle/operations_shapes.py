@@ -9,8 +9,7 @@ import torch
 import torch.nn.functional as F
 from cases import ANY, BITS, NUMERIC, REAL, Arguments, Draw, Error, Operation
 from tgraph import DTYPES, Graph
-
-Tensor = torch.Tensor
+from torch import Tensor
 
 
 def data(r: Draw, least_rank: int = 0, least: int = 0) -> Tensor:

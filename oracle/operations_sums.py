@@ -21,8 +21,8 @@ from cases import (
     widened,
 )
 from tgraph import ALL_AXES, Graph
+from torch import Tensor
 
-Tensor = torch.Tensor
 NONE, TERMS, PEAK = Error.NONE, Error.TERMS, Error.PEAK
 KEEP = "keep_axes"
 

@@ -49,7 +49,8 @@ def declared(text: str) -> tuple[str, Any]:
     if pointer := re.search(r"\(\*(\w+)\)", text):
         return pointer[1], ctypes.c_void_p
     base, name, *length = re.findall(r"\w+", re.sub(r"\b(const|struct)\b", "", text))
-    kind, stars = TYPES.get(base), text.count("*")
+    kind: Any = TYPES.get(base)
+    stars = text.count("*")
     if stars and (kind is None or kind is ctypes.c_char):
         kind, stars = ctypes.c_char_p if kind else ctypes.c_void_p, stars - 1
     elif stars and hasattr(kind, "_restype_"):

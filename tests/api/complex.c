@@ -128,7 +128,7 @@ END_TEST
 
 START_TEST(a_signed_zero_picks_its_side_of_a_branch_cut)
 {
-    tg_tensor *z = COMPLEX_VECTOR(dtypes[_i], CMPLX(-4, 0.0), CMPLX(-4, -0.0), 0);
+    tg_tensor *z = COMPLEX_VECTOR(dtypes[_i], -4, conj(-4), 0);
     CHECK_PARTS(tg_sqrt(z), 0, 0, 2, 0, -2, 0, 0);
     CHECK_PARTS(tg_log(z), 1e-7, log(4), M_PI, log(4), -M_PI, -INFINITY, 0);
     CHECK_NUMBERS(tg_angle(z), NUMBERS(M_PI, -M_PI, 0), 1e-7);

@@ -8,6 +8,7 @@ enum {
     FIRST_INDEX = 2, /* among the operands */
     ELEMENT_CYCLES = 3,
     LEAST_ROW_BYTES = 256, /* of a task: narrower strips waste what the prefetcher brings */
+    WIDE_ROW_BYTES = 2048, /* the same, where a row still gives two tasks */
 };
 
 static const tg_shape *shape_of(const tg_generator *g, int operand)
@@ -119,7 +120,10 @@ static tg_share share_updates(tg_generator *g)
         space.at[*axis] = tg_expr_min(ir, shape->at[*axis], 1);
 
     bool shares_rows = tg_ints_find(follows, shape->count - 1) >= 0 && shape->count;
-    int64_t granule = LEAST_ROW_BYTES / (int64_t)tg_dtype_size(g->node->type->dtype);
+    int64_t size = (int64_t)tg_dtype_size(g->node->type->dtype);
+    bool is_wide = shares_rows &&
+                   tg_expr_at_most(ir, 3L * WIDE_ROW_BYTES / 2 / size, shape->at[shape->count - 1]);
+    int64_t granule = (is_wide ? WIDE_ROW_BYTES : LEAST_ROW_BYTES) / size;
     tg_dim cycles =
         tg_expr_mul(ir, tg_expr_product(ir, &repeats), has_whole_rows(g) ? 1 : ELEMENT_CYCLES);
     tg_share share = tg_share_out(g, space, cycles, shares_rows ? granule : 1);
