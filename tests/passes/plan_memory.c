@@ -33,6 +33,8 @@ static tg_nodes only(const tg_node *node)
 static tg_dim random_length(const tg_ints *symbols)
 {
     tg_dim length = random_int(0, 1) ? random_int(0, 9) : random_int(1, 500);
+    if (!random_int(0, 3))
+        return length << 14; /* most of these go to the heap */
     TG_EACH (symbol, *symbols)
         if (random_int(0, 1))
             length = tg_expr_mul(&ir, length, tg_expr_add(&ir, *symbol, random_int(0, 1)));

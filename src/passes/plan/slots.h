@@ -1,5 +1,7 @@
 /* The workspace is a row of slots, each holding one value at a time and as large as its largest.
- * Slots are only compared, never split, so symbolic sizes need no more care than plain ones. */
+ * Slots are only compared, never split, so symbolic sizes need no more care than plain ones.
+ * Values too large for a cache gain nothing from a warm slot, and would waste much in one. They
+ * share a heap in front of the row, where each takes the first gap that fits. */
 #ifndef TG_PASSES_PLAN_SLOTS_H
 #define TG_PASSES_PLAN_SLOTS_H
 
@@ -8,12 +10,16 @@
 typedef struct {
     tg_dim bytes;
     int stage; /* that made it, and alone may let it grow */
+    bool is_in_heap;
+    int64_t offset; /* if so */
 } tg_slot;
 
 typedef struct {
     tg_ir *ir;
     TG_VEC(tg_slot) all;
     TG_VEC(int) free; /* the most recently freed last */
+    TG_VEC(int) heap; /* those in use there, by offset */
+    int64_t heap_bytes;
 } tg_slots;
 
 /* A place whose `at` is the number of a slot, until tg_lay_out_slots. */
