@@ -12,15 +12,63 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from typing import Any
 
 import gradients_training
 import torch
 from cases import INEXACT, Arguments, Draw, Operation, listed, mapped, tensors_in, widened
 from operations import OPERATIONS as FORWARD
+from operations_control import LIBM, c_function
+from operations_elementwise import moderate
+from operations_layers import rescaled
 from tgraph import DTYPES, Graph, TgraphError
 
-OPERATIONS = FORWARD | {operation.name: operation for operation in gradients_training.OPERATIONS}
+WITHOUT_GRADIENT = re.compile("bitcast|while|call_c|apply_c.*")
+BEYOND_PYTORCH = "derivative for .* is not implemented|double backwards|with complex dtype"
+
+
+def through_softmax(ctc: Operation) -> Operation:
+    """PyTorch's gradient is the true one only for the logits."""
+    return replace(
+        ctc,
+        reference=lambda x, *rest: ctc.reference(x.log_softmax(-1), *rest),
+        call=lambda g, x, *rest: ctc.record(g, (g.log_softmax(x, -1), *rest)),
+    )
+
+
+def by_channel(x: torch.Tensor, *vectors: Any) -> list[Any]:
+    return [None if v is None else v.reshape(-1, *[1] * (x.ndim - 2)) for v in vectors]
+
+
+def batch_norm(x: torch.Tensor, *rest: Any) -> torch.Tensor:
+    """PyTorch's has no gradient for the statistics."""
+    mean, variance, scale, bias = by_channel(x, *rest[:4])
+    return rescaled((x - mean) / (variance + rest[4]).sqrt(), scale, bias)
+
+
+def group_norm(x: torch.Tensor, groups: int, *rest: Any) -> torch.Tensor:
+    """PyTorch's gradient fails for a bias without a scale."""
+    return rescaled(torch.group_norm(x, groups, eps=rest[2]), *by_channel(x, *rest[:2]))
+
+
+def c_sine(g: Graph, x: int) -> Any:
+    function, slope = c_function(LIBM, "sin"), c_function(LIBM, "cos")
+    return g.apply_c(x, {"dtype": torch.float64, "function": function, "derivatives": [slope]})
+
+
+C_SINE = Operation("c_function", [torch.float64], moderate, torch.sin, call=c_sine)
+OPERATIONS = {
+    operation.name: operation
+    for operation in (
+        *(each for each in FORWARD.values() if not WITHOUT_GRADIENT.fullmatch(each.name)),
+        through_softmax(FORWARD["ctc_loss"]),
+        replace(FORWARD["batch_norm"], reference=batch_norm),
+        replace(FORWARD["group_norm"], reference=group_norm),
+        C_SINE,
+        *gradients_training.OPERATIONS,
+    )
+}
 
 # An error is relative to the largest element of the gradient.
 TOLERANCES = {torch.float64: 1e-9, torch.complex128: 1e-9, torch.float32: 2e-4}
@@ -58,7 +106,8 @@ class Case:
         self.found: list[int] = []
         self.expected: Tensors = []
         if self.coarsest < 1:
-            self.differentiate(operation, arguments, twice=number // len(dtypes) % 3 == 2)
+            twice = number // len(dtypes) % 3 == 2 and operation is not C_SINE
+            self.differentiate(operation, arguments, twice)
 
     def differentiate(self, operation: Operation, arguments: Arguments, twice: bool) -> None:
         g, xs, exact_xs = self.g, [], []
@@ -90,7 +139,7 @@ class Case:
             try:
                 exact_ys = pulled_back(exact_ys, seeds, exact_xs)
             except RuntimeError as error:
-                if order and re.search("derivative for .* is not implemented", str(error)):
+                if re.search(BEYOND_PYTORCH, str(error)):
                     return
                 raise
             results: list[Any] = [None] * len(xs)
@@ -154,7 +203,11 @@ def main() -> int:
     operations = cases = total = 0
     for name in filter(re.compile(options.pattern).fullmatch, jobs):
         faults, compared = apart(*jobs[name])
-        operations, cases, total = operations + bool(compared), cases + compared, total + len(faults)
+        operations, cases, total = (
+            operations + bool(compared),
+            cases + compared,
+            total + len(faults),
+        )
         if faults or compared:
             print(f"{name:28} {f'{len(faults)} mismatches' if faults else 'ok'}", flush=True)
         for fault in faults[:3]:

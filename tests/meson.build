@@ -102,3 +102,9 @@ foreach name : ['formats/npy', 'formats/onnx_control', 'formats/onnx_files', 'fo
                          link_with: [models, harness], dependencies: [check, internals_dep])
     test(name, program, depends: [tgraph_aot, tgraph_dump, tgraph_run], timeout: 600)
 endforeach
+
+mpirun = find_program('mpirun', required: false)
+if mpi.found() and mpirun.found()
+    test('examples/train_fashion', find_program('examples/train_fashion.sh'),
+         args: [train_fashion, mpirun.full_path()], is_parallel: false, timeout: 600)
+endif

@@ -92,6 +92,7 @@ START_TEST(derivatives_nest_to_any_order)
             y = tg_grad(lower, x);
         CHECK_TENSOR(y, "f64[]", expected[order]);
     }
+    CHECK_TENSOR(tg_grad(tg_grad(tg_add_scalar(x, 1), x), x), "f64[]", 0);
 }
 END_TEST
 

@@ -297,7 +297,7 @@ START_TEST(a_recorded_step_updates_the_buffers_of_a_program)
     float half = 0.5F, values[] = {4, 8}, loss;
     int64_t steps = 0;
     tg_buffer inputs[] = {{&half}, {&steps, TG_I64}, {values, TG_F32, TG_SHAPE(2)}};
-    tg_buffer outputs[] = {inputs[1], inputs[2], {&loss}};
+    tg_buffer outputs[] = {inputs[2], inputs[1], {&loss}};
     for (int i = 0; i < 2; i++)
         ck_assert_int_eq(tg_program_run(program, inputs, outputs, NULL), TG_OK);
     ck_assert(steps == 2 && values[0] == 1 && values[1] == 2 && loss == 10);

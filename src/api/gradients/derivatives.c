@@ -111,8 +111,14 @@ static void check_connected(bool is_connected)
                             "require a gradient");
 }
 
-static tg_tensor *tensor_of(tg_tape *tape, tg_value *value)
+/* Even a derivative that is constant counts as computed from `source`, so that it has one too. */
+static tg_tensor *derived_tensor(tg_tape *tape, tg_value *value, tg_value *source)
 {
+    tg_ir *ir = &tape->graph->ir;
+    const tg_node *param = tg_ir_param(ir, 0, value->type);
+    const tg_node *same =
+        tg_ir_node(ir, TG_OP_REFINE, &(tg_reshape_attrs){value->type->shape}, &param, 1);
+    value = tg_tape_apply(tape, same, (tg_values){(tg_value *[]){value, source}, 2});
     tg_tensor *x = tg_handle_new(tape->graph);
     x->value = tg_value_retain(value);
     return x;
@@ -123,7 +129,8 @@ static void hand_over(tg_tape *tape, tg_sweep_result swept, tg_values like, tg_t
     check_connected(swept.is_connected);
     for (int i = 0; i < like.count; i++) {
         tg_value *value = swept.cotangents[i];
-        results[i] = tensor_of(tape, value ? value : tg_tape_filled(tape, like.at[i]->type, 0));
+        value = value ? value : tg_tape_filled(tape, like.at[i]->type, 0);
+        results[i] = derived_tensor(tape, value, like.at[i]);
     }
 }
 
@@ -190,7 +197,7 @@ static void jacobian(tg_tape *tape, void *data)
     for (int i = 0; i < r->order; i++)
         y = jacobian_of(tape, y, x, &is_connected);
     check_connected(is_connected);
-    r->results[0] = tensor_of(tape, y);
+    r->results[0] = derived_tensor(tape, y, x);
 }
 
 static tg_status differentiate(const char *name, void (*body)(tg_tape *, void *), request r,

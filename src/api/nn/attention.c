@@ -111,8 +111,10 @@ tg_tensor *tg_attention_fallback(tg_tensor *q, tg_tensor *k, tg_tensor *v,
     tg_dim heads = tg_length(q, HEADS);
     tg_scope_begin(g);
     tg_tensor *scores = scores_of(widened(q), for_each_head(widened(k), heads), options);
-    tg_tensor *means = tg_matmul(tg_softmax(scores, COLUMNS), for_each_head(widened(v), heads));
     tg_tensor *is_blind = tg_all(tg_eq_scalar(scores, -INFINITY), TG_AXES(COLUMNS), TG_KEEP_AXES);
+    /* A NaN in such a row, though it is not chosen, would reach the gradient of v. */
+    tg_tensor *weights = tg_softmax(replaced(scores, is_blind, 0), COLUMNS);
+    tg_tensor *means = tg_matmul(weights, for_each_head(widened(v), heads));
     tg_tensor *result = tg_keep(tg_cast(replaced(means, is_blind, 0), tg_dtype_of(q)));
     tg_scope_end(g);
     return result;

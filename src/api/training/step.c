@@ -1,5 +1,5 @@
 /* A step of training: the loss, its gradients and the update, run at once or named for a program.
- */
+ * Results are listed from the last layer back, so that each cotangent is soon used up. */
 #include "api/gradients/sweep.h"
 #include "api/realize.h"
 #include "api/training/optimizer.h"
@@ -88,7 +88,7 @@ static void record_step(tg_tape *tape, void *data)
         tg_assign(x, tg_input(g, o->names.at[i], tg_dtype_of(x), tg_shape_of(x)));
     }
     s->loss = tg_graph_status(g) ? NULL : tg_keep(record_update(s, gradients));
-    for (int i = 0; s->is_named && i < count; i++)
+    for (int i = count - 1; s->is_named && i >= 0; i--)
         tg_output_state(g, o->names.at[i], o->tensors.at[i]);
     tg_scope_end(g);
     for (int i = 0; (s->is_named || tg_graph_status(g)) && i < count; i++)
@@ -109,7 +109,6 @@ static void run_step(tg_tape *tape, void *data)
     const step *s = data;
     tg_tensors results = {0};
     TG_PUSH(&tape->arena, results, s->loss);
-    /* From the last layer back, so that each cotangent is used up soon after it is computed. */
     for (int i = s->optimizer->tensors.count - 1; i >= 0; i--)
         TG_PUSH(&tape->arena, results, s->optimizer->tensors.at[i]);
     tg_realize_for("train_step", results.at, results.count);
