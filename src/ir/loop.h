@@ -94,7 +94,7 @@ typedef struct {
 #define TG_SWAP_DENORMAL_MODE "tg.swap_denormal_mode"
 enum { TG_FLUSH_DENORMALS = -1 };
 
-/* Read-only bytes, aligned to 64. */
+/* Read-only bytes. */
 typedef struct {
     const char *name;
     const void *bytes;

@@ -120,6 +120,18 @@ static const struct {
     {"x86_64-pc-windows-msvc", "lld-link-19 /dll /noentry /nodefaultlib /wx /out:linked"},
 };
 
+/* So many that a run's frame takes several pages. Gives the last. */
+static tg_tensor *add_many_inputs(tg_graph *g, tg_shape shape)
+{
+    tg_tensor *input = NULL;
+    for (int i = 0; i < 1100; i++) {
+        char name[16];
+        snprintf(name, sizeof name, "in%d", i);
+        input = tg_input(g, name, TG_F32, shape);
+    }
+    return input;
+}
+
 /* On a baseline CPU, LLVM would turn rounding, remainders and half precision into library calls. */
 START_TEST(an_object_links_alone_and_shows_only_its_own_names)
 {
@@ -127,12 +139,7 @@ START_TEST(an_object_links_alone_and_shows_only_its_own_names)
     tg_tensor *x = tg_graph_find_input(g, "x");
     tg_tensor *rounded = tg_add(tg_floor(x), tg_round(tg_cast(tg_cast(x, TG_F16), TG_F32)));
     tg_output(g, "z", tg_pow(tg_fmod(tg_sin(x), rounded), tg_erf(x)));
-    /* So many arguments make a frame of several pages. */
-    for (int i = 0; i < 1100; i++) {
-        char name[16];
-        snprintf(name, sizeof name, "unused%d", i);
-        tg_input(g, name, TG_F32, TG_SHAPE(1));
-    }
+    add_many_inputs(g, TG_SHAPE(1));
     tg_compile_options options = bounded;
     options.target = systems[_i].target;
     options.flush_denormals = true;
@@ -146,11 +153,52 @@ START_TEST(an_object_links_alone_and_shows_only_its_own_names)
 }
 END_TEST
 
+/* A DLL with no imports or relocations whose file is laid out as its memory needs no loader. */
+static const char windows_caller[] =
+    "#include \"net.h\"\n"
+    "#include <stdlib.h>\n"
+    "#include <sys/mman.h>\n"
+    "#include <unistd.h>\n"
+    "#define WINDOWS __attribute__((ms_abi))\n"
+    "static _Alignas(64) char workspace[NET_WORKSPACE_BYTES];\n"
+    "int main(void) {\n"
+    "    int all = PROT_READ | PROT_WRITE | PROT_EXEC;\n"
+    "    char *image = mmap(NULL, 1 << 24, all, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);\n"
+    "    if (read(0, image, 1 << 24) <= 0) return 1;\n"
+    "    char *header = image + *(uint32_t *)(image + 0x3c);\n"
+    "    WINDOWS int (*run)(void *, void *, void *) = (void *)(image + *(uint32_t *)(header + "
+    "40));\n"
+    "    enum { COUNT = sizeof(net_args) / sizeof(void *) - 1 };\n"
+    "    static float x[COUNT][2], y[2];\n"
+    "    void *args[COUNT + 1] = {[COUNT] = y};\n"
+    "    for (int i = 0; i < COUNT; i++) x[i][1] = i, args[i] = x[i];\n"
+    "    return run(args, workspace, NULL) || y[0] != 3 || y[1] != 5 + 2 * (COUNT - 1);\n"
+    "}\n";
+
+START_TEST(windows_code_runs_by_its_calling_convention)
+{
+    tg_graph *g = tg_graph_new(NULL);
+    tg_tensor *last = add_many_inputs(g, TG_SHAPE(2));
+    tg_tensor *shift = tg_constant(g, TG_F32, TG_SHAPE(2), (float[]){3, 5});
+    tg_output(g, "y", tg_add(tg_mul_scalar(last, 2), shift));
+    write_object(g, "net.obj",
+                 &(tg_compile_options){.target = "x86_64-pc-windows", .flush_denormals = true});
+    write_text("main.c", windows_caller);
+    shell("llvm-objdump-19 -dr net.obj | grep -q 'REL32.*probe_stack' && "
+          "lld-link-19 /dll /entry:net_run /nodefaultlib /filealign:4096 /merge:.pdata=.rdata "
+          "/out:net.dll net.obj && "
+          "x86_64-linux-gnu-gcc -static main.c && "
+          "qemu-x86_64 a.out <net.dll");
+    tg_graph_free(g);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     use_folder(tests);
     tcase_add_loop_test(tests, a_run_takes_the_best_code_that_its_processor_allows, 0,
                         sizeof choices / sizeof *choices);
+    tcase_add_test(tests, windows_code_runs_by_its_calling_convention);
     tcase_add_test(tests, every_variant_is_right_on_one_copy_of_the_weights);
     tcase_add_loop_test(tests, an_object_links_alone_and_shows_only_its_own_names, 0,
                         sizeof systems / sizeof *systems);

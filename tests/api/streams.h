@@ -1,4 +1,4 @@
-/* Two networks for audio, from x[samples] to y[samples], each in two forms: one that takes a whole
+/* Networks for audio, from x[samples] to y[samples], each in two forms: one that takes a whole
  * signal, and one that takes it in blocks and carries a state. The same seed gives both the same
  * weights. */
 #ifndef TG_TESTS_API_STREAMS_H
@@ -65,8 +65,8 @@ static inline tg_tensor *lstm(tg_graph *g, tg_tensor *x, bool streams)
     return tg_matmul(hidden, stream_weights(g, TG_SHAPE(LSTM_WIDTH), LSTM_WIDTH));
 }
 
-/* Each layer keeps as many of its inputs as its taps reach back. */
-static inline tg_tensor *causal_convolutions(tg_graph *g, tg_tensor *x, bool streams)
+/* Each layer keeps as many of its inputs as its taps reach back, with time along `time_axis`. */
+static inline tg_tensor *convolutions(tg_graph *g, tg_tensor *x, bool streams, int time_axis)
 {
     tg_dim samples = tg_shape_of(x).at[0];
     x = tg_mul(x, stream_weights(g, TG_SHAPE(1, CONV_WIDTH, 1), 1));
@@ -74,26 +74,39 @@ static inline tg_tensor *causal_convolutions(tg_graph *g, tg_tensor *x, bool str
         char name[16];
         snprintf(name, sizeof name, "past%d", layer);
         int64_t dilation = INT64_C(1) << layer, reach = (CONV_TAPS - 1) * dilation;
-        tg_tensor *past = initial(g, name, TG_SHAPE(1, CONV_WIDTH, reach), streams);
-        tg_tensor *seen = tg_concat((tg_tensor *[]){past, x}, 2, 2);
+        tg_shape shape = TG_SHAPE(1, CONV_WIDTH, CONV_WIDTH);
+        shape.at[time_axis] = reach;
+        tg_tensor *parts[] = {initial(g, name, shape, streams), tg_swap_axes(x, time_axis, 2)};
+        tg_tensor *seen = tg_concat(parts, 2, time_axis);
         if (streams)
-            tg_output_state(g, name, tg_narrow(seen, 2, samples, reach));
+            tg_output_state(g, name, tg_narrow(seen, time_axis, samples, reach));
         tg_tensor *filter =
             stream_weights(g, TG_SHAPE(CONV_WIDTH, CONV_WIDTH, CONV_TAPS), CONV_WIDTH * CONV_TAPS);
         tg_conv_options options = {.dilation = TG_INTS(dilation)};
-        x = tg_add(x, tg_tanh(tg_conv(seen, filter, NULL, &options)));
+        x = tg_add(x, tg_tanh(tg_conv(tg_swap_axes(seen, time_axis, 2), filter, NULL, &options)));
     }
     tg_tensor *mixed = tg_matmul(stream_weights(g, TG_SHAPE(CONV_WIDTH), CONV_WIDTH), x);
     return tg_reshape(mixed, TG_SHAPE(samples));
 }
 
-enum { STREAM_MODEL_COUNT = 2 };
+static inline tg_tensor *channels_first(tg_graph *g, tg_tensor *x, bool streams)
+{
+    return convolutions(g, x, streams, 2);
+}
+
+static inline tg_tensor *channels_last(tg_graph *g, tg_tensor *x, bool streams)
+{
+    return convolutions(g, x, streams, 1);
+}
+
+enum { STREAM_MODEL_COUNT = 3 };
 
 static const struct {
     const char *name;
     tg_tensor *(*apply)(tg_graph *g, tg_tensor *x, bool streams);
 } stream_models[STREAM_MODEL_COUNT] = {{"lstm", lstm},
-                                       {"causal_convolutions", causal_convolutions}};
+                                       {"conv, channels first", channels_first},
+                                       {"conv, channels last", channels_last}};
 
 /* With `whole_length` 0, the form that takes blocks. */
 static inline tg_graph *new_stream_model(int model, int64_t whole_length)

@@ -95,10 +95,21 @@ static tg_instr *address_of(tg_leader *l, tg_place place)
     tg_builder *b = &l->b;
     if (place.kind == TG_PLACE_CONSTANT)
         return address_of_constant(l, place.at);
-    if (place.kind == TG_PLACE_ARGUMENT)
-        return tg_load_word(b, TG_POINTER, l->tensors, place.at);
     return tg_do_offset(b, tg_load_word(b, TG_POINTER, l->workspaces, place.stage),
                         tg_do_expr(b, place.at), 1);
+}
+
+static void fill_table(tg_leader *l, const tg_step *step, tg_instr *table)
+{
+    tg_word_moves arguments = {0};
+    for (int i = 0; i < step->tensors.count; i++) {
+        tg_place place = step->tensors.at[i];
+        if (place.kind == TG_PLACE_ARGUMENT)
+            TG_PUSH(&l->c->ir->arena, arguments, (tg_word_move){i, (int32_t)place.at});
+        else
+            tg_store_word(&l->b, table, i, address_of(l, place));
+    }
+    tg_move_words(&l->b, &l->c->driver.unit, table, l->tensors, arguments);
 }
 
 static void call_kernel(tg_leader *l, const tg_schedule *schedule, tg_instr *table)
@@ -124,8 +135,7 @@ static void call_kernel(tg_leader *l, const tg_schedule *schedule, tg_instr *tab
 /* NOLINTNEXTLINE(misc-no-recursion): only as deep as regions nest */
 static const tg_schedule *call_step(tg_leader *l, const tg_step *step, tg_instr *table)
 {
-    for (int i = 0; i < step->tensors.count; i++)
-        tg_store_word(&l->b, table, i, address_of(l, step->tensors.at[i]));
+    fill_table(l, step, table);
     if (!tg_op_is(step->node->op, TG_CONTROL)) {
         const tg_schedule *schedule = find_schedule(l->c, step->node);
         call_kernel(l, schedule, table);

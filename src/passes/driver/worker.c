@@ -24,6 +24,29 @@ void tg_store_word(tg_builder *b, tg_instr *words, int64_t index, tg_instr *valu
     tg_do_store(b, tg_word_address(b, words, index), value, NULL);
 }
 
+/* LLVM's scheduler is very slow over a long run of loads and stores, so that becomes a loop. */
+void tg_move_words(tg_builder *b, tg_unit *unit, tg_instr *to, tg_instr *from, tg_word_moves moves)
+{
+    enum { LONGEST_RUN = 16 };
+    if (moves.count <= LONGEST_RUN) {
+        TG_EACH (move, moves)
+            tg_store_word(b, to, move->to, tg_load_word(b, TG_POINTER, from, move->from));
+        return;
+    }
+    const char *name = tg_format(&b->ir->arena, "moves_%d", unit->globals.count);
+    TG_PUSH(&b->ir->arena, unit->globals,
+            (tg_global){name, moves.at, (size_t)moves.count * sizeof *moves.at});
+
+    tg_instr *i = tg_begin_loop(b, tg_do_int(b, 0), tg_do_int(b, moves.count), 1);
+    tg_instr *move = tg_do_offset(b, tg_do_address(b, name), i, sizeof *moves.at);
+    tg_instr *second = tg_do_offset(b, move, tg_do_int(b, offsetof(tg_word_move, from)), 1);
+    tg_instr *slot = tg_do_load(b, TG_SCALAR_OF(TG_I32), move, NULL);
+    tg_instr *source = tg_do_load(b, TG_SCALAR_OF(TG_I32), second, NULL);
+    tg_store_word(b, tg_do_offset(b, to, slot, TG_WORD_BYTES), 0,
+                  tg_load_word(b, TG_POINTER, tg_do_offset(b, from, source, TG_WORD_BYTES), 0));
+    tg_end(b);
+}
+
 void tg_bind_symbols(tg_builder *b, const tg_module *module, tg_instr *values)
 {
     for (int i = 0; i < module->symbols.count; i++)

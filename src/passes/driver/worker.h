@@ -34,6 +34,15 @@ tg_instr *tg_word_address(tg_builder *b, tg_instr *words, int64_t index);
 tg_instr *tg_load_word(tg_builder *b, tg_dtype dtype, tg_instr *words, int64_t index);
 void tg_store_word(tg_builder *b, tg_instr *words, int64_t index, tg_instr *value);
 
+typedef struct {
+    int32_t to, from;
+} tg_word_move;
+
+typedef TG_VEC(tg_word_move) tg_word_moves;
+
+/* Copies pointers from one array to another. May add a global to `unit`. */
+void tg_move_words(tg_builder *b, tg_unit *unit, tg_instr *to, tg_instr *from, tg_word_moves moves);
+
 /* Gives the module's symbols their values from an array of i64. */
 void tg_bind_symbols(tg_builder *b, const tg_module *module, tg_instr *values);
 

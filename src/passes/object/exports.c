@@ -153,16 +153,18 @@ static unpacked unpack(exporter *e, tg_builder *b, tg_instr *args)
                     tg_do_address(b, TG_WEIGHTS)};
     tg_instr *unwanted_length = tg_word_address(b, run.tensors, tensor_count);
 
+    tg_word_moves moves = {0};
     TG_EACH (field, e->object->arguments.fields) {
-        tg_instr *word = tg_load_word(b, TG_POINTER, args, field - e->object->arguments.fields.at);
+        int position = (int)(field - e->object->arguments.fields.at);
+        tg_instr *word = tg_load_word(b, TG_POINTER, args, position);
         switch (field->kind) {
         case TG_ARGUMENT_DIMENSION:
             break;
         case TG_ARGUMENT_INPUT:
-            tg_store_word(b, run.tensors, field->index, word);
+            TG_PUSH(&e->ir->arena, moves, (tg_word_move){field->index, position});
             break;
         case TG_ARGUMENT_OUTPUT:
-            tg_store_word(b, run.tensors, input_count + field->index, word);
+            TG_PUSH(&e->ir->arena, moves, (tg_word_move){input_count + field->index, position});
             break;
         case TG_ARGUMENT_LENGTH:
             word = tg_do_select(b, tg_do_binary(b, TG_OP_EQ, word, null(b)), unwanted_length, word);
@@ -176,6 +178,7 @@ static unpacked unpack(exporter *e, tg_builder *b, tg_instr *args)
             break;
         }
     }
+    tg_move_words(b, &e->unit, run.tensors, args, moves);
     return run;
 }
 
