@@ -261,6 +261,21 @@ START_TEST(a_fourier_transform_agrees_with_its_definition)
 }
 END_TEST
 
+/* The total is odd and above 2^24, so no one sum in f32 could hold it. */
+START_TEST(a_long_integer_product_is_exact)
+{
+    new_model(17);
+    add_integers("depth", "2", _i ? "1 521" : "1 771");
+    add_integers("most", "", "255");
+    add_node("Expand", "most depth", "wide");
+    add_node("Cast", "wide", "a");
+    with_int("to", ONNX_TYPE(UINT8));
+    add_node("Transpose", "a", "b");
+    add_node("MatMulInteger", "a b", "y");
+    CHECK_TENSOR(import_output("y"), "i32[1,1]", 255.0 * 255 * (_i ? 521 : 771));
+}
+END_TEST
+
 /* The logits are many rows of log(1) and log(3), and the chances of 1/2 and 3/4. */
 static const struct {
     const char *op, *inputs;
@@ -293,6 +308,7 @@ END_TEST
 void add_tests(TCase *tests)
 {
     use_graph(tests);
+    tcase_add_loop_test(tests, a_long_integer_product_is_exact, 0, 2);
     tcase_add_loop_test(tests, random_operators_have_their_distributions, 0,
                         TG_COUNT_OF(distributions));
     tcase_add_loop_test(tests, inverse_and_hyperbolic_functions_are_within_4_ulp, 0,

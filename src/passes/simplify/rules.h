@@ -37,7 +37,7 @@ tg_rule tg_select_in_segments;
 tg_rule tg_scatter_nothing, tg_scatter_whole_rows, tg_scatter_from_end;
 
 /* weights.c */
-tg_rule tg_scale_weights, tg_merge_shifts;
+tg_rule tg_scale_weights, tg_scale_afterwards, tg_merge_shifts;
 
 /* False if another node or an output is known to read `node` besides the one at hand. */
 bool tg_has_one_use(const tg_simplifier *s, const tg_node *node);

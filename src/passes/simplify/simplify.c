@@ -57,8 +57,8 @@ static tg_rule *const rules_by_op[TG_OP_COUNT][MOST_RULES] = {
     [TG_OP_SCATTER] = {tg_scatter_nothing, tg_scatter_whole_rows, tg_scatter_from_end},
     [TG_OP_ARGSORT] = {tg_select_in_segments},
     [TG_OP_REDUCE] = {tg_reduce_trivially},
-    [TG_OP_DOT] = {tg_contract_nothing},
-    [TG_OP_CONV] = {tg_contract_nothing},
+    [TG_OP_DOT] = {tg_contract_nothing, tg_scale_afterwards},
+    [TG_OP_CONV] = {tg_contract_nothing, tg_scale_afterwards},
 };
 
 static const tg_node *apply_rules_of_op(tg_simplifier *s, const tg_node *node);

@@ -3,6 +3,7 @@
 #include "passes/simplify/rules.h"
 
 #include "ir/element.h"
+#include "passes/narrow_weights.h"
 
 #include <math.h>
 
@@ -33,11 +34,10 @@ static bool is_constant(tg_simplifier *s, const tg_node *node)
     return tg_constness_of(&s->constants, node)->is_constant;
 }
 
-static bool match_product(tg_simplifier *s, const tg_node *node, layer *found)
+static bool match_any_product(tg_simplifier *s, const tg_node *node, layer *found)
 {
     tg_dtype dtype = node->type->dtype;
-    if ((node->op != TG_OP_CONV && node->op != TG_OP_DOT) || !tg_has_one_use(s, node) ||
-        (dtype != TG_F32 && dtype != TG_F64))
+    if ((node->op != TG_OP_CONV && node->op != TG_OP_DOT) || (dtype != TG_F32 && dtype != TG_F64))
         return false;
     *found = (layer){node, NULL, node->op == TG_OP_CONV || is_constant(s, node->in[1])};
     if (node->op == TG_OP_DOT) {
@@ -47,6 +47,11 @@ static bool match_product(tg_simplifier *s, const tg_node *node, layer *found)
         found->weight_axes.at[1] = 0;
     }
     return is_constant(s, node->in[found->weights]);
+}
+
+static bool match_product(tg_simplifier *s, const tg_node *node, layer *found)
+{
+    return match_any_product(s, node, found) && tg_has_one_use(s, node);
 }
 
 /* Whether `node` is a constant that varies only along axes of the weights, with every magnitude
@@ -109,6 +114,33 @@ static const tg_node *scale_layer(tg_simplifier *s, const layer *l, tg_op op, co
                         tg_simplified(s, tg_ir_binary(ir, op, l->shift, scale)));
 }
 
+static bool is_narrow(tg_simplifier *s, const layer *l)
+{
+    const tg_node *weights = l->product->in[l->weights];
+    return tg_before_decoding(s->ir, weights) != weights;
+}
+
+/* product(x, w * c) -> product(x, w) * c, for narrow weights. They are not folded, so their scale
+ * would cost a multiplication and a register at every step. */
+const tg_node *tg_scale_afterwards(tg_simplifier *s, const tg_node *node)
+{
+    layer l;
+    if (!match_any_product(s, node, &l) || node->in[l.weights]->op != TG_OP_MUL ||
+        !is_narrow(s, &l))
+        return NULL;
+    const tg_node *scaled = node->in[l.weights], *operands[] = {node->in[0], node->in[1]};
+    int side = scaled->in[0]->op == TG_OP_BROADCAST;
+    tg_spread spread = tg_spread_of(s, scaled->in[1 - side]);
+    TG_EACH (axis, spread.axes) {
+        *axis = tg_ints_find(&l.weight_axes, *axis);
+        if (*axis < 0)
+            return NULL;
+    }
+    operands[l.weights] = scaled->in[side];
+    return tg_ir_binary(s->ir, TG_OP_MUL, tg_ir_with_inputs(s->ir, node, operands),
+                        tg_ir_broadcast(s->ir, spread.source, node->type->shape, spread.axes));
+}
+
 /* (product(x, w) + b) * c -> product(x, w * c) + b * c, and the same for a division.
  * Weights that something else reads are left alone, since they would be stored twice. */
 const tg_node *tg_scale_weights(tg_simplifier *s, const tg_node *node)
@@ -118,7 +150,7 @@ const tg_node *tg_scale_weights(tg_simplifier *s, const tg_node *node)
         const tg_node *scale = node->in[1 - side];
         layer l;
         if (match_layer(s, node->in[side], &l) && tg_has_one_use(s, l.product->in[l.weights]) &&
-            is_by_channel(s, &l, scale, smallest))
+            !is_narrow(s, &l) && is_by_channel(s, &l, scale, smallest))
             return scale_layer(s, &l, node->op, scale);
     }
     return NULL;
