@@ -1,12 +1,13 @@
 #!/usr/bin/env python3
 """Compares the compiled gradients of every operation with torch.autograd's, on seeded cases.
 
-Each case is a vector-Jacobian product for all its float and complex operands. One in three is
-differentiated once more, through a sine that gives even a linear operation a curvature. The losses,
-batch normalization in training and the optimizers are compared here too.
+Each case is a vector-Jacobian product for all its float and complex operands. In a third of them
+the first operand has symbolic lengths. Another third is differentiated twice, through a sine that
+gives even a linear operation a curvature. The losses and the optimizers are compared here too.
 """
 
 import argparse
+import math
 import multiprocessing
 import re
 import sys
@@ -73,6 +74,8 @@ OPERATIONS = {
 # An error is relative to the largest element of the gradient.
 TOLERANCES = {torch.float64: 1e-9, torch.complex128: 1e-9, torch.float32: 2e-4}
 
+WAYS = ["once", "symbolic", "twice"]
+
 Tensors = list[torch.Tensor]
 
 
@@ -95,71 +98,87 @@ class Case:
 
     def __init__(self, g: Graph, operation: Operation, number: int) -> None:
         dtypes = [dtype for dtype in operation.dtypes if dtype in TOLERANCES]
-        self.g, self.dtype = g, dtypes[number % len(dtypes)]
-        self.draw = Draw(f"{operation.name} {number}", self.dtype, tame=True)
+        dtype, self.way = dtypes[number % len(dtypes)], WAYS[number // len(dtypes) % len(WAYS)]
+        self.g, self.draw = g, Draw(f"{operation.name} {number}", dtype, tame=True)
         arguments = operation.draw(self.draw)
         self.label = f"case {number} {mapped(arguments, lambda x: (x.dtype, list(x.shape)))}"
-        self.coarsest = max(
-            TOLERANCES.get(x.dtype.to_real(), 1) if is_inexact(x) else 0
-            for x in [*tensors_in(arguments), torch.empty(0, dtype=self.dtype)]
-        )
+        used = [dtype, *(x.dtype for x in tensors_in(arguments) if is_inexact(x))]
+        self.tolerance = max(TOLERANCES.get(each.to_real(), math.inf) for each in used)
+        self.inputs: Tensors = []
         self.found: list[int] = []
         self.expected: Tensors = []
-        if self.coarsest < 1:
-            twice = number // len(dtypes) % 3 == 2 and operation is not C_SINE
-            self.differentiate(operation, arguments, twice)
+        try:
+            if self.tolerance < math.inf:
+                self.differentiate(operation, arguments)
+        except RuntimeError as error:
+            if not re.search(BEYOND_PYTORCH, str(error)):
+                raise
 
-    def differentiate(self, operation: Operation, arguments: Arguments, twice: bool) -> None:
+    def variable(self, x: torch.Tensor) -> Any:
+        g = self.g
+        if self.way != "symbolic" or self.inputs:
+            return g.require_grad(g.tensor(x))
+        self.inputs.append(x)
+        return g.input("x", x.dtype, [n if n == 1 else g.symbol(f"n{n}") for n in x.shape])
+
+    def differentiate(self, operation: Operation, arguments: Arguments) -> None:
         g, xs, exact_xs = self.g, [], []
 
         # Copies of the variables, since some operations write in place.
-        def variable(x: torch.Tensor) -> Any:
+        def operand(x: torch.Tensor) -> Any:
             if not is_inexact(x):
                 return g.tensor(x)
-            xs.append(g.require_grad(g.tensor(x)))
+            xs.append(self.variable(x))
             return g.mul_scalar(xs[-1], 1)
 
-        def exact_variable(x: torch.Tensor) -> torch.Tensor:
+        def exact_operand(x: torch.Tensor) -> torch.Tensor:
             if not is_inexact(x):
                 return x
             exact_xs.append(widened(x).detach().requires_grad_())
             return exact_xs[-1].clone()
 
-        exact_ys = listed(operation.reference(*mapped(arguments, exact_variable)))
-        ys = operation.record(g, mapped(arguments, variable))
+        exact_ys = listed(operation.reference(*mapped(arguments, exact_operand)))
+        ys = operation.record(g, mapped(arguments, operand))
         pairs = [pair for pair in zip(ys, exact_ys, strict=True) if g.requires_grad(pair[0])]
         if not pairs:
             assert not any(y.requires_grad and y.numel() for y in exact_ys), "a gradient is cut"
             return
         ys, exact_ys = [y for y, _ in pairs], [y for _, y in pairs]
+        twice = self.way == "twice" and operation is not C_SINE
         if twice:
             ys, exact_ys = [g.sin(y) for y in ys], [y.sin() for y in exact_ys]
-        for order in range(1 + twice):
-            seeds = [self.seed_like(y) for y in ys]
-            try:
-                exact_ys = pulled_back(exact_ys, seeds, exact_xs)
-            except RuntimeError as error:
-                if re.search(BEYOND_PYTORCH, str(error)):
-                    return
-                raise
+        for _ in range(1 + twice):
+            seeds = [self.seed(y, exact) for y, exact in zip(ys, exact_ys, strict=True)]
+            exact_ys = pulled_back(exact_ys, seeds, exact_xs)
             results: list[Any] = [None] * len(xs)
             g.vjp(ys, [g.tensor(seed) for seed in seeds], len(ys), xs, len(xs), results)
             self.found, self.expected, ys = results, exact_ys, results
 
-    def seed_like(self, y: int) -> torch.Tensor:
+    def seed(self, y: int, exact: torch.Tensor) -> torch.Tensor:
+        """A cast to a narrow dtype rounds the gradient that passes through it."""
         dtype = DTYPES[self.g.dtype_of(y)]
-        self.coarsest = max(self.coarsest, torch.finfo(dtype).eps * 4)
-        return self.draw.between(-1, 1, self.g.shape_of(y), dtype)
+        self.tolerance = max(self.tolerance, torch.finfo(dtype).eps * 4)
+        return self.draw.between(-1, 1, exact.shape, dtype)
+
+    def computed(self) -> Tensors:
+        g = self.g
+        if not self.inputs or not self.found:
+            g.realize_all(self.found, len(self.found))
+            return [g.value(x) for x in self.found]
+        for i, x in enumerate(self.found):
+            g.output(f"gradient{i}", x)
+        with Program(g, self.inputs) as program:
+            return program.run()
 
     def mismatches(self) -> Iterator[str]:
         """Outside a function's domain PyTorch's gradient is NaN or an accident."""
-        for i, (found, expected) in enumerate(zip(self.found, self.expected, strict=True)):
-            x, exact = widened(self.g.value(found)), expected.detach()
+        for i, (found, expected) in enumerate(zip(self.computed(), self.expected, strict=True)):
+            x, exact = widened(found), expected.detach()
             if x.shape != exact.shape:
                 yield f"{self.label}: gradient {i} has the shape {list(x.shape)}"
                 continue
             peak = max([1, *exact.abs().nan_to_num(0, 0, 0).flatten().tolist()])
-            good = ((x - exact).abs() <= self.coarsest * peak) | ~exact.isfinite()
+            good = ((x - exact).abs() <= self.tolerance * peak) | ~exact.isfinite()
             if not good.all():
                 at = tuple(torch.nonzero(~good)[0].tolist())
                 yield f"{self.label}: gradient {i} at {at} is {x[at]}, not {exact[at]}"
@@ -167,15 +186,17 @@ class Case:
 
 def check(name: str, count: int) -> tuple[list[str], int]:
     """The faults of an operation, and how many of its cases had a gradient to compare."""
-    with Graph() as g:
-        try:
-            cases = [Case(g, OPERATIONS[name], number) for number in range(count)]
-            every = [x for case in cases for x in case.found]
-            g.realize_all(every, len(every))
-        except TgraphError as error:
-            return [error.args[0]], 0
-        faults = [fault for case in cases for fault in case.mismatches()]
-        return faults, sum(bool(case.found) for case in cases)
+    faults: list[str] = []
+    compared = 0
+    for number in range(count):
+        with Graph() as g:
+            try:
+                case = Case(g, OPERATIONS[name], number)
+                faults += case.mismatches()
+                compared += bool(case.found)
+            except TgraphError as error:
+                faults.append(f"case {number}: {error.args[0]}")
+    return faults, compared
 
 
 def apart(function: Callable[..., tuple[list[str], int]], *given: Any) -> tuple[list[str], int]:

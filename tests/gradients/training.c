@@ -306,6 +306,11 @@ START_TEST(a_recorded_step_updates_the_buffers_of_a_program)
 }
 END_TEST
 
+static tg_tensor *late_parameter(void *optimizer)
+{
+    return tg_parameter(optimizer, "late", VECTOR(TG_F32, 1));
+}
+
 START_TEST(bad_optimizers_are_refused)
 {
     CHECK_REFUSED(tg_adamw(graph, &(tg_adamw_options){.beta2 = 1}), TG_ERR_ARG,
@@ -321,6 +326,11 @@ START_TEST(bad_optimizers_are_refused)
     CHECK_REFUSED(tg_optimizer_tensor(optimizer, "y"), TG_ERR_ARG,
                   "optimizer_tensor: there is no tensor \"y\"");
     ck_assert_double_nan(step(NULL, 1));
+    step(optimizer, -1);
+    CHECK_ERROR(TG_ERR_ARG,
+                "train_step: the learning rate is -1 but must be finite and not negative");
+    tg_train_step(optimizer, &(tg_objective){late_parameter, optimizer}, 1);
+    CHECK_ERROR(TG_ERR_ARG, "parameter: it cannot be called by the objective of a step");
 }
 END_TEST
 

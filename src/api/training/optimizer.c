@@ -32,6 +32,7 @@ static tg_tensor *add_tensor(tg_optimizer *o, const char *name, tg_tensor *initi
 {
     tg_graph *g = o->graph;
     tg_arena *arena = &g->ir.arena;
+    tg_optimizer_check_idle(o);
     check_free(o, name);
     tg_handle_check(g, initial);
     if (!tg_is_number(tg_element_count(initial)))

@@ -30,13 +30,20 @@ struct tg_optimizer {
     tg_names names;
     tg_map by_name;
 
-    tg_tensor *steps; /* i64, counting the one that is being recorded */
+    bool is_recording; /* a step, whose callbacks are running */
+    tg_tensor *steps;  /* i64, counting the one that is being recorded */
     tg_tensors parameters;
     TG_VEC(tg_moments) moments; /* by parameter */
 };
 
 /* A copy of `settings` that has its own state and no parameters, or NULL on failure. */
 tg_optimizer *tg_optimizer_new(const char *call, const tg_optimizer *settings);
+
+static inline void tg_optimizer_check_idle(const tg_optimizer *optimizer)
+{
+    if (optimizer->is_recording)
+        tg_fail(TG_ERR_ARG, "it cannot be called by the objective of a step");
+}
 
 static inline tg_graph *tg_optimizer_graph(const tg_optimizer *optimizer)
 {

@@ -58,6 +58,7 @@ static void rebind(tg_tensor *x, tg_value *value)
 static void check_step(const step *s)
 {
     const tg_optimizer *o = s->optimizer;
+    tg_optimizer_check_idle(o);
     if (!s->objective || !s->objective->loss)
         tg_fail(TG_ERR_ARG, "the objective is NULL");
     if (!o->parameters.count)
@@ -72,7 +73,7 @@ static void check_step(const step *s)
 static void record_step(tg_tape *tape, void *data)
 {
     step *s = data;
-    const tg_optimizer *o = s->optimizer;
+    tg_optimizer *o = s->optimizer;
     tg_graph *g = o->graph;
     check_step(s);
     int count = o->tensors.count;
@@ -87,7 +88,9 @@ static void record_step(tg_tape *tape, void *data)
         tg_tensor *x = o->tensors.at[i];
         tg_assign(x, tg_input(g, o->names.at[i], tg_dtype_of(x), tg_shape_of(x)));
     }
+    o->is_recording = true;
     s->loss = tg_graph_status(g) ? NULL : tg_keep(record_update(s, gradients));
+    o->is_recording = false;
     for (int i = count - 1; s->is_named && i >= 0; i--)
         tg_output_state(g, o->names.at[i], o->tensors.at[i]);
     tg_scope_end(g);
@@ -119,6 +122,10 @@ double tg_train_step(tg_optimizer *optimizer, const tg_objective *objective, dou
     if (!optimizer)
         return NAN;
     tg_graph *g = optimizer->graph;
+    if (!(learning_rate >= 0 && learning_rate < INFINITY))
+        tg_graph_fail(g, TG_ERR_ARG,
+                      "train_step: the learning rate is %g but must be finite and not negative",
+                      learning_rate);
     /* Initial values are computed apart, so that the first step is the same program as the rest. */
     tg_realize_for("train_step", optimizer->tensors.at, optimizer->tensors.count);
     tg_scope_begin(g);
