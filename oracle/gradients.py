@@ -23,7 +23,7 @@ from operations import OPERATIONS as FORWARD
 from operations_control import LIBM, c_function
 from operations_elementwise import moderate
 from operations_layers import rescaled
-from tgraph import DTYPES, Graph, TgraphError
+from tgraph import DTYPES, Graph, Program, TgraphError
 
 WITHOUT_GRADIENT = re.compile("bitcast|while|call_c|apply_c.*")
 BEYOND_PYTORCH = "derivative for .* is not implemented|double backwards|with complex dtype"

@@ -1,5 +1,5 @@
 /* The layers that act differently in training, composed of other calls. */
-#include "api/graph.h"
+#include "api/conform.h"
 #include "tgraph/tgraph.h"
 
 tg_tensor *tg_dropout(tg_tensor *x, tg_tensor *key, double probability)
@@ -35,7 +35,9 @@ static tg_tensor *by_row(tg_tensor *channels, const tg_tensor *rows)
 
 static bool has_channels(const tg_tensor *operand, const tg_tensor *x)
 {
-    return !operand || (tg_rank(operand) == 1 && tg_length(operand, 0) == tg_length(x, 1));
+    return !operand ||
+           (tg_rank(operand) == 1 &&
+            tg_may_be_equal(&tg_graph_of(x)->ir, tg_length(operand, 0), tg_length(x, 1)));
 }
 
 /* With the channels first, this is a layer norm. Its sums are the statistics' too, and merge. */
