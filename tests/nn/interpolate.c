@@ -151,6 +151,14 @@ START_TEST(bad_resampling_is_refused)
 }
 END_TEST
 
+START_TEST(a_small_cubic_weight_keeps_its_digits)
+{
+    tg_tensor *y = tg_interpolate(VECTOR(TG_F64, 1e6, 0, 0), TG_SHAPE(2001),
+                                  &(tg_interpolate_options){TG_CUBIC, TG_ALIGN_CORNERS});
+    CHECK_CLOSE(tg_narrow(y, 0, 1999, 1), "f64[1]", 1e-12, -0.75 * 0.999);
+}
+END_TEST
+
 START_TEST(a_large_coordinate_costs_its_weights_no_digits)
 {
     enum { LENGTH = 3001 };
@@ -165,6 +173,7 @@ END_TEST
 void add_tests(TCase *tests)
 {
     use_graph(tests);
+    tcase_add_test(tests, a_small_cubic_weight_keeps_its_digits);
     tcase_add_test(tests, a_large_coordinate_costs_its_weights_no_digits);
     tcase_add_loop_test(tests, every_mode_matches_naive_loops, 0, 2 * MODES * COORDINATE_RULES);
     tcase_add_test(tests, nearest_indices_are_exact);
