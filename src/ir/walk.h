@@ -9,7 +9,9 @@ typedef struct {
     const tg_node **at;
     int count;
     int *uses; /* by position: how many operands and roots are this node */
-    tg_map positions;
+
+    int *slots; /* a hash table of positions, counted from 1 */
+    size_t slot_count;
 } tg_order;
 
 tg_order tg_order_of(tg_ir *ir, tg_nodes roots);
