@@ -2,6 +2,9 @@
 #include "formats/models.h"
 #include "support/vec.h"
 
+#include <math.h>
+#include <stdlib.h>
+
 /* Defines the scalars "b" and "n" as the first two lengths of the input "x". */
 static void new_model_with_lengths(void)
 {
@@ -159,16 +162,63 @@ START_TEST(a_shape_from_an_input_needs_its_elements)
 }
 END_TEST
 
-START_TEST(a_symbol_that_passes_through_a_float_is_named)
+typedef struct {
+    const char *op, *operand, *rounding;
+} scaling;
+
+static const scaling scalings[] = {{"Mul", "1.5", "Floor"},
+                                   {"Mul", "0.25", "Ceil"},
+                                   {"Div", "3", "Ceil"},
+                                   {"Div", "2.5", "Floor"},
+                                   {"Div", "7", "Identity"}};
+
+/* The length of the output is int(rounding(op(float(length) - 4, operand))) + 100. */
+static void add_scaling(scaling how)
 {
     new_model_with_lengths();
-    add_node("Cast", "n", "real");
-    with_int("to", ONNX_TYPE(FLOAT));
-    add_node("CastLike", "real one", "count");
+    add_floats("four", "", "4");
+    add_floats("operand", "", how.operand);
+    add_integers("hundred", "", "100");
+    add_node("CastLike", "shape four", "reals");
+    add_node("Gather", "reals one", "real");
+    add_node("Sub", "real four", "shifted");
+    add_node(how.op, "shifted operand", "scaled");
+    add_node(how.rounding, "scaled", "rounded");
+    add_node("CastLike", "rounded one", "integer");
+    add_node("Add", "integer hundred", "count");
     add_node("Expand", "one count", "y");
+    add_output("y");
+}
+
+START_TEST(a_length_that_passes_through_floats_comes_out_as_they_round)
+{
+    add_scaling(scalings[_i]);
+    ck_assert_int_eq(import_model(NULL), TG_OK);
+    tg_program *program = tg_compile(graph, NULL);
+    ck_assert_msg(program, "%s", tg_graph_error(graph));
+    float operand = strtof(scalings[_i].operand, NULL);
+    for (int64_t length = 0; length < 50; length++) {
+        float shifted = (float)length - 4;
+        float scaled = *scalings[_i].op == 'M' ? shifted * operand : shifted / operand;
+        char rounding = *scalings[_i].rounding;
+        scaled = rounding == 'F' ? floorf(scaled) : scaled;
+        scaled = rounding == 'C' ? ceilf(scaled) : scaled;
+
+        tg_buffer x = {NULL, TG_F32, TG_SHAPE(0, length, 6)}, y;
+        ck_assert_int_eq(tg_program_infer(program, &x, &y, NULL, NULL), TG_OK);
+        ck_assert_int_eq(y.shape.at[0], (int64_t)scaled + 100);
+    }
+    tg_program_free(program);
+}
+END_TEST
+
+/* As floats 10 * 0.7 is 7, but as fractions it is just below. */
+START_TEST(a_product_that_rounds_is_not_folded)
+{
+    add_scaling((scaling){"Mul", "0.7", "Floor"});
     import_model(NULL);
     CHECK_ERROR(TG_ERR_UNSUPPORTED,
-                "Expand (opset 18) at node 5: the elements of 'count' must be "
+                "Expand (opset 18) at node 10: the elements of 'count' must be "
                 "known at import, but they depend on the symbolic length 'length'");
 }
 END_TEST
@@ -185,5 +235,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_shape_may_come_from_any_constant_arithmetic);
     tcase_add_test(tests, a_long_chain_of_constants_needs_no_stack);
     tcase_add_loop_test(tests, a_shape_from_an_input_needs_its_elements, 0, 2);
-    tcase_add_test(tests, a_symbol_that_passes_through_a_float_is_named);
+    tcase_add_loop_test(tests, a_length_that_passes_through_floats_comes_out_as_they_round, 0,
+                        TG_COUNT_OF(scalings));
+    tcase_add_test(tests, a_product_that_rounds_is_not_folded);
 }

@@ -21,13 +21,14 @@ typedef TG_VEC(tg_onnx_value *) tg_onnx_values;
 
 struct tg_onnx_value {
     const char *name;
-    tg_tensor *tensor;        /* in the user's graph; NULL for a sequence or an empty optional */
-    tg_tensor *shadow;        /* in the scratch graph, once it is there */
-    tg_onnx_node *producer;   /* NULL for an input or a constant */
-    tg_buffer elements;       /* of a constant, or of an input that was given */
-    const char *obstacle;     /* what keeps it from being computed at import, or NULL */
-    const tg_dim *dims;       /* its elements, if there is an obstacle and yet they are tracked */
-    tg_onnx_values *sequence; /* its items, if it is one */
+    tg_tensor *tensor;      /* in the user's graph; NULL for a sequence or an empty optional */
+    tg_tensor *shadow;      /* in the scratch graph, once it is there */
+    tg_onnx_node *producer; /* NULL for an input or a constant */
+    tg_buffer elements;     /* of a constant, or of an input that was given */
+    const char *obstacle;   /* what keeps it from being computed at import, or NULL */
+    const tg_dim *dims;     /* its elements, if there is an obstacle and yet they are tracked */
+    const struct tg_onnx_fractions *fractions; /* the same for a float */
+    tg_onnx_values *sequence;                  /* its items, if it is one */
 };
 
 /* What the nodes of one graph or function can see. */

@@ -21,6 +21,7 @@ sources += files(
     'evaluate.c',
     'fold.c',
     'functions.c',
+    'fractions.c',
     'import.c',
     'index_ops.c',
     'inputs.c',

@@ -16,6 +16,8 @@ typedef enum {
     TG_FOLD_CAST,
     TG_FOLD_NEG,
     TG_FOLD_ABS,
+    TG_FOLD_FLOOR,
+    TG_FOLD_CEIL,
     TG_FOLD_NOT,
     TG_FOLD_ADD,
     TG_FOLD_SUB,
