@@ -17,12 +17,15 @@ typedef struct {
     /** Its dtype and shape. `data` may be NULL. If it is not, and a shape in the model depends on
      *  these elements, then the graph is right only for them. */
     tg_buffer buffer;
+    /** If not NULL, the model reads this tensor of the graph, and `buffer` is not used. The graph
+     *  then gets no input of that name, and the dynamic axes take the tensor's lengths. */
+    tg_tensor *tensor;
 } tg_onnx_known_input;
 
 typedef struct {
     const tg_dimension *dimensions; /**< Lengths or bounds for some of the dynamic axes. */
     int dimension_count;
-    const tg_onnx_known_input *inputs; /**< Inputs to specialize on. They remain inputs. */
+    const tg_onnx_known_input *inputs; /**< Inputs to specialize on, or to feed. */
     int input_count;
     /** The key of the model's random operators, such as an input of the graph. Without one, every
      *  run draws the same numbers. */

@@ -226,6 +226,49 @@ START_TEST(options_that_do_not_fit_name_both_sides)
 }
 END_TEST
 
+static tg_status import_fed(tg_tensor *x)
+{
+    return import_model(&(tg_onnx_options){.inputs = &(tg_onnx_known_input){"x", .tensor = x}, 1});
+}
+
+START_TEST(steps_before_and_after_a_model_fuse_with_it)
+{
+    new_model(17);
+    add_input("x", ONNX_TYPE(FLOAT), "batch 2");
+    add_input("shift", ONNX_TYPE(FLOAT), "batch 2");
+    add_node("Add", "x shift", "y");
+    add_output("y");
+    tg_shape pairs = TG_SHAPE(tg_symbol(graph, "rows"), 2);
+    ck_assert_int_eq(
+        import_fed(tg_mul_scalar(tg_cast(tg_input(graph, "bytes", TG_U8, pairs), TG_F32), 0.5)),
+        TG_OK);
+    ck_assert_ptr_null(tg_graph_find_input(graph, "x"));
+    ck_assert_str_eq(type_of(tg_graph_find_input(graph, "shift")), "f32[rows,2]");
+    tg_output(graph, "z", tg_neg(tg_graph_find_output(graph, "y")));
+
+    tg_program *program =
+        tg_compile(graph, &(tg_compile_options){.outputs = (const char *[]){"z"}, 1});
+    ck_assert_int_eq(tg_program_kernel_count(program), 1);
+    float z[2];
+    tg_buffer inputs[] = {{(uint8_t[]){4, 255}, TG_U8, TG_SHAPE(1, 2)},
+                          {(float[]){1, 2}, TG_F32, TG_SHAPE(1, 2)}};
+    ck_assert_int_eq(tg_program_run(program, inputs, &(tg_buffer){z, TG_F32, TG_SHAPE(1, 2)}, NULL),
+                     TG_OK);
+    ck_assert(z[0] == -3 && z[1] == -129.5);
+    tg_program_free(program);
+}
+END_TEST
+
+START_TEST(a_model_on_data_is_computed_like_any_tensor)
+{
+    new_dense_layer();
+    import_fed(tg_input(graph, "any", TG_F32, TG_SHAPE(1, tg_symbol(graph, "n"))));
+    CHECK_ERROR(TG_ERR_SHAPE, "input 'x': the model takes f32[batch,2] but was given f32[1,n]");
+    import_fed(TENSOR(TG_F32, TG_SHAPE(1, 2), 1, 10));
+    CHECK_TENSOR(tg_graph_find_output(graph, "y"), "f32[2]", 21, 43);
+}
+END_TEST
+
 START_TEST(an_input_with_an_initializer_is_a_constant_unless_it_is_given)
 {
     new_dense_layer();
@@ -256,5 +299,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_model_and_its_data_may_be_links_into_one_folder);
     tcase_add_test(tests, external_data_is_read_from_nowhere_else);
     tcase_add_test(tests, options_that_do_not_fit_name_both_sides);
+    tcase_add_test(tests, steps_before_and_after_a_model_fuse_with_it);
+    tcase_add_test(tests, a_model_on_data_is_computed_like_any_tensor);
     tcase_add_loop_test(tests, an_input_with_an_initializer_is_a_constant_unless_it_is_given, 0, 2);
 }

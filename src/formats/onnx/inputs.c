@@ -34,6 +34,7 @@ tg_onnx_value *tg_onnx_lookup(const tg_onnx_importer *importer, const char *name
 typedef struct {
     tg_dimension bounds;
     const char *source; /* of those bounds, for messages */
+    tg_dim fed;         /* the symbolic length that a tensor gave it, or 0 */
 } dynamic_axis;
 
 typedef struct {
@@ -153,8 +154,30 @@ static _Noreturn void refuse_given(const interface *model, const TgOnnx__ValueIn
     }
     tg_text_add(&text, "] but was given %s[", tg_dtype_name(given->dtype));
     for (int i = 0; i < given->shape.count; i++)
-        tg_text_add(&text, "%s%" PRId64, i ? "," : "", given->shape.at[i]);
+        tg_text_add(&text, "%s%s", i ? "," : "",
+                    tg_dim_text(model->importer->graph, given->shape.at[i]));
     tg_fail(status, "%s]", tg_text_string(&text));
+}
+
+static tg_buffer type_given(const interface *model, const tg_onnx_known_input *given)
+{
+    if (!given->tensor) {
+        tg_checked_bytes(&given->buffer);
+        return given->buffer;
+    }
+    if (tg_graph_of(given->tensor) != model->importer->graph)
+        tg_fail(TG_ERR_ARG, "its tensor belongs to another graph");
+    return (tg_buffer){NULL, tg_dtype_of(given->tensor), tg_shape_of(given->tensor)};
+}
+
+static void give_length(interface *model, const char *name, tg_dim length)
+{
+    tg_graph *g = model->importer->graph;
+    tg_dimension bounds = {name, tg_dim_lower_bound(g, length), tg_dim_upper_bound(g, length)};
+    bounds.min = bounds.min < 0 ? 0 : bounds.min;
+    bound_axis(model, bounds, model->importer->place);
+    dynamic_axis *axis = find(&model->axes, name);
+    axis->fed = tg_dim_is_number(length) ? 0 : length;
 }
 
 static void accept_given(interface *model, const tg_onnx_known_input *given)
@@ -164,8 +187,7 @@ static void accept_given(interface *model, const tg_onnx_known_input *given)
         tg_fail(TG_ERR_ARG, "the model has no input '%s'; it has %s", tg_onnx_text(given->name),
                 listed(&model->input_names));
     const char *name = enter_input(model, input);
-    const tg_buffer *buffer = &given->buffer;
-    tg_checked_bytes(buffer);
+    const tg_buffer type = type_given(model, given), *buffer = &type;
     if (buffer->dtype != tg_onnx_dtype(tensor_type(input)->elem_type))
         refuse_given(model, input, buffer, TG_ERR_DTYPE);
     if (declared_rank(input) >= 0 && declared_rank(input) != buffer->shape.count)
@@ -177,9 +199,9 @@ static void accept_given(interface *model, const tg_onnx_known_input *given)
         if (length != buffer->shape.at[i])
             refuse_given(model, input, buffer, TG_ERR_SHAPE);
         if (axis)
-            bound_axis(model, (tg_dimension){axis, length, length}, model->importer->place);
+            give_length(model, axis, length);
     }
-    tg_map_set(model->arena, &model->given, name, strlen(name), buffer);
+    tg_map_set(model->arena, &model->given, name, strlen(name), given);
     model->importer->place = NULL;
 }
 
@@ -193,8 +215,9 @@ static tg_shape declared_shape(const interface *model, const TgOnnx__ValueInfoPr
         const char *name = declared_axis(model->arena, input, i, &length);
         if (name) {
             const dynamic_axis *axis = find(&model->axes, name);
-            length =
-                tg_bounded_symbol(model->importer->graph, name, axis->bounds.min, axis->bounds.max);
+            length = axis->fed ? axis->fed
+                               : tg_bounded_symbol(model->importer->graph, name, axis->bounds.min,
+                                                   axis->bounds.max);
         }
         tg_ints_push(&shape, length);
     }
@@ -205,17 +228,22 @@ static void import_input(interface *model, const TgOnnx__ValueInfoProto *input)
 {
     tg_onnx_importer *importer = model->importer;
     const char *name = enter_input(model, input);
-    const tg_buffer *given = find(&model->given, name);
-    tg_dtype dtype = tg_onnx_dtype(tensor_type(input)->elem_type);
-    tg_shape shape = given ? given->shape : declared_shape(model, input);
-
+    const tg_onnx_known_input *given = find(&model->given, name);
     tg_onnx_value *value = tg_onnx_define(importer, name);
+    value->obstacle = importer->place;
+    if (given && given->tensor) {
+        value->tensor = given->tensor;
+        return;
+    }
+
+    tg_dtype dtype = tg_onnx_dtype(tensor_type(input)->elem_type);
+    tg_shape shape = given ? given->buffer.shape : declared_shape(model, input);
     value->tensor = tg_input(importer->graph, name, dtype, shape);
     tg_raise_graph_error(importer->graph);
-    if (given && given->data)
-        value->elements = *given;
-    else
-        value->obstacle = importer->place;
+    if (given && given->buffer.data) {
+        value->elements = given->buffer;
+        value->obstacle = NULL;
+    }
 }
 
 void tg_onnx_import_initializer(tg_onnx_importer *importer, const TgOnnx__TensorProto *initializer)
