@@ -95,9 +95,9 @@ models = static_library('models', 'formats/models.c', onnx_parser[1],
                         dependencies: [check, internals_dep])
 locations = ['-DONNX_TEST_DATA="@0@"'.format(get_option('onnx_test_data')),
              '-DTOOLS_FOLDER="@0@"'.format(meson.project_build_root() / 'tools')]
-foreach name : ['formats/npy', 'formats/onnx_control', 'formats/onnx_files', 'formats/onnx_operators',
-                'formats/onnx_shapes', 'formats/onnx_suite', 'formats/safetensors',
-                'tools/commands']
+foreach name : ['formats/npy', 'formats/onnx_control', 'formats/onnx_files', 'formats/onnx_memory',
+                'formats/onnx_operators', 'formats/onnx_shapes', 'formats/onnx_suite',
+                'formats/safetensors', 'tools/commands']
     program = executable(name.underscorify(), name + '.c', onnx_parser[1], c_args: locations,
                          link_with: [models, harness], dependencies: [check, internals_dep])
     test(name, program, depends: [tgraph_aot, tgraph_dump, tgraph_run], timeout: 600)

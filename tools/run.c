@@ -13,18 +13,20 @@ static const char help[] =
     "  --input NAME=FILE   an input, from a NumPy file or an ONNX tensor (.pb)\n"
     "  --output-dir DIR    write each output to DIR/NAME.npy\n"
     "  --dim NAME=N        fix a symbolic dimension\n"
+    "  --symbolic          compile for every size, not just for those of the inputs\n"
     "  --threads N         use at most N threads; by default one for each allowed core\n"
     "  --bench SECONDS     run again and again for that long, and report the median\n"
     "  --profile           report the time and speed of each kernel\n"
-    "  --check             compare the outputs with the reference interpreter's\n"
+    "  --check             compare with the interpreter, and name the first op that differs\n"
     "  --json              report by one JSON object, on the last line\n" COMMON_HELP;
 
-enum { INPUT = FIRST_TOOL_OPTION, OUTPUT_DIR, THREADS, BENCH, PROFILE, CHECK, JSON };
+enum { INPUT = FIRST_TOOL_OPTION, OUTPUT_DIR, SYMBOLIC, THREADS, BENCH, PROFILE, CHECK, JSON };
 enum { MAX_THREADS = 1024, MAX_BENCH_SECONDS = 86400 };
 
 static const struct option long_options[] = {
     {"input", required_argument, NULL, INPUT},
     {"output-dir", required_argument, NULL, OUTPUT_DIR},
+    {"symbolic", no_argument, NULL, SYMBOLIC},
     {"threads", required_argument, NULL, THREADS},
     {"bench", required_argument, NULL, BENCH},
     {"profile", no_argument, NULL, PROFILE},
@@ -41,7 +43,7 @@ typedef struct {
     int input_count;
     const char *output_folder;
     double bench_seconds;
-    bool check, json;
+    bool symbolic, check, json;
 } request;
 
 static const tg_buffer *find_input(const request *asked, const char *name)
@@ -85,6 +87,9 @@ static request parse_request(int argc, char **argv)
         case OUTPUT_DIR:
             asked.output_folder = optarg;
             break;
+        case SYMBOLIC:
+            asked.symbolic = true;
+            break;
         case THREADS:
             asked.options.threads = (int)parse_integer(optarg, "--threads", 1, MAX_THREADS);
             break;
@@ -126,61 +131,64 @@ static void match_inputs(const request *asked, const tg_graph *g)
     }
 }
 
-static tg_buffer copy_of(const tg_buffer *buffer)
+/* Frees the graph. Only the interpreter needs the weights as they were. */
+static tg_program *compile(tg_graph *g, const request *asked)
 {
-    tg_buffer copy = *buffer;
+    if (asked->check) {
+        tg_program *program = tg_compile(g, &asked->options);
+        check_graph(g);
+        tg_graph_free(g);
+        return program;
+    }
     tg_error error;
-    if (tg_buffer_allocate(&copy, &error) != TG_OK)
+    tg_program *program = tg_graph_into_program(g, &asked->options, &error);
+    if (!program)
         fail("%s", error.message);
-    memcpy(copy.data, buffer->data, tg_buffer_bytes(buffer));
-    return copy;
-}
-
-/* Only a run finds the shapes that depend on data. */
-session first_run(tg_program *program, const tg_buffer *given)
-{
-    const tg_signature *signature = tg_program_signature(program);
-    session run = {program, signature, given,
-                   allocate((size_t)signature->input_count, sizeof *run.inputs),
-                   allocate((size_t)signature->output_count, sizeof *run.outputs)};
-    for (int i = 0; i < signature->input_count; i++)
-        run.inputs[i] = signature->inputs[i].partner < 0 ? given[i] : copy_of(&given[i]);
-    tg_error error;
-    if (tg_program_produce(program, run.inputs, run.outputs, &error) != TG_OK)
-        fail("%s", error.message);
-    for (int i = 0; i < signature->output_count; i++)
-        if (signature->outputs[i].partner >= 0)
-            run.outputs[i] = run.inputs[signature->outputs[i].partner];
-    return run;
-}
-
-void free_buffers(const session *run)
-{
-    for (int i = 0; i < run->signature->output_count; i++)
-        free(run->outputs[i].data);
-    free(run->outputs);
-    free(run->inputs);
+    return program;
 }
 
 static session open_session(request *asked)
 {
-    tg_graph *g = open_model(&asked->line, asked->inputs, asked->input_count, &asked->options);
+    int known_count = asked->symbolic ? 0 : asked->input_count;
+    tg_graph *g = open_model(&asked->line, asked->inputs, known_count, &asked->options);
     match_inputs(asked, g);
-    tg_program *program = tg_compile(g, &asked->options);
-    check_graph(g);
-    tg_graph_free(g);
+    session run = {compile(g, asked)};
 
-    const tg_signature *signature = tg_program_signature(program);
-    tg_buffer *given = allocate((size_t)signature->input_count, sizeof *given);
-    for (int i = 0; i < signature->input_count; i++)
-        given[i] = *find_input(asked, signature->inputs[i].name);
-    return first_run(program, given);
+    run.signature = tg_program_signature(run.program);
+    run.inputs = allocate((size_t)run.signature->input_count, sizeof *run.inputs);
+    for (int i = 0; i < run.signature->input_count; i++)
+        run.inputs[i] = *find_input(asked, run.signature->inputs[i].name);
+    run.outputs = allocate((size_t)run.signature->output_count, sizeof *run.outputs);
+    return run;
+}
+
+/* The first run makes the buffers of the outputs, whose lengths may depend on the data. */
+static void run_first(const session *run)
+{
+    tg_error error;
+    if (tg_program_produce(run->program, run->inputs, run->outputs, &error) != TG_OK)
+        fail("%s", error.message);
+    for (int i = 0; i < run->signature->output_count; i++)
+        if (run->signature->outputs[i].partner >= 0)
+            run->outputs[i].data = run->inputs[run->signature->outputs[i].partner].data;
+}
+
+static double check_outputs(const session *run)
+{
+    double largest = 0;
+    tg_error error;
+    if (tg_program_check(run->program, run->inputs, &largest, &error) != TG_OK)
+        fail("%s", error.message);
+    return largest;
 }
 
 static void close_session(session *run)
 {
-    free_buffers(run);
-    free((void *)run->given);
+    for (int i = 0; i < run->signature->output_count; i++)
+        if (run->signature->outputs[i].partner < 0)
+            free(run->outputs[i].data);
+    free(run->outputs);
+    free(run->inputs);
     tg_program_free(run->program);
 }
 
@@ -232,17 +240,17 @@ int main(int argc, char **argv)
 
     double start = now_ms();
     session run = open_session(&asked);
+    run_first(&run);
     findings found = {.first_result_ms = now_ms() - start};
 
     if (asked.output_folder)
         write_outputs(&run, asked.output_folder);
-    if (asked.check)
-        found.check_error = check_outputs(&run);
-    /* These come last, since each further run changes the states. */
     if (asked.bench_seconds > 0)
         found.timing = run_benchmark(&run, asked.bench_seconds);
     if (asked.options.profile)
         print_profile(&run);
+    if (asked.check)
+        found.check_error = check_outputs(&run);
     if (asked.json)
         report_as_json(&asked, &found);
     else

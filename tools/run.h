@@ -8,14 +8,11 @@
 typedef struct {
     tg_program *program;
     const tg_signature *signature;
-    const tg_buffer *given;
-    tg_buffer *inputs, *outputs; /* a state is in both, as a copy of the given one */
+    tg_buffer *inputs, *outputs;
 } session;
 
 /* run.c */
 void run_once(const session *run);
-session first_run(tg_program *program, const tg_buffer *given);
-void free_buffers(const session *run);
 
 /* run_files.c */
 tg_buffer read_array(const char *path);
@@ -30,8 +27,5 @@ typedef struct {
 double now_ms(void);
 benchmark run_benchmark(const session *run, double seconds);
 void print_profile(const session *run);
-
-/* run_check.c: the largest error of the outputs against the interpreter, if none is too large. */
-double check_outputs(const session *run);
 
 #endif

@@ -46,6 +46,13 @@ typedef struct {
  *  first. Returns NULL on failure, and leaves the cause in tg_graph_error(). */
 TG_API TG_NODISCARD tg_program *tg_compile(tg_graph *g, const tg_compile_options *options);
 
+/** Compiles `g` and frees it, even on failure, when it returns NULL and fills `error`.
+ *
+ *  Each weight is freed as soon as it is packed, so this takes about half the memory of tg_compile,
+ *  then and afterwards. The program cannot be interpreted or checked. */
+TG_API TG_NODISCARD tg_program *
+tg_graph_into_program(tg_graph *g, const tg_compile_options *options, tg_error *error);
+
 /** Frees a program that is not running. Accepts NULL. */
 TG_API void tg_program_free(tg_program *program);
 
@@ -107,6 +114,14 @@ TG_API TG_NODISCARD tg_status tg_program_produce(tg_program *program, const tg_b
 /** tg_program_run by the slow reference interpreter, on the graph as it was before any pass. */
 TG_API TG_NODISCARD tg_status tg_program_interpret(tg_program *program, const tg_buffer *inputs,
                                                    const tg_buffer *outputs, tg_error *error);
+
+/** Runs the program and the interpreter, and gives the largest error of an output, as a share of
+ *  that output's magnitude, unless `largest_error` is NULL. States are left unchanged.
+ *
+ *  An error that is too large for its dtype gives TG_ERR_INTERNAL, and a message that names the
+ *  first operation that differs. Finding it compiles and runs parts of the graph several times. */
+TG_API TG_NODISCARD tg_status tg_program_check(tg_program *program, const tg_buffer *inputs,
+                                               double *largest_error, tg_error *error);
 
 /** One call of a kernel. The strings live as long as the program. */
 typedef struct {

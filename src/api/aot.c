@@ -2,6 +2,7 @@
 
 #include "api/aot.h"
 #include "api/c_names.h"
+#include "api/folding_compiler.h"
 #include "api/graph.h"
 #include "api/object_header.h"
 #include "api/options.h"
@@ -42,8 +43,9 @@ static void add_variants(tg_ir *ir, tg_object_contents *object, tg_targets targe
                          tg_weights *weights)
 {
     static const char last_shared_pass[] = "fold";
-    const tg_region *shared = tg_run_pipeline(ir, target_to_pack_for(targets), object->module->body,
-                                              (tg_pipeline_options){last_shared_pass});
+    const tg_region *shared =
+        tg_run_pipeline(ir, target_to_pack_for(targets), object->module->body,
+                        (tg_pipeline_options){last_shared_pass, .folding = {&tg_folding_compiler}});
     TG_EACH (target, targets) {
         tg_module fused = *object->module;
         fused.body = tg_run_pipeline(ir, *target, shared,

@@ -1,5 +1,6 @@
 #include "tgraph/dump.h"
 
+#include "api/folding_compiler.h"
 #include "api/graph.h"
 #include "api/kernel_summary.h"
 #include "api/options.h"
@@ -134,8 +135,10 @@ static void make_dump(void *data)
     const tg_target *target = tg_chosen_target(&ir->arena, d->options);
     tg_module module = tg_chosen_module(ir, d->g, d->options);
 
-    tg_pipeline_options passes = {
-        .stop_after = stops_at(d, last_stage) ? NULL : d->after, .report = note_pass, .data = d};
+    tg_pipeline_options passes = {.stop_after = stops_at(d, last_stage) ? NULL : d->after,
+                                  .report = note_pass,
+                                  .data = d,
+                                  .folding = {&tg_folding_compiler}};
     if (!stops_at(d, first_stage))
         module.body = tg_run_pipeline(ir, target, module.body, passes);
 

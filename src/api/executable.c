@@ -18,8 +18,9 @@ const tg_executable *tg_executable_new(tg_ir *ir, const tg_module *module,
 {
     const tg_target *target = options.target ? options.target : tg_host_target();
     tg_module fused = *module;
-    fused.body =
-        tg_run_pipeline(ir, target, module->body, (tg_pipeline_options){.verify = options.verify});
+    fused.body = tg_run_pipeline(
+        ir, target, module->body,
+        (tg_pipeline_options){.verify = options.verify, .folding = options.folding});
 
     tg_executable *executable = TG_NEW(&ir->arena, tg_executable, 1);
     *executable = (tg_executable){ir, *module, tg_conditions_of(ir, module)};

@@ -4,6 +4,7 @@
 
 #include "passes/driver/conditions.h"
 #include "passes/driver/driver.h"
+#include "passes/folding.h"
 
 typedef struct tg_executable {
     const tg_ir *ir;
@@ -17,6 +18,7 @@ typedef struct {
     const tg_target *target; /* one that this machine can run; NULL for its own */
     bool verify;             /* after each pass */
     bool observed;           /* the code reports each step, and so needs an observer */
+    tg_folding folding;
 } tg_executable_options;
 
 /* Runs every pass and loads the code. The result lives until `ir` is freed, and reads it. */

@@ -69,6 +69,7 @@ static void refuse_argument_of_body(const tg_value *value)
                             "which has no value outside it");
 }
 
+/* The node takes the only new reference, so it alone holds the bytes once the graph is freed. */
 static const tg_node *constant_of(const extraction *e, const tg_value *value)
 {
     refuse_argument_of_body(value);
@@ -76,7 +77,7 @@ static const tg_node *constant_of(const extraction *e, const tg_value *value)
         tg_fail(TG_ERR_ARG, "the tensor depends on data that a failed run was overwriting");
     tg_arena *arena = &e->transfer.to->arena;
     return tg_ir_constant(e->transfer.to, tg_transfer_type(&e->transfer, value->type),
-                          tg_value_blob(arena, value));
+                          value->blob ? value->blob : tg_value_blob(arena, value));
 }
 
 /* Each leaf that has not become a parameter becomes a constant. */

@@ -1,5 +1,6 @@
 #include "api/program.h"
 
+#include "api/folding_compiler.h"
 #include "api/graph.h"
 #include "api/options.h"
 #include "codegen/codegen.h"
@@ -30,42 +31,72 @@ static const tg_kernel_summary *summarize_steps(tg_ir *ir, const tg_plan *plan)
     return summaries;
 }
 
+tg_program *tg_program_new(tg_threads threads)
+{
+    tg_program *program = malloc(sizeof *program);
+    if (!program)
+        tg_fail(TG_ERR_MEMORY, "out of memory");
+    *program = (tg_program){.threads = threads, .lock = PTHREAD_MUTEX_INITIALIZER};
+    return program;
+}
+
+void tg_program_build(tg_program *program, const tg_module *module, bool profile)
+{
+    tg_ir *ir = &program->ir;
+    program->contract = tg_contract_of(ir, module);
+    tg_executable_options options = {.observed = profile,
+                                     .folding = {&tg_folding_compiler, program->consumes_weights}};
+    program->executable = tg_executable_new(ir, module, options);
+    if (profile)
+        program->summaries = summarize_steps(ir, &program->executable->driver.plan);
+}
+
 typedef struct {
     tg_graph *g;
     const tg_compile_options *options;
     tg_program *program;
+    tg_module module;
 } compilation;
 
-static void compile(void *data)
+static void take_module(void *data)
 {
     compilation *job = data;
-    const tg_compile_options *options = job->options;
-    if (options->target || options->cpu)
+    if (job->options->target || job->options->cpu)
         tg_fail(TG_ERR_ARG, "a program runs on this machine, so it takes no target or cpu");
+    job->program = tg_program_new(choose_threads(job->options));
+    job->module = tg_chosen_module(&job->program->ir, job->g, job->options);
+}
 
-    tg_program *program = job->program = malloc(sizeof *program);
-    if (!program)
-        tg_fail(TG_ERR_MEMORY, "out of memory");
-    *program = (tg_program){.lock = PTHREAD_MUTEX_INITIALIZER};
-    program->threads = choose_threads(options);
-
-    tg_ir *ir = &program->ir;
-    tg_module module = tg_chosen_module(ir, job->g, options);
-    program->contract = tg_contract_of(ir, &module);
-    program->executable =
-        tg_executable_new(ir, &module, (tg_executable_options){.observed = options->profile});
-    if (options->profile)
-        program->summaries = summarize_steps(ir, &program->executable->driver.plan);
+static void build(void *data)
+{
+    compilation *job = data;
+    tg_program_build(job->program, &job->module, job->options->profile);
 }
 
 tg_program *tg_compile(tg_graph *g, const tg_compile_options *options)
 {
     compilation job = {g, tg_options_or_defaults(options)};
-    if (tg_graph_try(g, NULL, compile, &job)) {
+    if (tg_graph_try(g, NULL, take_module, &job) || tg_graph_try(g, NULL, build, &job)) {
         tg_program_free(job.program);
         return NULL;
     }
     return job.program;
+}
+
+tg_program *tg_graph_into_program(tg_graph *g, const tg_compile_options *options, tg_error *error)
+{
+    compilation job = {g, tg_options_or_defaults(options)};
+    tg_status status = tg_graph_try(g, NULL, take_module, &job);
+    if (status)
+        tg_set_error(error, status, "%s", tg_graph_error(g));
+    tg_graph_free(g);
+    if (!status) {
+        job.program->consumes_weights = true;
+        status = tg_try(error, build, &job);
+    }
+    if (status)
+        tg_program_free(job.program);
+    return status ? NULL : job.program;
 }
 
 void tg_program_free(tg_program *program)
@@ -278,17 +309,13 @@ tg_status tg_program_produce(tg_program *program, const tg_buffer *inputs, tg_bu
     return status;
 }
 
-static void free_ir(void *ir)
-{
-    tg_ir_free(ir);
-}
-
 static void interpret(tg_arena *arena, const tg_program_call *call)
 {
+    if (call->program->consumes_weights)
+        tg_fail(TG_ERR_ARG, "the program has only packed weights; make it with tg_compile");
     tg_program_accept_data(call);
     /* In a context of its own, since other threads may be reading the program's. */
-    tg_ir *ir = TG_NEW(arena, tg_ir, 1);
-    tg_arena_defer(arena, free_ir, ir);
+    tg_ir *ir = tg_ir_new(arena);
     const tg_program *program = call->program;
     tg_module module =
         tg_transfer_module(&(tg_transfer){ir, &program->ir}, &program->executable->module);

@@ -22,10 +22,15 @@ struct tg_program {
     tg_contract contract;
     tg_threads threads;
     const tg_kernel_summary *summaries; /* by step, if it was compiled for profiling */
+    bool consumes_weights;              /* so that the module before the passes lacks some */
 
     pthread_mutex_t lock; /* over the list below */
     tg_frame *idle_frames;
 };
+
+/* A program is made in two steps. Between them, put the module in its context. */
+tg_program *tg_program_new(tg_threads threads);
+void tg_program_build(tg_program *program, const tg_module *module, bool profile);
 
 /* A call on a program. `frame` is set while its body runs, with the symbols of the inputs. */
 typedef struct {

@@ -20,4 +20,17 @@ static inline void tg_ir_free(tg_ir *ir)
     *ir = (tg_ir){0};
 }
 
+static inline void tg_ir_release(void *ir)
+{
+    tg_ir_free(ir);
+}
+
+/* A new context that is freed with `owner`. */
+static inline tg_ir *tg_ir_new(tg_arena *owner)
+{
+    tg_ir *ir = TG_NEW(owner, tg_ir, 1);
+    tg_arena_defer(owner, tg_ir_release, ir);
+    return ir;
+}
+
 #endif

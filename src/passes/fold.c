@@ -1,7 +1,7 @@
 #include "passes/passes.h"
 
+#include "ir/regions.h"
 #include "ir/walk.h"
-#include "passes/constants.h"
 #include "passes/narrow_weights.h"
 
 enum {
@@ -38,21 +38,49 @@ static const tg_node *take_value(void *values, const tg_node *original, const tg
     return value ? value : rebuilt;
 }
 
-/* Only the values that the rest of the graph reads are kept. One evaluation makes them all, so
- * what they share is computed once and freed after its last use. */
-const tg_region *tg_fold_constants(tg_ir *ir, const tg_target *target, const tg_region *body)
+typedef struct {
+    tg_ir *ir;
+    tg_nodes nodes;
+} survivors;
+
+static const tg_region *keep_region(void *data, const tg_region *region);
+
+/* NOLINTNEXTLINE(misc-no-recursion): only as deep as regions nest */
+static void keep(survivors *kept, const tg_node *node)
 {
-    (void)target;
+    TG_PUSH(&kept->ir->arena, kept->nodes, node);
+    if (tg_op_is(node->op, TG_CONTROL))
+        tg_rewritten_regions(node, keep_region, kept);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): only as deep as regions nest */
+static const tg_region *keep_region(void *data, const tg_region *region)
+{
+    survivors *kept = data;
+    tg_order order = tg_order_of(kept->ir, region->results);
+    TG_EACH (node, order)
+        keep(kept, *node);
+    return region;
+}
+
+/* Only the values that the rest of the graph reads are stored. */
+const tg_region *tg_fold_constants(tg_ir *ir, const tg_folding *folding, const tg_region *body)
+{
+    tg_folding options = folding ? *folding : (tg_folding){0};
     tg_constants constants = {ir};
     tg_order order = tg_order_within(ir, body->results, is_frontier, &constants);
     tg_nodes frontier = {0};
-    TG_EACH (node, order)
+    survivors kept = {ir};
+    TG_EACH (node, order) {
         if (is_worth_folding(&constants, *node))
             TG_PUSH(&ir->arena, frontier, *node);
+        else if (options.consumes)
+            keep(&kept, *node);
+    }
     if (!frontier.count)
         return body;
 
-    tg_nodes folded = tg_evaluate_constants(ir, frontier);
+    tg_nodes folded = tg_fold_nodes(&constants, options, frontier, kept.nodes);
     tg_map values = {0};
     for (int i = 0; i < frontier.count; i++)
         tg_map_put(&ir->arena, &values, frontier.at[i], folded.at[i]);

@@ -19,6 +19,7 @@ sources += files(
     'driver/worker.c',
     'estimate.c',
     'fold.c',
+    'folding.c',
     'fuse.c',
     'halves.c',
     'layout/conv.c',

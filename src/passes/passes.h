@@ -4,6 +4,7 @@
 
 #include "ir/graph.h"
 #include "ir/target.h"
+#include "passes/folding.h"
 
 typedef const tg_region *tg_graph_pass(tg_ir *ir, const tg_target *target, const tg_region *body);
 
@@ -37,8 +38,8 @@ tg_graph_pass tg_assign_layouts;
 tg_graph_pass tg_keep_narrow_weights;
 
 /* Evaluates what depends on constants alone, unless that would only spread them out. A buffer of
- * constants always becomes one. */
-tg_graph_pass tg_fold_constants;
+ * constants always becomes one. `folding` may be NULL. */
+const tg_region *tg_fold_constants(tg_ir *ir, const tg_folding *folding, const tg_region *body);
 
 /* Chooses the values that are kept in memory, and the order of their axes there. Everything
  * else is computed where it is used. */

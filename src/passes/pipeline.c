@@ -9,7 +9,7 @@
 
 typedef struct {
     const char *name;
-    tg_graph_pass *run;
+    tg_graph_pass *run; /* NULL for folding, which needs more than a target */
     tg_form leaves;
     bool descends; /* enters nested regions by itself */
 } pass;
@@ -23,7 +23,7 @@ static const pass pipeline[] = {
     {"simplify", tg_simplify, TG_FORM_PRIMITIVES},
     {"layout", tg_assign_layouts, TG_FORM_PRIMITIVES},
     {"keep-narrow-weights", tg_keep_narrow_weights, TG_FORM_PRIMITIVES},
-    {"fold", tg_fold_constants, TG_FORM_PRIMITIVES}, /* after layout, so weights are packed once */
+    {"fold", NULL, TG_FORM_PRIMITIVES}, /* after layout, so weights are packed once */
     {"hoist-packing", tg_hoist_packing, TG_FORM_PRIMITIVES},
     {"place-buffers", tg_place_buffers, TG_FORM_PRIMITIVES},
     {"fuse", tg_fuse, TG_FORM_KERNELS},
@@ -78,15 +78,19 @@ typedef struct {
     const tg_target *target;
     const pass *pass;
     bool has_nested;
+    tg_folding folding;
 } application;
 
 /* The innermost regions go first. */
 static const tg_region *apply(void *data, const tg_region *body)
 {
     const application *job = data;
+    application inner = *job;
+    inner.folding.consumes = false; /* other regions may share its constants */
     if (job->has_nested && !job->pass->descends)
-        body = tg_rewrite_nested(job->ir, body, apply, data);
-    return job->pass->run(job->ir, job->target, body);
+        body = tg_rewrite_nested(job->ir, body, apply, &inner);
+    return job->pass->run ? job->pass->run(job->ir, job->target, body)
+                          : tg_fold_constants(job->ir, &job->folding, body);
 }
 
 const tg_region *tg_run_pipeline(tg_ir *ir, const tg_target *target, const tg_region *body,
@@ -96,7 +100,7 @@ const tg_region *tg_run_pipeline(tg_ir *ir, const tg_target *target, const tg_re
     bool has_nested = tg_has_nested(ir, body);
     for (int i = options.start_after ? passes_to_run(ir, options.start_after) : 0; i < count; i++) {
         double start = tg_seconds();
-        body = apply(&(application){ir, target, &pipeline[i], has_nested}, body);
+        body = apply(&(application){ir, target, &pipeline[i], has_nested, options.folding}, body);
         if (pipeline[i].descends) /* lowering may make loops */
             has_nested = tg_has_nested(ir, body);
         double seconds = tg_seconds() - start;

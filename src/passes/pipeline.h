@@ -12,6 +12,8 @@ typedef struct {
     /* Called, if not NULL, after each pass. */
     void (*report)(void *data, const char *pass, double seconds, const tg_region *body);
     void *data;
+
+    tg_folding folding;
 } tg_pipeline_options;
 
 /* The name of the pass at `position` in the order, or NULL past the last. */

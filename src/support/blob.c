@@ -73,6 +73,15 @@ bool tg_blob_is_exclusive(const tg_blob *blob)
     return blob->is_own && atomic_load_explicit(&blob->references, memory_order_acquire) == 1;
 }
 
+void tg_blob_vacate(tg_blob *blob)
+{
+    if (!blob->release || atomic_load_explicit(&blob->references, memory_order_acquire) > 1)
+        return;
+    blob->release(blob->owner);
+    blob->release = NULL;
+    blob->bytes = NULL;
+}
+
 static void release_deferred(void *blob)
 {
     tg_blob_release(blob);

@@ -32,6 +32,9 @@ void tg_blob_release(tg_blob *blob);
 /* Whether the caller has the only reference, and may write to the bytes. */
 bool tg_blob_is_exclusive(const tg_blob *blob);
 
+/* Lets go of the bytes early, if the caller has the only reference and will not read them again. */
+void tg_blob_vacate(tg_blob *blob);
+
 /* Hands the caller's reference to the arena. */
 tg_blob *tg_blob_defer(tg_arena *arena, tg_blob *blob);
 

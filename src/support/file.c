@@ -31,7 +31,7 @@ static void unmap(void *mapping)
 static tg_bytes map_file(tg_arena *arena, int descriptor, size_t size, const char *path)
 {
     tg_bytes *mapping = TG_NEW(arena, tg_bytes, 1);
-    *mapping = (tg_bytes){mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0), size};
+    *mapping = (tg_bytes){mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0), size, true};
     if (mapping->at == MAP_FAILED)
         fail_to("read", path, errno);
     tg_arena_defer(arena, unmap, mapping);
@@ -89,6 +89,13 @@ int64_t tg_pieces_align(tg_arena *arena, tg_pieces *pieces, int64_t size, int64_
     if (gap)
         TG_PUSH(arena, *pieces, (tg_bytes){tg_alloc(arena, gap, 1), gap});
     return size + (int64_t)gap;
+}
+
+void tg_file_forget(tg_bytes bytes)
+{
+    size_t lead = (uintptr_t)bytes.at % (size_t)sysconf(_SC_PAGESIZE);
+    if (bytes.is_mapped)
+        (void)madvise((char *)bytes.at - lead, lead + bytes.size, MADV_DONTNEED);
 }
 
 /* Returns 0 or an errno. */

@@ -7,6 +7,7 @@
 typedef struct {
     const void *at;
     size_t size;
+    bool is_mapped;
 } tg_bytes;
 
 /* Bytes that follow one another in a file, though not in memory. */
@@ -20,6 +21,9 @@ int64_t tg_pieces_align(tg_arena *arena, tg_pieces *pieces, int64_t size, int64_
 
 /* The contents, valid until the arena is freed. A regular file is mapped, and a pipe is read. */
 tg_bytes tg_file_read(tg_arena *arena, const char *path);
+
+/* Gives back the memory that reading a mapped file has taken. The bytes stay valid. */
+void tg_file_forget(tg_bytes bytes);
 
 /* Replaces the file with `parts`, one after another. A failure leaves the old file as it was.
  * A symbolic link is followed, and a device or pipe is written to in place. */

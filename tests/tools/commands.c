@@ -94,6 +94,7 @@ static const struct {
     {"tgraph-run m.tg --input z=x.npy", 1, "the model has no input 'z'"},
     {"tgraph-run m.onnx --input x=wide.npy", 1, "takes f32[batch,2] but was given f64[1,2]"},
     {"tgraph-run m.tg --input x=wide.npy", 1, "f64[1,2]"},
+    {"tgraph-run m.onnx --input x=wide.npy --symbolic", 1, "f32[batch,2]"},
     {"tgraph-run m.onnx --input x=m.tg", 1, "not a NumPy array"},
     {"tgraph-run m.onnx --input x=x.npy --dim batch=3", 1, "'batch' is 2 by input 'x', but 3"},
     {"tgraph-run m.onnx --input x=x.npy --output-dir x.npy/out", 1, "Not a directory"},
@@ -138,19 +139,24 @@ START_TEST(a_run_writes_its_outputs_and_reports_on_its_last_line)
 END_TEST
 
 /* The interpreter sums in f64, and so keeps the 1 that f32 loses in any order but one. */
-START_TEST(check_fails_where_the_interpreter_disagrees)
+START_TEST(check_names_the_first_operation_that_differs)
 {
-    write_text("sum.tg", "input %x: f32[4]\n%y = reduce(%x, combine=add, axes=[0])\noutput y = %y");
+    write_text("sum.tg", "input %x: f32[4]\n%a = neg(%x)\n%b = add(%a, %a)\n"
+                         "%sum = reduce(%b, combine=add, axes=[0])\n%c = abs(%sum)\n"
+                         "%d = sqrt(%c)\n%y = neg(%d)\noutput y = %y");
     save_array("x.npy", TG_F32, TG_SHAPE(4), (float[]){1e8F, 1, 3, -1e8F});
     const char *errors = capture("tgraph-run sum.tg --input x=x.npy --check", "2>&1", 1);
     CHECK_HOLDS(errors, "the output 'y' differs from the interpreter's");
+    CHECK_HOLDS(errors, "the first operation that differs is %2 = reduce(f32[4]), whose element 0");
+    CHECK_HOLDS(output_of("tgraph-dump sum.tg --after input"), "%2: f32[] = reduce(");
 }
 END_TEST
 
-START_TEST(ir_text_is_specialized_on_its_inputs)
+START_TEST(ir_text_is_specialized_on_its_inputs_unless_told_otherwise)
 {
     CHECK_HOLDS(output_of("tgraph-run m.tg --input x=x.npy --output-dir ."), "y: f32[2,2]\n");
     check_array("y.npy", (float[]){-5, -2, -1, -4}, 4);
+    CHECK_HOLDS(output_of("tgraph-run m.tg --input x=x.npy --symbolic"), "y: f32[batch,2]\n");
 }
 END_TEST
 
@@ -239,8 +245,8 @@ void add_tests(TCase *tests)
                         TG_COUNT_OF(failures));
     tcase_add_test(tests, each_tool_has_help_and_a_version);
     tcase_add_test(tests, a_run_writes_its_outputs_and_reports_on_its_last_line);
-    tcase_add_test(tests, check_fails_where_the_interpreter_disagrees);
-    tcase_add_test(tests, ir_text_is_specialized_on_its_inputs);
+    tcase_add_test(tests, check_names_the_first_operation_that_differs);
+    tcase_add_test(tests, ir_text_is_specialized_on_its_inputs_unless_told_otherwise);
     tcase_add_test(tests, a_dump_runs_as_the_model_did);
     tcase_add_test(tests, names_of_outputs_become_distinct_files_inside_the_folder);
     tcase_add_test(tests, an_object_links_with_plain_cc);

@@ -7,12 +7,15 @@ enum {
     MAX_STACK_BYTES = 96 << 10, /* about 100 nested messages, which is protobuf's own limit */
     MAX_EXPANSION = 256,        /* above what two bytes of an empty message unpack to */
     FREE_ALLOWANCE = 1 << 20,
+    MOST_RESIDENT = 4 << 20, /* of the file, beyond the field that is being copied */
 };
 
 typedef struct {
     tg_onnx_store *store;
     uintptr_t stack_base;
     size_t allowance;
+    tg_bytes file;
+    size_t resident;
 } unpacking;
 
 static void *allocate(void *data, size_t size)
@@ -27,6 +30,11 @@ static void *allocate(void *data, size_t size)
     tg_onnx_store *store = state->store;
     if (size < OWN_BLOB_BYTES)
         return tg_alloc(store->arena, size, 1);
+    if (state->resident > MOST_RESIDENT) {
+        tg_file_forget(state->file);
+        state->resident = 0;
+    }
+    state->resident += size;
     tg_blob *blob = tg_blob_defer(store->arena, tg_blob_new(size));
     tg_map_put(store->arena, &store->blobs, blob->bytes, blob);
     return blob->bytes;
@@ -44,7 +52,7 @@ void *tg_onnx_unpack(tg_onnx_store *store, const ProtobufCMessageDescriptor *typ
     if (bytes.size > INT32_MAX)
         return NULL;
     unpacking state = {store, (uintptr_t)__builtin_frame_address(0),
-                       FREE_ALLOWANCE + MAX_EXPANSION * bytes.size};
+                       FREE_ALLOWANCE + MAX_EXPANSION * bytes.size, bytes};
     ProtobufCAllocator allocator = {allocate, leave_to_arena, &state};
     return protobuf_c_message_unpack(type, &allocator, bytes.size, bytes.at);
 }

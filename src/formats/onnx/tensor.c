@@ -146,44 +146,75 @@ static const char *external_path(const tg_onnx_store *store, const char *locatio
     return path;
 }
 
-static void free_arena(void *arena)
+/* The last weight in it frees it. */
+typedef struct {
+    tg_arena arena;
+    tg_bytes contents;
+} data_file;
+
+static void free_data_file(void *owner)
 {
-    tg_arena_free(arena);
-    free(arena);
+    data_file *file = owner;
+    tg_arena_free(&file->arena);
+    free(file);
 }
 
+static void *allocate(size_t size)
+{
+    void *memory = calloc(1, size);
+    if (!memory)
+        tg_fail(TG_ERR_MEMORY, "out of memory");
+    return memory;
+}
+
+/* A blob whose owner is the data_file. */
 static tg_blob *external_file(tg_onnx_store *store, const char *location)
 {
     tg_blob *blob = tg_map_find(&store->external_files, location, strlen(location));
     if (blob)
         return blob;
-
-    /* The mapping has an arena of its own, which the last weight in it frees. */
     const char *path = external_path(store, location);
-    tg_arena *mapping = calloc(1, sizeof *mapping);
-    if (!mapping)
-        tg_fail(TG_ERR_MEMORY, "out of memory");
-    blob = tg_blob_defer(store->arena, tg_blob_wrap(NULL, 0, free_arena, mapping));
-    tg_bytes contents = tg_file_read(mapping, path);
-    blob->bytes = (void *)contents.at;
-    blob->size = contents.size;
+    data_file *file = allocate(sizeof *file);
+    blob = tg_blob_defer(store->arena, tg_blob_wrap(NULL, 0, free_data_file, file));
+    file->contents = tg_file_read(&file->arena, path);
     tg_map_set(store->arena, &store->external_files, location, strlen(location), blob);
     return blob;
 }
 
+/* One weight, which takes no memory once it is released, though others keep the file mapped. */
+typedef struct {
+    tg_blob *file;
+    tg_bytes bytes;
+} file_part;
+
+static void free_file_part(void *owner)
+{
+    file_part *part = owner;
+    tg_file_forget(part->bytes);
+    tg_blob_release(part->file);
+    free(part);
+}
+
 static tg_bytes external_elements(tg_onnx_store *store, const TgOnnx__TensorProto *tensor,
-                                  size_t expected_size, tg_blob **file)
+                                  size_t expected_size, tg_blob **blob)
 {
     const char *location = external_field(tensor, "location");
     if (!location)
         tg_fail(TG_ERR_FORMAT, "its external data has no location");
     size_t offset = external_number(tensor, "offset", 0);
     size_t length = external_number(tensor, "length", expected_size);
-    *file = external_file(store, location);
-    if (offset + length > (*file)->size)
+    tg_blob *file = external_file(store, location);
+    tg_bytes whole = ((const data_file *)file->owner)->contents;
+    if (offset + length > whole.size)
         tg_fail(TG_ERR_FORMAT, "'%s' is truncated: it has %zu bytes, but the tensor ends at %zu",
-                location, (*file)->size, offset + length);
-    return (tg_bytes){(const char *)(*file)->bytes + offset, length};
+                location, whole.size, offset + length);
+
+    tg_bytes bytes = {(const char *)whole.at + offset, length, whole.is_mapped};
+    file_part *part = allocate(sizeof *part);
+    *part = (file_part){tg_blob_retain(file), bytes};
+    *blob =
+        tg_blob_defer(store->arena, tg_blob_wrap((void *)bytes.at, length, free_file_part, part));
+    return bytes;
 }
 
 tg_onnx_array tg_onnx_decode_tensor(tg_onnx_store *store, const TgOnnx__TensorProto *tensor)
