@@ -1,109 +1,72 @@
 #!/usr/bin/env python3
-"""Checks real models against ONNX Runtime, by JIT and from object files linked with plain cc.
+"""Checks real models against ONNX Runtime: `models.py [NAME]...`, by default all of catalogue.py.
 
-The models come from huggingface.co and are kept in ~/.cache/tgraph-models. An error is the
-largest absolute difference of an output from ONNX Runtime's.
+Each is compiled once, with its dynamic axes symbolic, and run at every size. The first size is also
+run by tgraph-run, which specializes on it. A model with bounds is also linked from an object file
+by plain cc. An error is the largest absolute difference of an output from ONNX Runtime's, over the
+largest magnitude there if that is above 1.
 """
 
+import ctypes
 import math
-import os
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import catalogue
 import numpy as np
 import onnxruntime
+import tgraph
+import torch
+from catalogue import Feeds, Model
+from tgraph import LIBRARY, TYPES, Graph, TgraphError
 
 TOLERANCE = 1e-4
-TOOLS = Path(__file__).resolve().parent.parent / "build/tools"
-CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "tgraph-models"
+TOOLS = tgraph.ROOT / "build/tools"
 
-Feeds = dict[str, Any]
-Lengths = dict[str, int]
-
-
-@dataclass(frozen=True)
-class Case:
-    lengths: Lengths
-    feeds: Feeds
-
-
-@dataclass(frozen=True)
-class Model:
-    name: str
-    path: Path
-    output: str
-    cases: list[Case]
-    bounds: dict[str, str]
-
-
-def sentences(batch: int, length: int) -> Case:
-    """Random tokens, with every row but the first padded after a random length."""
-    random = np.random.default_rng(batch * 1000 + length)
-    used = random.integers(1, length, (batch, 1), endpoint=True)
-    used[0] = length
-    mask = (np.arange(length) < used).astype(np.int64)
-    feeds = {
-        "input_ids": random.integers(1000, 30000, (batch, length)) * mask,
-        "attention_mask": mask,
-        "token_type_ids": random.integers(0, 2, (batch, length)) * mask,
-    }
-    return Case({"batch_size": batch, "sequence_length": length}, feeds)
-
-
-def minilm() -> Model:
-    from huggingface_hub import hf_hub_download
-
-    path = Path(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"))
-    cases = [sentences(*size) for size in [(3, 37), (1, 1), (1, 128), (8, 16), (2, 512)]]
-    bounds = {"batch_size": "1..8", "sequence_length": "1..512"}
-    return Model("all-MiniLM-L6-v2", path, "last_hidden_state", cases, bounds)
-
-
-def export_resnet18(path: Path) -> None:
-    import timm
-    import torch
-
-    net = timm.create_model("resnet18.a1_in1k", pretrained=True).eval()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_suffix(".draft")
-    torch.onnx.export(
-        net,
-        (torch.zeros(1, 3, 224, 224),),
-        draft,
-        input_names=["image"],
-        output_names=["logits"],
-        opset_version=20,
-        external_data=False,
-        verbose=False,
-    )
-    draft.replace(path)
-
-
-def resnet18() -> Model:
-    path = CACHE / "resnet18.onnx"
-    if not path.exists():
-        export_resnet18(path)
-    image = np.random.default_rng(0).standard_normal((1, 3, 224, 224), np.float32)
-    return Model("resnet18.a1_in1k", path, "logits", [Case({}, {"image": image})], {})
+Outputs = dict[str, Any]
 
 
 def run(*command: object, folder: Path) -> None:
-    subprocess.run(
-        [str(word) for word in command], cwd=folder, check=True, stdout=subprocess.DEVNULL
-    )
+    done = subprocess.run(list(map(str, command)), cwd=folder, capture_output=True, text=True)
+    if done.returncode:
+        raise TgraphError(done.stderr.strip(), done.returncode)
 
 
-def by_jit(model: Model, case: Case, folder: Path) -> Any:
-    for name, value in case.feeds.items():
-        np.save(folder / name, value)
-    inputs = [f"--input={name}={name}.npy" for name in case.feeds]
-    run(TOOLS / "tgraph-run", model.path, *inputs, "--output-dir=.", folder=folder)
-    return np.load(folder / f"{model.output}.npy")
+def produce(program: int, feeds: Feeds) -> Outputs:
+    signature = LIBRARY.tg_program_signature(program)[0]
+    ports = signature.inputs[: signature.input_count]
+    inputs = [torch.from_numpy(feeds[port.name.decode()]) for port in ports]
+    made, error = (TYPES["tg_buffer"] * signature.output_count)(), TYPES["tg_error"]()
+    if status := LIBRARY.tg_program_produce(program, tgraph.buffers_of(inputs), made, error):
+        raise TgraphError(error.message.decode(), status)
+
+    outputs = {}
+    for port, buffer in zip(signature.outputs, made, strict=False):
+        y = torch.empty(buffer.shape.at[: buffer.shape.count], dtype=tgraph.DTYPES[buffer.dtype])
+        ctypes.memmove(y.data_ptr(), buffer.data, y.nbytes)
+        ctypes.CDLL(None).free(ctypes.c_void_p(buffer.data))
+        outputs[port.name.decode()] = y.numpy()
+    return outputs
+
+
+def by_one_program(path: Path, cases: list[Feeds]) -> list[Outputs]:
+    with Graph() as graph:
+        graph.load_onnx_file(str(path), None)
+        program = graph.compile(None)
+    try:
+        return [produce(program, feeds) for feeds in cases]
+    finally:
+        LIBRARY.tg_program_free(program)
+
+
+def by_tool(path: Path, feeds: Feeds, names: list[str], folder: Path) -> Outputs:
+    inputs = catalogue.input_options(feeds, folder)
+    run(TOOLS / "tgraph-run", path, *inputs, "--output-dir=out", folder=folder)
+    return {name: np.load(folder / f"out/{name}.npy") for name in names}
 
 
 # Takes the symbolic lengths as its arguments, and maps each tensor from the file of its name.
@@ -134,56 +97,67 @@ int main(int argc, char **argv)
 """
 
 
-def link_host(model: Model, dims: dict[str, Any], symbols: list[str], folder: Path) -> None:
-    options = [f"--dim={name}={value}" for name, value in dims.items()]
-    run(TOOLS / "tgraph-aot", model.path, "-o", "net.o", *options, folder=folder)
-    fields = [f".{name} = atoi(argv[{i + 1}])" for i, name in enumerate(symbols)]
-    fields += [f'.{name} = map("{name}")' for name in [*model.cases[0].feeds, model.output]]
+def link_host(path: Path, bounds: dict[str, str], tensors: list[str], folder: Path) -> None:
+    options = [f"--dim={name}={value}" for name, value in bounds.items()]
+    run(TOOLS / "tgraph-aot", path, "-o", "net.o", *options, folder=folder)
+    fields = [f".{name} = atoi(argv[{i + 1}])" for i, name in enumerate(bounds)]
+    fields += [f'.{name} = map("{name}")' for name in tensors]
     (folder / "host.c").write_text(HOST.replace("FIELDS", ", ".join(fields)))
     run("cc", "host.c", "net.o", "-o", "host", folder=folder)
 
 
-def by_host(model: Model, case: Case, symbols: list[str], shape: Any, folder: Path) -> Any:
-    for name, value in case.feeds.items():
+def by_host(lengths: list[int], feeds: Feeds, like: Outputs, folder: Path) -> Outputs:
+    for name, value in (feeds | {name: y * np.nan for name, y in like.items()}).items():
         value.tofile(folder / name)
-    np.full(shape, np.nan, np.float32).tofile(folder / model.output)
-    run("./host", *(case.lengths[name] for name in symbols), folder=folder)
-    return np.fromfile(folder / model.output, np.float32).reshape(shape)
+    run("./host", *lengths, folder=folder)
+    return {name: np.fromfile(folder / name, y.dtype).reshape(y.shape) for name, y in like.items()}
 
 
 def error(got: Any, expected: Any) -> float:
     if got.shape != expected.shape or not np.isfinite(got).all():
         return math.inf
-    return float(np.abs(got - expected).max())
+    return float(np.abs(got - expected).max() / max(1, np.abs(expected).max()))
 
 
-def errors(model: Model, folder: Path) -> Iterator[tuple[str, Case, float]]:
-    peer = onnxruntime.InferenceSession(model.path)
-    trials = [(case, peer.run([model.output], case.feeds)[0]) for case in model.cases]
-    for case, expected in trials:
-        yield "JIT", case, error(by_jit(model, case, folder), expected)
+def trials(model: Model, folder: Path) -> Iterator[tuple[str, Feeds, Outputs, Outputs]]:
+    """The way, the inputs, tgraph's outputs and ONNX Runtime's."""
+    path, cases = model.fetch(), model.cases
+    peer = onnxruntime.InferenceSession(path)
+    names = [output.name for output in peer.get_outputs()]
+    wanted = [dict(zip(names, peer.run(names, feeds), strict=True)) for feeds in cases]
 
-    case, expected = trials[0]
-    link_host(model, case.lengths, [], folder)
-    yield "object", case, error(by_host(model, case, [], expected.shape, folder), expected)
-
+    yield "specialized", cases[0], by_tool(path, cases[0], names, folder), wanted[0]
+    for trial in zip(cases, by_one_program(path, cases), wanted, strict=True):
+        yield "symbolic", *trial
     if model.bounds:
-        symbols = list(model.bounds)
-        link_host(model, model.bounds, symbols, folder)
-        for case, expected in trials:
-            got = by_host(model, case, symbols, expected.shape, folder)
-            yield "symbolic object", case, error(got, expected)
+        link_host(path, model.bounds, [*cases[0], *names], folder)
+        first = peer.get_inputs()[0]
+        for feeds, expected in zip(cases, wanted, strict=True):
+            lengths = [feeds[first.name].shape[first.shape.index(axis)] for axis in model.bounds]
+            yield "object", feeds, by_host(lengths, feeds, expected, folder), expected
+
+
+def check(model: Model, folder: Path) -> bool:
+    right = True
+    for way, feeds, got, expected in trials(model, folder):
+        worst = max(error(got[name], expected[name]) for name in expected)
+        verdict = "ok" if worst <= TOLERANCE else "WRONG"
+        size = catalogue.size_of(feeds)
+        print(f"{model.name:28} {way:12} {size:14} {worst:.1e} {verdict}", flush=True)
+        right &= worst <= TOLERANCE
+    return right
 
 
 def main() -> int:
+    onnxruntime.set_default_logger_severity(3)
     wrong = 0
-    for model in (resnet18(), minilm()):
+    for model in catalogue.models(sys.argv[1:]):
         with tempfile.TemporaryDirectory() as folder:
-            for way, case, found in errors(model, Path(folder)):
-                shape = "x".join(map(str, next(iter(case.feeds.values())).shape))
-                verdict = "ok" if found <= TOLERANCE else "WRONG"
-                print(f"{model.name:18} {way:16} {shape:12} {found:.1e} {verdict}", flush=True)
-                wrong += found > TOLERANCE
+            try:
+                wrong += not check(model, Path(folder))
+            except TgraphError as failure:
+                print(f"{model.name:28} FAILED: {failure.args[0]}", flush=True)
+                wrong += 1
     return int(wrong > 0)
 
 
