@@ -107,8 +107,8 @@ static void stop_after(tg_ir *ir, const void *pass)
 {
     tg_text seen = {&ir->arena};
     tg_module module = parse_example(ir, "%a = neg(%x) %y = neg(%a)");
-    const tg_region *body =
-        tg_run_pipeline(ir, NULL, module.body, (tg_pipeline_options){pass, true, note_pass, &seen});
+    const tg_region *body = tg_run_pipeline(
+        ir, NULL, module.body, (tg_pipeline_options){pass, .verify = true, note_pass, &seen});
     ck_assert_str_eq(strstr(tg_text_string(&seen), "simplify;"), "simplify;");
     ck_assert_str_eq(ops_of(ir, body), "");
 }
