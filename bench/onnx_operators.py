@@ -52,7 +52,11 @@ def cases() -> dict[str, tuple[str, Arrays, Arrays]]:
             {"x": reals(128, 1024)},
             codes,
         ),
-        "GridSample, 32x128x128": ("y = GridSample(x, g)", image | {"g": reals(1, 128, 128, 2)}, {}),
+        "GridSample, 32x128x128": (
+            "y = GridSample(x, g)",
+            image | {"g": reals(1, 128, 128, 2)},
+            {},
+        ),
         "Resize with antialias, 32x128x128 to 48x48": (
             'y = Resize <mode="linear", antialias=1> (x, "", "", s)',
             image,
