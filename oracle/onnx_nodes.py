@@ -30,6 +30,7 @@ ROOT = Path(__file__).resolve().parent.parent
 TGRAPH_RUN = ROOT / "build/tools/tgraph-run"
 TABLE = ROOT / "docs/onnx-operators.md"
 REFUSAL = re.compile(r"not supported|must be known")
+TGRAPH_TYPES = set(range(1, onnx.TensorProto.BFLOAT16 + 1)) - {onnx.TensorProto.STRING}
 LEAST_SHARE_RIGHT = 0.97
 RANDOM_COPIES = 2000
 MOST_DEVIATIONS = 5
@@ -58,8 +59,7 @@ def as_array(value: Any) -> Any:
 
 
 def has_tgraph_type(value: Any) -> bool:
-    element = value.type.tensor_type.elem_type
-    return 0 < element <= onnx.TensorProto.BFLOAT16 and element != onnx.TensorProto.STRING
+    return value.type.tensor_type.elem_type in TGRAPH_TYPES
 
 
 def is_in_scope(test: Any) -> bool:
@@ -211,7 +211,7 @@ def write_table(results: list[Result]) -> None:
     lines = [
         "# ONNX operators",
         "",
-        f"`./dev oracle onnx_nodes` writes this page from the node tests of onnx {onnx.__version__}.",
+        f"`./dev oracle onnx_nodes` writes this from the node tests of onnx {onnx.__version__}.",
         f"Of those, {len(results)} take and give only tensors of tgraph's dtypes:",
         f"{summary(results)}.",
         "A test counts for every operator that it holds. [ONNX](onnx.md#operators) has the limits.",

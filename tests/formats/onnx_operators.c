@@ -261,6 +261,61 @@ START_TEST(a_fourier_transform_agrees_with_its_definition)
 }
 END_TEST
 
+/* The first output weighs its elements by 3, 3 and 1. */
+START_TEST(antialiasing_widens_the_filter)
+{
+    new_model(19);
+    add_floats("x", "4", "0 7 14 21");
+    add_integers("sizes", "1", "2");
+    add_node("Resize", "x - - sizes", "y");
+    with_text("mode", "linear");
+    with_int("antialias", 1);
+    with_int("exclude_outside", 1);
+    CHECK_CLOSE(import_output("y"), "f32[2]", 1e-6, 5, 16);
+}
+END_TEST
+
+START_TEST(a_window_of_attention_counts_from_the_end_of_the_past)
+{
+    new_model(25);
+    add_floats("zeros", "1 1 2 1", "");
+    add_floats("past", "1 1 2 1", "1 2");
+    add_floats("values", "1 1 2 1", "4 8");
+    add_node("Attention", "zeros zeros values - zeros past", "y");
+    with_int("is_causal", 1);
+    with_int("left_window_size", 1);
+    CHECK_TENSOR(import_output("y"), "f32[1,1,2,1]", 3, 6);
+}
+END_TEST
+
+START_TEST(a_rotation_pairs_halves_or_neighbours)
+{
+    new_model(23);
+    add_floats("x", "1 1 1 4", "1 2 3 4");
+    add_floats("cosines", "1 1 2", "0 1");
+    add_floats("sines", "1 1 2", "1 0");
+    add_node("RotaryEmbedding", "x cosines sines", "y");
+    with_int("interleaved", _i);
+    CHECK_NUMBERS(import_output("y"), _i ? NUMBERS(-2, 1, 3, 4) : NUMBERS(-3, 2, 1, 4), 0);
+}
+END_TEST
+
+/* With both weights 1, and values so small that tanh keeps them, the state is a running sum. */
+START_TEST(a_backward_recurrence_starts_at_the_end_of_each_sample)
+{
+    new_model(14);
+    add_floats("x", "3 2 1", "1 10 2 20 3 30");
+    add_floats("one", "1 1 1", "1");
+    add_integers("lengths", "2", "3 2");
+    add_node("Div", "x scale", "small");
+    add_floats("scale", "", "1e6");
+    add_node("RNN", "small one one - lengths", "states");
+    with_text("direction", "reverse");
+    add_node("Mul", "states scale", "y");
+    CHECK_CLOSE(import_output("y"), "f32[3,1,2,1]", 1e-5, 6, 30, 5, 20, 3, 0);
+}
+END_TEST
+
 /* The total is odd and above 2^24, so no one sum in f32 could hold it. */
 START_TEST(a_long_integer_product_is_exact)
 {
@@ -308,6 +363,10 @@ END_TEST
 void add_tests(TCase *tests)
 {
     use_graph(tests);
+    tcase_add_test(tests, antialiasing_widens_the_filter);
+    tcase_add_test(tests, a_window_of_attention_counts_from_the_end_of_the_past);
+    tcase_add_loop_test(tests, a_rotation_pairs_halves_or_neighbours, 0, 2);
+    tcase_add_test(tests, a_backward_recurrence_starts_at_the_end_of_each_sample);
     tcase_add_loop_test(tests, a_long_integer_product_is_exact, 0, 2);
     tcase_add_loop_test(tests, random_operators_have_their_distributions, 0,
                         TG_COUNT_OF(distributions));

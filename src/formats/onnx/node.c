@@ -68,6 +68,7 @@ tg_onnx_list tg_onnx_input_numbers(const tg_onnx_node *node, int index)
 
 static tg_onnx_value *single_input(const tg_onnx_node *node, int index)
 {
+    tg_onnx_require_inputs(node, index, index + 1);
     tg_onnx_value *value = node->inputs.at[index];
     if (tg_element_count(value->tensor) != 1)
         tg_fail(TG_ERR_SHAPE, "'%s' must have one element", value->name);
@@ -83,8 +84,8 @@ int64_t tg_onnx_input_number(const tg_onnx_node *node, int index, int64_t absent
 {
     if (!tg_onnx_has_input(node, index))
         return absent;
-    single_input(node, index);
-    return tg_onnx_input_numbers(node, index).at[0];
+    const int64_t *number = tg_onnx_elements(node->importer, single_input(node, index), TG_I64);
+    return *number;
 }
 
 double tg_onnx_input_real(const tg_onnx_node *node, int index)
