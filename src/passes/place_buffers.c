@@ -134,8 +134,8 @@ static cost cost_to_reader(const placer *p, const tg_node *node, int operand)
     cost c = v->cost;
     if (is_shared || is_repeated || (c.reduces && !is_direct(p, node)))
         c = (cost){.loads = 1};
-    if (node->op == TG_OP_BROADCAST)
-        c.loads /= fmax(1, growth(p, node, node->in[0]));
+    if (node->op == TG_OP_BROADCAST || node->op == TG_OP_CONCAT)
+        c.loads /= fmax(1, growth(p, node, node->in[operand]));
     return c;
 }
 
@@ -146,7 +146,9 @@ static cost cost_of(const placer *p, const tg_node *node)
     if (tg_is_long_reduction(p->ir, node))
         return (cost){.ops = MAX_STAGE_OPS, .reduces = true};
     cost total = {.is_index = tg_dtype_is(node->type->dtype, TG_BITS)};
-    if (!only_moves(node) && node->in_count)
+    if (node->op == TG_OP_CONCAT)
+        total.ops = node->in_count; /* each part is a term of the formula */
+    else if (!only_moves(node) && node->in_count)
         total.ops = tg_op_is(node->op, TG_COSTLY) ? CHEAP_OPS + 1 : 1;
     double times = node->op == TG_OP_REDUCE ? TG_SHORT_REDUCTION : 1;
     for (int i = 0; i < node->in_count; i++) {

@@ -10,6 +10,9 @@ static const double LOAD_CYCLES = 0.5, STORE_CYCLES = 1, CHEAP_CYCLES = 0.5, COS
 static const double ACCUMULATE_LATENCY = 4, MATHS_LATENCY = 26, TRIP_CYCLES = 0.5,
                     HORIZONTAL_CYCLES = 4;
 
+/* Several rows at a time stream through the caches this much more slowly than one. */
+static const double INTERLEAVED_ROWS = 1.3;
+
 /* A larger tile costs compile time, so it has to gain this much. */
 static const double WORTHWHILE = 0.985;
 
@@ -237,8 +240,11 @@ static double tile_cycles(const chooser *c, const tg_nest *nest, const int64_t *
         if (p == &outer && term->in_count == 1 && arithmetic_cycles(term, 0) == COSTLY_CYCLES)
             chain += MATHS_LATENCY;
     }
-    if (!c->reduces)
+    if (!c->reduces) {
+        bool interleaves_rows = nest->rows >= 0 && (!strides || strides[c->expr_count - 1] == 1);
+        outer.memory *= interleaves_rows ? INTERLEAVED_ROWS : 1;
         return cycles_under(outer, chain);
+    }
 
     double steps = 1;
     for (int i = nest->outer_count; i < nest->count; i++)
