@@ -35,7 +35,7 @@ typedef struct {
     stage *stage;
     int path;       /* equal paths ask for equal indices; 0 before the first reader */
     bool shared;    /* there are several paths */
-    bool repeated;  /* one of them asks for an element more than once */
+    double demand; /* how often the most demanding of them asks for an element, on average */
     bool direct;    /* each element of the buffer asks for a different one, and all are asked for */
     bool repairing; /* it is what a repair falls back on, for which the stage keeps its reduction */
     bool multiplied; /* it is the operand of a contraction */
@@ -181,7 +181,7 @@ static void walk_forward(placer *p)
 
 static approach new_stage(placer *p)
 {
-    return (approach){TG_NEW(&p->ir->arena, stage, 1), ++p->paths, .direct = true};
+    return (approach){TG_NEW(&p->ir->arena, stage, 1), ++p->paths, .demand = 1, .direct = true};
 }
 
 static void add_reader(approach *all, approach one)
@@ -191,7 +191,7 @@ static void add_reader(approach *all, approach one)
         return;
     }
     all->shared |= one.shared || one.path != all->path;
-    all->repeated |= one.repeated;
+    all->demand = fmax(all->demand, one.demand);
     all->direct &= one.direct;
     all->repairing &= one.repairing;
     all->multiplied |= one.multiplied;
@@ -216,7 +216,14 @@ static bool needs_buffer(const placer *p, const tg_node *node, const value *v)
     if (v->cost.reduces && (!a->direct || (takes_reduction && a->stage->reduces)))
         return true;
     /* A lone value is lifted out of the loops that repeat it. */
-    return a->repeated && tg_expr_product(p->ir, &node->type->shape) != 1;
+    return a->demand > 1 && tg_expr_product(p->ir, &node->type->shape) != 1;
+}
+
+static double demand_through(const placer *p, const tg_node *node, int operand, double demand)
+{
+    if (node->op == TG_OP_BROADCAST || node->op == TG_OP_SLICE)
+        return demand * growth(p, node, node->in[0]);
+    return repeats_operand(p, node, operand) ? INFINITY : demand;
 }
 
 static void pass_on(placer *p, const tg_node *node, approach a)
@@ -237,7 +244,7 @@ static void pass_on(placer *p, const tg_node *node, approach a)
     int slab_path = ++p->paths; /* parts of length 1 are all asked for the same index */
     for (int i = 0; i < node->in_count; i++) {
         approach next = a;
-        next.repeated |= repeats_operand(p, node, i);
+        next.demand = demand_through(p, node, i, a.demand);
         next.repairing = tg_is_repair(node) ? i == 2 : a.repairing && only_moves(node);
         if (node->op == TG_OP_CONCAT && tg_node_length(node->in[i], node->attrs->concat.axis) == 1)
             next.path = slab_path;
