@@ -19,14 +19,15 @@ static tg_layout_wish row_major(const tg_ir *ir, const tg_node *node, double wei
     return wish;
 }
 
-/* A step along an axis of the result is some steps along the one source axis that it falls in. */
+/* An axis of the result lies where the outermost source axis that it runs along does. */
 static tg_layout_wish reshaped(const tg_ir *ir, const tg_node *node, const tg_layout_wish *source)
 {
     tg_layout_wish wish = row_major(ir, node, 1), dense = row_major(ir, node->in[0], 1);
     for (int axis = 0; axis < tg_node_rank(node); axis++) {
         double step = wish.strides[axis];
+        double reach = step * fmax(1, tg_likely_length(ir, tg_node_length(node, axis)) - 1);
         for (int from = tg_node_rank(node->in[0]) - 1; from >= 0; from--)
-            if (tg_node_length(node->in[0], from) != 1 && dense.strides[from] <= step)
+            if (tg_node_length(node->in[0], from) != 1 && dense.strides[from] <= reach)
                 wish.strides[axis] = source->strides[from] * step / dense.strides[from];
     }
     wish.weight = source->weight;

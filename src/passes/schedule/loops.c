@@ -8,6 +8,9 @@
 /* Loops are cut into segments while all the versions of the tile have about this many terms. */
 enum { MAX_CUTS = 40, CLAMP_DEPTH = 4, SEGMENTED_TERMS = 3000 };
 
+/* A tile of fewer rows would wait for its accumulators, and be no quicker. */
+enum { LOWEST_TILE = 4 };
+
 /* The positions that a loop visits. Where they are `aligned`, its tiles are those of the whole
  * axis, so that the segments between `cuts`, and the rest, lie at known positions. */
 typedef struct {
@@ -64,17 +67,37 @@ static void emit_aligned(const walker *w, int level, const span *s, int step)
 }
 
 /* The last tile repeats its last row, which stores the same values again. */
-static void emit_clamped_rows(const walker *w, int level, tg_dim start, tg_dim end, int step)
+static void emit_clamped_tiles(const walker *w, int level, tg_dim start, tg_dim end, tg_dim tiles,
+                               int rows)
 {
     tg_writer *e = w->e;
-    tg_dim tiles = tg_expr_ceil_div(e->ir, tg_expr_sub(e->ir, end, start), step);
     tg_dim index = tg_open_loop(e, tiles, 0, tiles);
-    tg_set_trip(e, w->order[level], tg_expr_mul_add(e->ir, index, step, start), step);
+    tg_set_trip(e, w->order[level], tg_expr_mul_add(e->ir, index, rows, start), rows);
     tg_trip *trip = &e->trips[w->order[level]];
-    for (int copy = 1; copy < step; copy++)
+    for (int copy = 1; copy < rows; copy++)
         trip->positions[copy] =
             tg_expr_min(e->ir, trip->positions[copy], tg_expr_sub(e->ir, end, 1));
     emit_level(w, level + 1);
+    tg_end(e->b);
+}
+
+/* A tall tile of a contraction leaves a short rest to a lower one. */
+static void emit_unknown_rows(const walker *w, int level, tg_dim start, tg_dim end, int rows)
+{
+    tg_writer *e = w->e;
+    tg_ir *ir = e->ir;
+    const tg_term *sum = e->formula->reduction;
+    int lower = sum && sum->in_count == 2 && rows > LOWEST_TILE
+                    ? (int)tg_greater(LOWEST_TILE, rows / 2)
+                    : 0;
+    tg_dim length = tg_expr_sub(ir, end, start);
+    tg_dim tiles = tg_expr_ceil_div(ir, tg_expr_sub(ir, length, lower), rows);
+    emit_clamped_tiles(w, level, start, end, tiles, rows);
+    if (!lower)
+        return;
+    start = tg_expr_mul_add(ir, tiles, rows, start);
+    tg_begin_if(e->b, tg_emit_holds(e, tg_expr_sub(ir, tg_expr_sub(ir, end, start), 1)));
+    emit_clamped_tiles(w, level, start, end, 1, lower);
     tg_end(e->b);
 }
 
@@ -108,7 +131,7 @@ static void emit_level(const walker *w, int level)
     tg_dim end = tg_expr_max(ir, tg_expr_min(ir, s->end, s->extent), start);
     tg_dim length = tg_expr_sub(ir, end, start), tiles = tg_expr_div(ir, length, step);
     if (!tg_is_number(length) && loop != e->nest.vector && !e->nest.at[loop].period && step > 1) {
-        emit_clamped_rows(w, level, start, end, step);
+        emit_unknown_rows(w, level, start, end, step);
         return;
     }
     emit_tiles(w, level, start, tiles, 0, tiles, step);
@@ -293,9 +316,10 @@ static void find_streamed_load(const walker *w, const tg_stage *stage)
     e->row_tiles = 1;
     if (nest->rows >= 0) {
         const span *s = &w->spans[nest->rows];
-        double length = tg_likely_length(e->ir, tg_expr_sub(e->ir, s->end, s->start));
+        tg_dim end = tg_is_number(s->extent) ? s->end : tg_expr_min(e->ir, s->end, s->extent);
+        tg_dim length = tg_expr_max(e->ir, tg_expr_sub(e->ir, end, s->start), 1);
         e->first_row = s->start;
-        e->row_tiles = tg_ceil_div((int64_t)length, nest->at[nest->rows].copies);
+        e->row_tiles = tg_expr_ceil_div(e->ir, length, nest->at[nest->rows].copies);
     }
 }
 

@@ -233,14 +233,14 @@ static tg_dim prefetch_target(tg_writer *e, const tg_storage *place, tg_dim offs
     tg_dim steps = tg_expr_mul_add(ir, tg_expr_div(ir, row, rows->copies), depth,
                                    tg_expr_div(ir, within, width));
     tg_dim next = tg_expr_mul(ir, tg_expr_mul_add(ir, depth, panels * width, panel_start), size);
-    return tg_expr_mul_add(ir, steps, tg_ceil_div(width * size, e->row_tiles), next);
+    return tg_expr_mul_add(ir, steps, tg_expr_ceil_div(ir, width * size, e->row_tiles), next);
 }
 
 void tg_emit_prefetches(tg_writer *e)
 {
     const tg_storage *place = tg_map_get(e->places, e->streamed->source);
     int64_t vector_bytes = e->lanes * (int64_t)tg_dtype_size(e->streamed->dtype);
-    int64_t step = e->row_tiles > 1 ? 2 : tg_ceil_div(LINE_BYTES, vector_bytes);
+    int64_t step = e->row_tiles != 1 ? 2 : tg_ceil_div(LINE_BYTES, vector_bytes);
     for (int64_t copy = 0; copy < e->trips[e->nest.vector].count; copy += step) {
         tg_select_element(e, (int)copy);
         tg_dim offset = tg_uniform_part(e, tg_offset_here(e, place, e->streamed->index));

@@ -33,8 +33,7 @@ typedef struct {
 
     /* A load that streams from beyond the cache, and the rows that read each panel of it. */
     const tg_term *streamed;
-    tg_dim first_row;
-    int64_t row_tiles;
+    tg_dim first_row, row_tiles;
 
     /* The element, or vector of elements, being computed. */
     tg_dim axis_values[TG_MAX_LOOPS];
