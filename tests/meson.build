@@ -69,8 +69,9 @@ test_files = [
 
 # The tests of operations run again as objects for each architecture's baseline.
 emulate = find_program('emulation/run.sh')
-operation_tests = ['api/complex', 'api/elementwise', 'api/indexing', 'api/reductions', 'api/shapes',
-                   'passes/halves']
+operation_tests = ['api/complex', 'api/cumulative', 'api/einsum', 'api/elementwise', 'api/indexing',
+                   'api/random', 'api/reductions', 'api/scatter', 'api/shapes', 'api/sorting',
+                   'passes/halves', 'passes/random_graphs']
 
 foreach name : test_files
     program = executable(name.underscorify(), name + '.c', link_with: harness,
@@ -79,7 +80,7 @@ foreach name : test_files
     if name in operation_tests or name.startswith('nn/')
         foreach architecture : ['aarch64', 'x86_64']
             test(architecture / name, emulate, args: [architecture, program], suite: 'emulated',
-                 timeout: 600)
+                 env: {'RANDOM_GRAPHS': '0..50'}, timeout: 600)
         endforeach
     endif
 endforeach

@@ -2,6 +2,7 @@
 
 #include "api/executable.h"
 #include "codegen/codegen.h"
+#include "emulation/emulation.h"
 #include "graphs.h"
 #include "passes/passes.h"
 #include "passes/pipeline.h"
@@ -77,10 +78,18 @@ static void plant_specials(tg_dtype dtype, tg_blob *data)
         tg_element_set(dtype, data->bytes, random_int(0, count - 1), specials[i]);
 }
 
-static void check_run(tg_ir *ir, const tg_executable *executable, int64_t length,
-                      bool with_specials)
+static void run_guarded(tg_ir *ir, const tg_executable *executable, const int64_t *symbols,
+                        void *const *tensors, const tg_threads *pool)
 {
-    const tg_module *module = &executable->module;
+    size_t bytes = tg_executable_workspace_bytes(executable, symbols, pool);
+    void *workspace = guarded(ir, tg_round_up((int64_t)bytes, TG_ALIGNMENT));
+    ck_assert_int_eq(executable->entry(symbols, tensors, workspace, pool, NULL, NULL), 0);
+}
+
+/* With no executable, the run is emulated. */
+static void check_run(tg_ir *ir, const tg_module *module, const tg_executable *executable,
+                      int64_t length, bool with_specials)
+{
     tg_transfer fix_lengths = {ir, ir, always_the_same, &length};
     tg_module lowered = *module;
     lowered.body = tg_lower_modules(ir, NULL, module->body);
@@ -100,14 +109,14 @@ static void check_run(tg_ir *ir, const tg_executable *executable, int64_t length
     tg_blob **want = tg_interpret(ir, &ir->arena, &lowered, inputs, symbols.at);
 
     const tg_threads *pools[] = {NULL, tg_shared_threads()};
-    for (int pool = 0; pool < TG_COUNT_OF(pools); pool++) {
+    for (int pool = 0; pool < (executable ? TG_COUNT_OF(pools) : 1); pool++) {
         void **outputs = tensors + input_count;
         for (int i = 0; i < output_count; i++)
             outputs[i] = guarded(ir, (int64_t)want[i]->size);
-        size_t bytes = tg_executable_workspace_bytes(executable, symbols.at, pools[pool]);
-        void *workspace = guarded(ir, tg_round_up((int64_t)bytes, TG_ALIGNMENT));
-        ck_assert_int_eq(executable->entry(symbols.at, tensors, workspace, pools[pool], NULL, NULL),
-                         0);
+        if (executable)
+            run_guarded(ir, executable, symbols.at, tensors, pools[pool]);
+        else
+            emulate_module(ir, module, symbols.at, tensors);
         for (int i = 0; i < output_count; i++)
             compare(ir, module, i, outputs[i], want[i], length);
     }
@@ -116,12 +125,13 @@ static void check_run(tg_ir *ir, const tg_executable *executable, int64_t length
 static void check(tg_ir *ir, const tg_target *target, const tg_module *module, tg_ints lengths,
                   bool with_specials)
 {
+    tg_executable_options options = {.target = target, .verify = true};
     const tg_executable *executable =
-        tg_executable_new(ir, module, (tg_executable_options){.target = target, .verify = true});
+        is_emulating() ? NULL : tg_executable_new(ir, module, options);
     for (int i = 0; i < (module->symbols.count ? lengths.count : 1); i++)
-        check_run(ir, executable, lengths.at[i], false);
+        check_run(ir, module, executable, lengths.at[i], false);
     if (with_specials)
-        check_run(ir, executable, lengths.at[lengths.count - 1], true);
+        check_run(ir, module, executable, lengths.at[lengths.count - 1], true);
 }
 
 void check_compiled(tg_ir *ir, const tg_target *target, const tg_module *module, tg_ints lengths)
