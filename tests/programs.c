@@ -104,6 +104,7 @@ static void pack_arguments(trial *t, const tg_arguments *layout, intptr_t *args,
     }
     TG_EACH (field, layout->states) {
         const tg_buffer *input = &t->inputs[field->pair.input];
+        ck_assert_ptr_nonnull(input->data);
         memcpy(state + field->offset, input->data, tg_buffer_bytes(input));
     }
 }

@@ -48,10 +48,14 @@ static long peak_kib(void)
 {
     static const char label[] = "VmHWM:";
     FILE *status = fopen("/proc/self/status", "r");
-    for (char line[256]; status && fgets(line, sizeof line, status);)
-        if (!strncmp(line, label, strlen(label)) && !fclose(status))
-            return strtol(line + strlen(label), NULL, 10);
-    fail("cannot read the peak memory");
+    char text[4096] = "";
+    if (!status)
+        fail("cannot read the peak memory");
+    size_t length = fread(text, 1, sizeof text - 1, status);
+    const char *line = strstr(text, label);
+    if (fclose(status) || !length || !line)
+        fail("cannot read the peak memory");
+    return strtol(line + strlen(label), NULL, 10);
 }
 
 static int ascending(const void *a, const void *b)

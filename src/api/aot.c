@@ -9,6 +9,7 @@
 #include "codegen/codegen.h"
 #include "passes/pipeline.h"
 
+#include <assert.h>
 #include <string.h>
 
 static const char *without_extension(tg_arena *arena, const char *path)
@@ -32,6 +33,7 @@ static void require_bounds(const tg_ir *ir, const tg_module *module)
  * vectors of 64, so they serve both of the quick variants. */
 static const tg_target *target_to_pack_for(tg_targets targets)
 {
+    assert(targets.at);
     TG_EACH (target, targets)
         if ((*target)->vector_bytes == 32)
             return *target;
@@ -58,6 +60,7 @@ static void add_variants(tg_ir *ir, tg_object_contents *object, tg_targets targe
 
 static tg_object emit(tg_ir *ir, const tg_object_contents *object, tg_pieces weights_inside)
 {
+    assert(object->variants.at);
     const tg_target *baseline =
         tg_find_target(&ir->arena, object->variants.at[0].target->triple, NULL);
     TG_VEC(tg_scoped_unit) units = {0};

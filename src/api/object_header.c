@@ -210,7 +210,7 @@ const char *tg_object_header(tg_ir *ir, const tg_object_contents *object, int64_
     add_macro(&h, "WORKSPACE_BYTES", workspace_bytes,
               "Enough for one thread at any dimensions. Align a workspace to 64 bytes.");
     add_macro(&h, "STACK_BYTES", stack_bytes,
-              "The most stack that a run takes on any thread, beside your own functions'.");
+              "The most stack that a run takes on any thread, beside that of C functions.");
     add_functions(&h.text, object->prefix);
     tg_text_add(&h.text, "\n#ifdef __cplusplus\n}\n#endif\n\n#endif\n");
     return h.text.bytes;

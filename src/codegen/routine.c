@@ -196,13 +196,19 @@ static tg_value emit_address(tg_emitter *e, const char *symbol)
     bool is_c_function = !strncmp(symbol, TG_C_SYMBOL, strlen(TG_C_SYMBOL));
     const char *name = is_c_function ? symbol + strlen(TG_C_SYMBOL) : symbol;
     tg_value known = is_c_function ? NULL : find_symbol(e, tg_scoped_name(e, name));
-    if (known || (known = find_symbol(e, name)))
+    if (!known)
+        known = find_symbol(e, name);
+    if (known)
         return known;
     if (!is_c_function)
         return LLVMAddGlobal(e->module, LLVMInt8TypeInContext(e->context), name);
     /* Each call states the signature. */
     LLVMTypeRef any = LLVMFunctionType(LLVMVoidTypeInContext(e->context), NULL, 0, false);
-    return LLVMAddFunction(e->module, name, any);
+    tg_value function = LLVMAddFunction(e->module, name, any);
+    /* Or the first call would run the dynamic linker, on a stack and in a time that we promised. */
+    LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex,
+                            tg_llvm_attribute(e, "nonlazybind", 0));
+    return function;
 }
 
 /* Not `inbounds`: the address of a masked access may lie outside its buffer. */

@@ -3,6 +3,7 @@
 #include "codegen/codegen.h"
 #include "support/text.h"
 
+#include <assert.h>
 #include <fnmatch.h>
 #include <llvm-c/Core.h>
 #include <pthread.h>
@@ -243,6 +244,7 @@ tg_targets tg_find_targets(tg_arena *arena, const char *triple, const char *cpu_
                         (*other)->cpu, name);
         TG_PUSH(arena, targets, target);
     }
+    assert(targets.at);
     qsort((void *)targets.at, (size_t)targets.count, sizeof *targets.at, highest_level_first);
     return targets;
 }

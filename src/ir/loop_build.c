@@ -426,7 +426,8 @@ tg_instr *tg_do_call(tg_builder *b, tg_value_type result, tg_instr *function, tg
 
 void tg_do_copy(tg_builder *b, tg_instr *to, tg_instr *from, tg_instr *bytes)
 {
-    tg_do_call(b, TG_NO_VALUE, tg_do_address(b, "memcpy"), (tg_instr *[]){to, from, bytes}, 3);
+    tg_do_call(b, TG_NO_VALUE, tg_do_address(b, TG_C_SYMBOL "memcpy"),
+               (tg_instr *[]){to, from, bytes}, 3);
 }
 
 tg_instr *tg_do_atomic_add(tg_builder *b, tg_instr *pointer, tg_instr *amount)

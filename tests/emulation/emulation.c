@@ -150,7 +150,7 @@ static void run_tensor(void *data)
             TG_PUSH(&ir->arena, tensors, (*value)->bytes);
     job->value_of_x = tg_alloc(&ir->arena, tg_value_size(root) + 1, 1);
     TG_PUSH(&ir->arena, tensors, job->value_of_x);
-    emulate_module(ir, &module, NULL, tensors.at);
+    emulate_module(ir, &module, TG_NEW(&ir->arena, int64_t, module.symbols.count), tensors.at);
 }
 
 tg_tensor *emulate_tensor(tg_tensor *x)

@@ -1,5 +1,5 @@
 /* Runs net.o on the image that is open as standard input. It has no C library, which keeps linking
- * quick and shows that an object needs none. */
+ * quick and shows that an object needs little of one. */
 #include "image.h"
 
 #include <stddef.h>
@@ -47,6 +47,16 @@ static void *system_call(long number, long a, long b, long c, long d, long e)
 #endif
 
 enum { READ_WRITE = 3, SHARED = 0x01, PRIVATE_ANONYMOUS = 0x22, THREAD_COUNT = 3 };
+
+/* The one function of the C library that kernels call. */
+void *memcpy(void *to, const void *from, size_t size);
+
+void *memcpy(void *to, const void *from, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        ((char *)to)[i] = ((const char *)from)[i];
+    return to;
+}
 
 static void run_in_reverse(void *pool, int tasks, void (*task)(void *, int), void *data)
 {
