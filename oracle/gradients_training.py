@@ -8,8 +8,8 @@ import torch
 import torch.nn.functional as F
 from cases import FLOAT, Arguments, Draw, Operation
 from tgraph import Graph
+from torch import Tensor
 
-Tensor = torch.Tensor
 REDUCTIONS = {"loss_mean": "mean", "loss_sum": "sum", "loss_each": "none"}
 STEPS = 20
 

@@ -164,12 +164,13 @@ START_TEST(programs_differentiate_over_symbolic_lengths)
     tg_program *program = tg_compile(graph, NULL);
     ck_assert_msg(program, "%s", tg_graph_error(graph));
 
-    float input[7] = {0}, slopes[7];
+    const float expected[7] = {0.5F, 5, 0.5F, 5};
+    float input[7] = {0}, slopes[7] = {0};
     for (int n = 4; n <= 7; n++) {
         tg_buffer in = {input, TG_F32, TG_SHAPE(1, 1, n)}, out = {slopes, TG_F32, in.shape};
         ck_assert_int_eq(tg_program_run(program, &in, &out, NULL), TG_OK);
-        ck_assert_mem_eq(slopes, ((float[]){0.5F, 5, 0.5F, 5, 0, 0, 0}),
-                         (size_t)n * sizeof *slopes);
+        for (int i = 0; i < n; i++)
+            ck_assert_float_eq(slopes[i], expected[i]);
     }
     tg_program_free(program);
 }

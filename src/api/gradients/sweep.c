@@ -200,7 +200,7 @@ static void pass_back(const sweep *s, const call *c)
 
     const adjoint *back = adjoint_of(s, c);
     for (int i = 0; i < back->prototype->results.count; i++)
-        add_cotangent(s, operands.at[back->operand_of[i]],
+        add_cotangent(s, c->first->in[back->operand_of[i]],
                       hold(s->tape, back->prototype, i, operands.at));
 }
 

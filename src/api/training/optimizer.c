@@ -23,7 +23,6 @@ static tg_tensor *sound(tg_graph *g, tg_tensor *x)
 
 static void check_free(const tg_optimizer *o, const char *name)
 {
-    tg_check_name(name);
     if (tg_map_find(&o->by_name, name, strlen(name)))
         tg_fail(TG_ERR_ARG, "the optimizer already has a tensor \"%s\"", name);
 }
@@ -72,7 +71,8 @@ tg_optimizer *tg_optimizer_new(const char *call, const tg_optimizer *settings)
 static void add_state(void *data)
 {
     addition *a = data;
-    if (a->name && !strncmp(a->name, "optimizer.", strlen("optimizer.")))
+    tg_check_name(a->name);
+    if (!strncmp(a->name, "optimizer.", strlen("optimizer.")))
         tg_fail(TG_ERR_ARG, "the name \"%s\" is kept for the optimizer's own tensors", a->name);
     a->tensor = add_tensor(a->optimizer, a->name, a->tensor);
 }

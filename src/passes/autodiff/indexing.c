@@ -109,7 +109,7 @@ const tg_node *tg_adjoint_scatter(tg_ir *ir, const tg_node *node, const tg_node 
 {
     const tg_scatter_attrs *scatter = &node->attrs->scatter;
     const tg_node *updates = node->in[1];
-    const tg_node *indices[TG_MAX_RANK];
+    const tg_node *indices[TG_MAX_RANK] = {0};
     for (int axis = 0, i = 0; axis < scatter->follows.count; axis++) {
         if (scatter->follows.at[axis] >= 0)
             continue;

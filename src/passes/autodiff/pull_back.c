@@ -129,6 +129,7 @@ static const tg_node **pull_through(tg_ir *ir, const tg_node *node,
     }
     if (!rules[node->op].adjoint)
         tg_fail(TG_ERR_UNSUPPORTED, "%s has no gradient", tg_op_text(node->op));
+    assert(node->type);
     for (int i = 0; i < node->in_count; i++)
         if (wanted[i])
             pulled[i] = adjoint_of(ir, node, cotangents[0], i);

@@ -9,6 +9,7 @@
 #include "passes/estimate.h"
 #include "passes/narrow_weights.h"
 
+#include <assert.h>
 #include <math.h>
 
 enum { MOST_POINTS = 6, MOST_AXES = 3 };
@@ -50,6 +51,7 @@ static const tg_node *combination(tg_ir *ir, const slabs *x, const double *weigh
             if (weights[i] == 0 || scaled != (weights[i] != 1))
                 continue;
             const tg_node *term = x->at[i];
+            assert(term);
             if (scaled)
                 term = tg_ir_binary(ir, TG_OP_MUL, term, tg_ir_filled(ir, term->type, weights[i]));
             sum = sum ? tg_ir_binary(ir, TG_OP_ADD, sum, term) : term;
