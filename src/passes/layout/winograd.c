@@ -14,6 +14,9 @@
 
 enum { MOST_POINTS = 6, MOST_AXES = 3 };
 
+/* Each axis of six points multiplies the rounding error by about three. */
+enum { MOST_LONG_AXES = 2 };
+
 /* Zero, pairs of opposite sign, and infinity. With six, these err half as much as 1 and 2. */
 static const double FOUR_POINTS[] = {0, 1, -1}, SIX_POINTS[] = {0, 0.625, -0.625, 1.5, -1.5};
 
@@ -259,8 +262,11 @@ static tg_ints choose_points(const tg_convolution *c)
         for (int axis = 0; axis < c->spatial; axis++)
             if (c->taps.at[axis] > 1)
                 points.at[axis] = choice >> axis & 1 || c->taps.at[axis] > 3 ? 6 : 4;
+        int long_axes = 0;
+        TG_EACH (count, points)
+            long_axes += *count == MOST_POINTS;
         double cycles = estimate(c, &points);
-        if (cycles < least) {
+        if (cycles < least && long_axes <= MOST_LONG_AXES) {
             least = cycles;
             best = points;
         }

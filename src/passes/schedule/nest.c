@@ -281,6 +281,9 @@ static bool tile_fits(const chooser *c, const tg_nest *nest)
         return copies <= 8 &&
                copies * c->formula->terms.count <= (copies <= 4 ? 3 : 1) * TILE_TERMS &&
                copies_along(nest, UINT32_MAX, true) <= SELECTED_COPIES;
+    /* More rows than the first cache has ways evict each other at some strides. */
+    if (nest->rows >= 0 && nest->at[nest->rows].copies > c->target->vector_registers / 2)
+        return false;
     /* Rows keep the vectors of one step in registers, beside a broadcast and any product. */
     int shared = nest->rows >= 0 && nest->vector >= 0 ? nest->at[nest->vector].copies : 1;
     return copies + shared + 1 + !c->target->has_fma <= c->target->vector_registers &&
