@@ -40,14 +40,24 @@ const tg_node *tg_refined_axis(tg_ir *ir, const tg_node *x, int axis, tg_dim len
     return tg_refined(ir, x, &shape);
 }
 
+/* A length that cannot pass 1, such as that of x[-1:], is taken to be 1, which each run checks. */
+static bool stretches_to(tg_ir *ir, tg_dim length, tg_dim other)
+{
+    if (tg_is_number(length))
+        return length == 1;
+    return tg_expr_at_most(ir, length, 1) && !tg_expr_at_most(ir, other, 1);
+}
+
 tg_shape tg_common_shape(tg_ir *ir, const tg_shape *a, const tg_shape *b)
 {
     tg_shape common = a->count >= b->count ? *a : *b;
     for (int back = 1; back <= a->count && back <= b->count; back++) {
         tg_dim left = a->at[a->count - back], right = b->at[b->count - back];
         tg_dim *length = &common.at[common.count - back];
-        if (left == 1 || right == 1)
-            *length = left == 1 ? right : left;
+        if (stretches_to(ir, left, right))
+            *length = right;
+        else if (stretches_to(ir, right, left))
+            *length = left;
         else if (tg_may_be_equal(ir, left, right))
             *length = tg_plainer_length(ir, left, right);
         else
@@ -64,8 +74,10 @@ const tg_node *tg_stretched_along(tg_ir *ir, const tg_node *x, const tg_shape *s
     tg_shape kept = x->type->shape;
     for (int i = 0; i < kept.count; i++) {
         tg_dim wanted = shape->at[axes->at[i]];
-        if (kept.at[i] == 1)
+        if (stretches_to(ir, kept.at[i], wanted)) {
+            kept.at[i] = 1;
             continue;
+        }
         if (!tg_may_be_equal(ir, kept.at[i], wanted))
             tg_fail(TG_ERR_SHAPE, "%s does not broadcast to %s: axis %d is %s, not %s",
                     tg_ints_text(ir, &x->type->shape), tg_ints_text(ir, shape), i,

@@ -75,6 +75,34 @@ START_TEST(an_open_end_of_a_slice_survives_beside_a_symbol)
 }
 END_TEST
 
+/* How PyTorch exports the shape of x[i, j, k] = y. */
+START_TEST(an_empty_slice_of_a_shape_folds)
+{
+    new_model_with_lengths();
+    add_integers("three", "1", "3");
+    add_node("Slice", "shape three three", "nothing");
+    add_concat("shape nothing", "target");
+    add_node("Reshape", "x target", "y");
+    ck_assert_str_eq(type_of(import_output("y")), "f32[batch,length,6]");
+}
+END_TEST
+
+START_TEST(the_last_row_of_a_symbolic_axis_broadcasts)
+{
+    new_model_with_lengths();
+    add_integers("open", "1", "9223372036854775807");
+    add_node("Slice", "x rest open first", "last");
+    add_node("Sub", "x last", "y");
+    import_output("y");
+    tg_program *program = tg_compile(graph, NULL);
+    float x[12] = {9, [6] = 2}, y[12];
+    tg_buffer input = {x, TG_F32, TG_SHAPE(2, 1, 6)}, output = {y, TG_F32, TG_SHAPE(2, 1, 6)};
+    ck_assert_int_eq(tg_program_run(program, &input, &output, NULL), TG_OK);
+    ck_assert(y[0] == 7 && y[6] == 0);
+    tg_program_free(program);
+}
+END_TEST
+
 static int64_t expected_result(int op, int64_t a, int64_t b)
 {
     const int64_t results[] = {a + b,         a - b,         a * b,  a / b,
@@ -230,6 +258,8 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_reshape_to_gathered_lengths_stays_symbolic);
     tcase_add_test(tests, comparisons_that_the_bounds_decide_fold_away);
     tcase_add_test(tests, an_open_end_of_a_slice_survives_beside_a_symbol);
+    tcase_add_test(tests, an_empty_slice_of_a_shape_folds);
+    tcase_add_test(tests, the_last_row_of_a_symbolic_axis_broadcasts);
     tcase_add_loop_test(tests, folded_arithmetic_agrees_with_c_at_every_size, 0,
                         TG_COUNT_OF(arithmetic));
     tcase_add_test(tests, a_shape_may_come_from_any_constant_arithmetic);

@@ -60,7 +60,7 @@ static bool can_track(const tg_onnx_value *value)
     tg_dtype dtype = tg_dtype_of(value->tensor);
     tg_dim count = tg_element_count(value->tensor);
     return (dtype == TG_I64 || dtype == TG_I32 || dtype == TG_BOOL || tg_onnx_is_real(value)) &&
-           tg_dim_is_number(count) && count > 0 && count <= TG_ONNX_MAX_TRACKED;
+           tg_dim_is_number(count) && count <= TG_ONNX_MAX_TRACKED;
 }
 
 static bool holds_data(const tg_onnx_node *node, int index)
@@ -80,7 +80,7 @@ static bool can_fold(const tg_onnx_node *node)
         bool is_tracked = input->dims || input->fractions;
         if (input->obstacle && !(data && is_tracked))
             return false;
-        if (data && !can_track(input) && tg_element_count(input->tensor) != 0)
+        if (data && !can_track(input))
             return false;
         symbolic |= is_tracked;
     }
