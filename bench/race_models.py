@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Times the real models of oracle/catalogue.py beside ONNX Runtime, each at its first size.
 
-tgraph runs twice: specialized to that size, and compiled for every size. ONNX Runtime reads the same
-file, with all its optimizations. `./dev oracle models` checks the results.
+tgraph runs twice: specialized to that size, and compiled for every size. ONNX Runtime reads the
+same file, with all its optimizations. `./dev oracle models` checks the results.
 """
 
 import argparse

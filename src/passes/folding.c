@@ -172,7 +172,7 @@ static tg_blob *apply_recipe(folder *f, const task *t)
         blobs[i] = argument->attrs->constant.data;
         tensors[i] = blobs[i]->bytes;
     }
-    if (!t->recipe->code)
+    if (!f->options.compiler || !t->recipe->code)
         return tg_evaluate(ir, f->arena, t->recipe->body->results, (tg_bindings){blobs})[0];
 
     tg_blob *result =

@@ -13,6 +13,7 @@ enum { LAYERS = 16, WIDTH = 1024, LAYER_BYTES = WIDTH * WIDTH * sizeof(float) };
 static int64_t bytes_of(const char *field)
 {
     FILE *status = fopen("/proc/self/status", "re");
+    ck_assert_ptr_nonnull(status);
     char line[256] = "";
     while (fgets(line, sizeof line, status) && strncmp(line, field, strlen(field)) != 0)
         continue;
@@ -27,6 +28,7 @@ static void save_layers(int count, bool is_external)
     new_model(17);
     add_input("x0", ONNX_TYPE(FLOAT), "1 1024");
     FILE *data = fopen("weights", "we");
+    ck_assert_ptr_nonnull(data);
     for (int i = 0; i < count; i++) {
         char *weight = names[i][0], *inputs = names[i][1], *output = names[i][2], offset[24];
         snprintf(weight, sizeof names[i][0], "w%d", i);
