@@ -143,6 +143,21 @@ static tg_value toward_half(tg_emitter *e, tg_value x, tg_dtype from)
     return round_to_odd(e, cast_native(e, x, from, TG_F64));
 }
 
+/* Rounding twice is exact unless the first gives a tie, which is rare, as a NaN is. */
+static tg_value f64_to_bf16(tg_emitter *e, tg_value x)
+{
+    tg_value near = convert(e, LLVMFPTrunc, x, TG_F32), bits = bits_of(e, near);
+    tg_value raised = add(e, bits, integer(e, bits, 1 << 15));
+    tg_value is_tie =
+        LLVMBuildICmp(e->builder, LLVMIntEQ, keep_bits(e, raised, 0xffff), zero(bits), "");
+    tg_value usual = convert(e, LLVMTrunc, shift(e, LLVMLShr, raised, 16), TG_BF16);
+    tg_branch branch =
+        tg_llvm_begin_if(e, tg_llvm_any(e, either(e, is_tie, is_nan(e, near))), true);
+    tg_value exact = f32_to_bf16(e, round_to_odd(e, x));
+    tg_llvm_end_if(e, &branch);
+    return tg_llvm_merge(e, &branch, exact, usual);
+}
+
 tg_value tg_emit_cast(tg_emitter *e, tg_value x, tg_dtype from, tg_dtype to)
 {
     if (from == to)
@@ -153,6 +168,8 @@ tg_value tg_emit_cast(tg_emitter *e, tg_value x, tg_dtype from, tg_dtype to)
     }
     if (!is_half(to))
         return cast_native(e, x, from, to);
+    if (from == TG_F64 && to == TG_BF16)
+        return f64_to_bf16(e, x);
     x = toward_half(e, x, from);
     return to == TG_F16 ? f32_to_f16(e, x) : f32_to_bf16(e, x);
 }

@@ -27,6 +27,17 @@ static tg_value part_of(tg_emitter *e, tg_value z, tg_dtype dtype, int part)
     return tg_llvm_shuffle(e, parts, parts, picks, lanes);
 }
 
+/* Each pair takes its first lane from that pair of x, and its second from that of y. */
+static tg_value within_pairs(tg_emitter *e, tg_value x, tg_value y, int of_x, int of_y)
+{
+    int lanes = tg_llvm_lanes(x), *picks = TG_NEW(e->arena, int, lanes);
+    for (int i = 0; i < lanes; i += 2) {
+        picks[i] = i + of_x;
+        picks[i + 1] = lanes + i + of_y;
+    }
+    return tg_llvm_shuffle(e, x, y, picks, lanes);
+}
+
 tg_value tg_emit_complex(tg_emitter *e, tg_op op, tg_dtype dtype, const tg_value *in)
 {
     if (op == TG_OP_COMPLEX)
@@ -40,7 +51,9 @@ tg_value tg_emit_complex(tg_emitter *e, tg_op op, tg_dtype dtype, const tg_value
     if (op != TG_OP_MUL)
         tg_fail(TG_ERR_INTERNAL, "no code for %s of complex numbers", tg_op_text(op));
 
-    tg_value a = part_of(e, in[0], dtype, 0), b = part_of(e, in[0], dtype, 1);
-    tg_value c = part_of(e, in[1], dtype, 0), d = part_of(e, in[1], dtype, 1);
-    return interleave(e, mul_add(e, a, c, negate(e, mul(e, b, d))), mul_add(e, a, d, mul(e, b, c)));
+    /* (a + bi)(c + di) = [a, b] * [c, c] + [b, a] * [-d, d], with no shuffle across pairs. */
+    tg_value x = as_parts(e, in[0], dtype), y = as_parts(e, in[1], dtype);
+    tg_value crossed = mul(e, within_pairs(e, x, x, 1, 0), within_pairs(e, negate(e, y), y, 1, 1));
+    tg_value product = mul_add(e, x, within_pairs(e, y, y, 0, 0), crossed);
+    return LLVMBuildBitCast(e->builder, product, LLVMTypeOf(in[0]), "");
 }

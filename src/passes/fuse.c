@@ -12,11 +12,11 @@
 enum { PATIENCE = 2 };
 
 typedef struct {
-    const tg_node *kernel; /* of a buffer: the result of the kernel that computes it */
-    tg_nodes sources;      /* of a buffer: the buffers that it reads */
-    int readers;           /* that are not in its kernel yet */
-    const tg_stage *stage;
-    const tg_node *outside; /* what stands for it among the kernels */
+    const tg_node *kernel;     /* of a buffer: the result of the kernel that computes it */
+    tg_nodes sources;          /* of a buffer: the buffers that it reads */
+    int readers;               /* that are not in its kernel yet */
+    const tg_stage *stages[2]; /* as a kernel's last, and as an earlier one */
+    const tg_node *outside;    /* what stands for it among the kernels */
 } membership;
 
 typedef struct {
@@ -73,8 +73,12 @@ static double time_of(fuser *f, tg_nodes group)
         return *known;
     const tg_stage *stages[TG_MAX_STAGES];
     for (int i = 0; i < group.count; i++) {
-        membership *m = member(f, group.at[i]);
-        stages[i] = m->stage = m->stage ? m->stage : tg_stage_of(f->ir, f->target, group.at[i]);
+        const tg_node *buffer = group.at[i];
+        const tg_stage **stage =
+            &member(f, buffer)->stages[i > 0 && buffer->in[0]->op == TG_OP_RESHAPE];
+        if (!*stage)
+            *stage = (i ? tg_stage_of : tg_last_stage_of)(f->ir, f->target, buffer);
+        stages[i] = *stage;
     }
     double time = tg_choose_blocking(f->ir, f->target, (tg_stages){stages, group.count}).time;
     tg_map_put(&f->ir->arena, &f->times, region, tg_arena_copy(&f->ir->arena, &time, sizeof time));

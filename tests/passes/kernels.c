@@ -23,6 +23,16 @@ static const example examples[] = {
      "output y = %y"},
     {"input %x: f32[40009,7] %y = reduce(%x, combine=maximum, axes=[0]) output y = %y"},
     {"input %x: i32[3,50000] %y = reduce(%x, combine=add, axes=[0,1]) output y = %y"},
+    {"dim n in 1..200 input %x: f32[43,600] input %u: f32[n,600] input %i: i64[n] "
+     "%j: i64[n] = iota(axis=0) %k = add(%i, %j) %a = abs(%k) %l = size(value=43) "
+     "%ls = broadcast_in_dim(%l, shape=[n]) %r = rem(%a, %ls) "
+     "%rows = broadcast_in_dim(%r, shape=[n,600], axes=[0]) "
+     "%y = scatter(%x, %u, %rows, follows=[-1,1], mode=add) output y = %y"},
+    {"input %x: f64[2,16,3,7,9] input %w: f64[16,5,2,2,2] %y = conv_transpose(%x, %w, "
+     "stride=[2,2,2], dilation=[1,1,1], before=[0,0,0], after=[0,0,0], output_padding=[0,0,0], "
+     "groups=1) output y = %y"},
+    {"input %a: f64[13,2400] input %b: f64[2400,9] "
+     "%y = dot_general(%a, %b, lhs_contract=[1], rhs_contract=[0]) output y = %y"},
     {"input %a: i32[70,600] input %b: i32[600,90] "
      "%y = dot_general(%a, %b, lhs_contract=[1], rhs_contract=[0]) output y = %y"},
     {"input %x: f32[1,20,45,45] %low: f32[] = constant(data=-inf) "

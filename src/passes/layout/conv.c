@@ -90,6 +90,8 @@ static bool is_pointwise(const tg_convolution *c)
 static const tg_node *channels_mixed(const tg_convolution *c, const tg_node *x)
 {
     const tg_node *weights = tg_ir_reshape(c->ir, c->weights, TG_SHAPE(c->outputs, c->inputs));
+    if (c->weights->op != TG_OP_PARAM)
+        weights = tg_ir_unary(c->ir, TG_OP_BUFFER, weights);
     weights = tg_ir_broadcast(c->ir, weights, TG_SHAPE(tg_node_length(x, 0), c->outputs, c->inputs),
                               TG_AXES(1, 2));
     return tg_packed_dot(c->layout, weights, x,

@@ -142,7 +142,8 @@ static tg_stages stages_of(tg_ir *ir, const tg_target *target, const tg_region *
     tg_stages stages = {0};
     for (int i = order.count - 1; i >= 0; i--)
         if (order.at[i]->op == TG_OP_BUFFER)
-            TG_PUSH(&ir->arena, stages, tg_stage_of(ir, target, order.at[i]));
+            TG_PUSH(&ir->arena, stages,
+                    (stages.count ? tg_stage_of : tg_last_stage_of)(ir, target, order.at[i]));
     return stages;
 }
 
@@ -157,9 +158,9 @@ tg_schedule tg_schedule_kernel(tg_ir *ir, const tg_target *target, const tg_modu
 
     for (int i = 0; i < kernel->params.count; i++)
         place_tensor(&s, kernel->params.at[i], i);
-    place_tensor(&s, result, kernel->params.count);
-
     tg_stages stages = stages_of(ir, target, kernel);
+    result = stages.at[0]->formula.buffer;
+    place_tensor(&s, result, kernel->params.count);
     tg_blocking blocking = tg_choose_blocking(ir, target, stages);
     tg_dim task_count = number_blocks(&s, &result->type->shape, &blocking.blocks);
     emit_stages(&s, stages, &blocking.blocks);

@@ -56,6 +56,15 @@ const tg_stage *tg_stage_of(tg_ir *ir, const tg_target *target, const tg_node *b
     return stage;
 }
 
+const tg_stage *tg_last_stage_of(tg_ir *ir, const tg_target *target, const tg_node *buffer)
+{
+    const tg_node *value = buffer->in[0];
+    if (value->op == TG_OP_RESHAPE && tg_node_rank(value->in[0]) > tg_node_rank(value) &&
+        !tg_is_in_memory(value->in[0]))
+        buffer = tg_ir_with_inputs(ir, buffer, value->in);
+    return tg_stage_of(ir, target, buffer);
+}
+
 static const tg_interval WHOLE = {0};
 
 static tg_interval interval_of_index(const tg_formula *formula, const tg_box *box,

@@ -30,6 +30,10 @@ typedef TG_VEC(const tg_stage *) tg_stages;
 
 const tg_stage *tg_stage_of(tg_ir *ir, const tg_target *target, const tg_node *buffer);
 
+/* The same for a kernel's result, which no stage reads. So it may take the shape that it had before
+ * a last reshape joined some axes, which is the same in memory and has simpler indices. */
+const tg_stage *tg_last_stage_of(tg_ir *ir, const tg_target *target, const tg_node *buffer);
+
 /* The part of an axis that a task touches: `width` positions, from `offset` plus the sum of
  * slopes[a] * the task's block number along axis a of the result. It may overhang the axis. */
 typedef struct {

@@ -200,8 +200,7 @@ tg_instr *tg_combine(tg_builder *b, tg_op op, tg_dtype dtype, tg_instr *x, tg_in
 {
     if (op != TG_OP_MUL || !tg_dtype_is(dtype, TG_COMPLEX))
         return tg_do_binary(b, op, x, y);
-    tg_instr *straight = times(b, pairs_of(b, x, x, 0, 0), y);
-    tg_instr *crossed = times(b, pairs_of(b, x, x, 1, 1), pairs_of(b, y, y, 1, 0));
-    return pairs_of(b, minus(b, straight, crossed), plus(b, straight, crossed), 0,
-                    x->type.lanes + 1);
+    /* Little stands between x, which is a running total, and the result. */
+    tg_instr *turned = pairs_of(b, tg_do_unary(b, TG_OP_NEG, y), y, 1, y->type.lanes + 1);
+    return tg_do_mul_add(b, pairs_of(b, x, x, 1, 0), turned, times(b, x, pairs_of(b, y, y, 0, 0)));
 }

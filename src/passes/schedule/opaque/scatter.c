@@ -7,6 +7,7 @@
 enum {
     FIRST_INDEX = 2, /* among the operands */
     ELEMENT_CYCLES = 3,
+    ROW_TASKS = 8,
     LEAST_ROW_BYTES = 256, /* of a task: narrower strips waste what the prefetcher brings */
     WIDE_ROW_BYTES = 2048, /* the same, where a row still gives two tasks */
 };
@@ -134,9 +135,43 @@ static tg_share share_updates(tg_generator *g)
     return share;
 }
 
+/* Long rows of a matrix are better divided by where they go, so that no two cores write parts of
+ * one row. Each task then reads all the indices, so there are only a few. */
+static bool scatters_long_rows(const tg_generator *g)
+{
+    const tg_type *type = g->node->type;
+    return type->shape.count == 2 && g->node->attrs->scatter.follows.at[0] < 0 &&
+           has_whole_rows(g) && type->shape.at[0] >= ROW_TASKS &&
+           type->shape.at[1] >= WIDE_ROW_BYTES / (int64_t)tg_dtype_size(type->dtype);
+}
+
+static void scatter_by_destination(tg_generator *g)
+{
+    tg_ir *ir = g->ir;
+    tg_dim rows = g->node->type->shape.at[0];
+    tg_dim cycles = tg_expr_ceil_div(ir, tg_expr_product(ir, shape_of(g, 1)), rows);
+    tg_share mine = tg_share_out(g, TG_SHAPE(rows), cycles, tg_expr_ceil_div(ir, rows, ROW_TASKS));
+    tg_share all = {tg_ints_filled(shape_of(g, 1)->count, 0), *shape_of(g, 1)};
+    tg_ints position = all.start;
+    int last = position.count - 1;
+    for (int axis = 0; axis < last; axis++)
+        position.at[axis] = tg_begin_share(g, &all, axis);
+
+    tg_dim row = tg_expr_sub(ir, checked_index(g, FIRST_INDEX, &position, rows), mine.start.at[0]);
+    tg_begin_if(g->b, less(g->b, tg_do_cast(g->b, tg_do_expr(g->b, row), TG_U64),
+                           tg_do_cast(g->b, tg_do_expr(g->b, mine.length.at[0]), TG_U64)));
+    apply_row(g, &position, all.length.at[last]);
+    for (int block = 0; block <= last; block++)
+        tg_end(g->b);
+}
+
 /* The result starts as the first operand, whose memory it has taken over. */
 void tg_generate_scatter(tg_generator *g)
 {
+    if (scatters_long_rows(g)) {
+        scatter_by_destination(g);
+        return;
+    }
     tg_share share = share_updates(g);
     tg_ints position = share.start;
     int last = position.count - 1;
