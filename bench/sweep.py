@@ -130,7 +130,9 @@ def time_losses_again(
     losses = [i for i, (ours, theirs) in enumerate(times) if ours > theirs]
     for first in range(0, len(losses), CASES_A_TURN):
         turn = losses[first : first + CASES_A_TURN]
-        for i, (ours, theirs) in zip(turn, run_turn([races[i] for i in turn], options), strict=True):
+        for i, (ours, theirs) in zip(
+            turn, run_turn([races[i] for i in turn], options), strict=True
+        ):
             times[i] = min(times[i][0], ours), min(times[i][1], theirs)
 
 

@@ -36,8 +36,8 @@ def example_tokens(weights: str, prompt: list[int]) -> list[int]:
     return [int(word) for word in subprocess.check_output(command, text=True).split()]
 
 
-@torch.no_grad()
 def main() -> int:
+    torch.set_grad_enabled(False)
     weights = hf_hub_download(MODEL, "model.safetensors")
     tokenizer = transformers.AutoTokenizer.from_pretrained(MODEL)
     model = transformers.AutoModelForCausalLM.from_pretrained(MODEL)

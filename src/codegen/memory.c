@@ -123,9 +123,11 @@ static tg_value read_by_avx_masks(tg_emitter *e, const tg_access *access)
             picks[i] = first + i < lanes ? first + i : lanes;
         tg_value mask = tg_llvm_shuffle(e, access->mask, zero(access->mask), picks, each);
         mask = LLVMBuildBitCast(e->builder, LLVMBuildSExt(e->builder, mask, flags, ""), words, "");
-        tg_value part = tg_llvm_intrinsic(e, "llvm.x86.avx.maskload.ps.256", NULL, 0,
-                                          TG_VALUES(address_of(e, access, index_of(e, first)), mask));
-        part = LLVMBuildBitCast(e->builder, part, tg_llvm_type(e, with_lanes(access->type, each)), "");
+        tg_value part =
+            tg_llvm_intrinsic(e, "llvm.x86.avx.maskload.ps.256", NULL, 0,
+                              TG_VALUES(address_of(e, access, index_of(e, first)), mask));
+        part =
+            LLVMBuildBitCast(e->builder, part, tg_llvm_type(e, with_lanes(access->type, each)), "");
         for (int i = 0; i < lanes; i++)
             picks[i] = i >= first && i < first + each ? lanes + i - first : i;
         all = tg_llvm_shuffle(e, all, resize(e, part, lanes), picks, lanes);
@@ -147,8 +149,8 @@ static tg_value read_row(tg_emitter *e, const tg_access *access)
     if (length && (is_one_piece || !can_mask))
         return resize(e, load(e, with_lanes(type, length), access->pointer), type.lanes);
     if (can_mask && !e->has.mask_registers)
- return read_by_avx_masks(e, access);
- return masked(e, "llvm.masked.load", access, NULL);
+        return read_by_avx_masks(e, access);
+    return masked(e, "llvm.masked.load", access, NULL);
 }
 
 /* Before AVX-512, a gather instruction is no quicker than these loads on many CPUs. */

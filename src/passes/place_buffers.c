@@ -35,7 +35,7 @@ typedef struct {
     stage *stage;
     int path;       /* equal paths ask for equal indices; 0 before the first reader */
     bool shared;    /* there are several paths */
-    double demand; /* how often the most demanding of them asks for an element, on average */
+    double demand;  /* how often the most demanding of them asks for an element, on average */
     bool direct;    /* each element of the buffer asks for a different one, and all are asked for */
     bool repairing; /* it is what a repair falls back on, for which the stage keeps its reduction */
     bool multiplied; /* it is the operand of a contraction */

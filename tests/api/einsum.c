@@ -1,4 +1,5 @@
 #include "api/einsum/order.h"
+#include "support/numbers.h"
 #include "tensors.h"
 
 #include <stdio.h>
@@ -6,7 +7,7 @@
 
 enum { LETTERS = 5, MOST_OPERANDS = 11, MOST_LETTERS = 3 };
 
-#define EINSUM(equation, ...)                        \
+#define EINSUM(equation, ...)                         \
     tg_einsum(equation, (tg_tensor *[]){__VA_ARGS__}, \
               sizeof((tg_tensor *[]){__VA_ARGS__}) / sizeof(tg_tensor *))
 
@@ -87,7 +88,8 @@ END_TEST
 
 START_TEST(ellipses_broadcast_from_the_right)
 {
-    tg_tensor *x = counting_tensor(TG_I32, TG_SHAPE(2, 1, 2)), *y = counting_tensor(TG_F32, TG_SHAPE(2, 3));
+    tg_tensor *x = counting_tensor(TG_I32, TG_SHAPE(2, 1, 2)),
+              *y = counting_tensor(TG_F32, TG_SHAPE(2, 3));
     CHECK_TENSOR(EINSUM("...i,i...", x, y), "f32[2,3]", 3, 4, 5, 9, 14, 19);
     CHECK_TENSOR(EINSUM("...i,i...->i", x, y), "f32[2]", 6, 48);
 }
@@ -105,7 +107,7 @@ END_TEST
 /* Matrices times a vector: every product should give a vector, by search and greedily. */
 START_TEST(a_chain_starts_from_its_thin_end)
 {
-    int count = _i;
+    int count = (int)tg_lesser(_i, MOST_OPERANDS);
     tg_labels operands[MOST_OPERANDS];
     double lengths[MOST_OPERANDS];
     for (int i = 0; i < count; i++) {
@@ -138,7 +140,8 @@ START_TEST(bad_equations_are_refused)
     };
     char message[200];
     snprintf(message, sizeof message, "einsum(f32[2,3]): %s", cases[_i].cause);
-    CHECK_REFUSED(EINSUM(cases[_i].equation, counting_tensor(TG_F32, TG_SHAPE(2, 3))), cases[_i].status, message);
+    CHECK_REFUSED(EINSUM(cases[_i].equation, counting_tensor(TG_F32, TG_SHAPE(2, 3))),
+                  cases[_i].status, message);
 }
 END_TEST
 

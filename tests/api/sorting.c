@@ -65,7 +65,8 @@ START_TEST(positions_match_a_selection_sort)
     double *expected = new_numbers(rows * count);
     for (int64_t row = 0; row < rows; row++)
         select_naively(values + row * length, length, sign, expected + row * count, count);
-    ck_assert_ptr_nonnull(tg_top_k(x, count, 1, sign > 0 ? TG_ASCENDING : TG_DESCENDING, &positions));
+    ck_assert_ptr_nonnull(
+        tg_top_k(x, count, 1, sign > 0 ? TG_ASCENDING : TG_DESCENDING, &positions));
     CHECK_NUMBERS(positions, ((numbers){expected, rows * count}), 0);
 }
 END_TEST
@@ -81,7 +82,8 @@ START_TEST(bad_arguments_are_refused)
     CHECK_REFUSED(tg_argsort(x, 0, (tg_direction)2), TG_ERR_ARG,
                   "argsort(f32[3]): 2 is neither TG_ASCENDING nor TG_DESCENDING");
     CHECK_REFUSED(tg_argsort(tg_zeros(graph, TG_U8, TG_SHAPE(INT64_C(1) << 31)), 0, TG_ASCENDING),
-                  TG_ERR_SHAPE, "argsort(u8[2147483648]): the sorted axis must be shorter than 2^31");
+                  TG_ERR_SHAPE,
+                  "argsort(u8[2147483648]): the sorted axis must be shorter than 2^31");
 }
 END_TEST
 

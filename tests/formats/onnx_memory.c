@@ -3,6 +3,7 @@
 #include "formats/models.h"
 #include "support/vec.h"
 
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -69,6 +70,7 @@ static void run_layers(int count)
 
 START_TEST(the_peak_is_little_more_than_one_copy_of_the_weights)
 {
+    mallopt(M_PERTURB, 0); /* Meson has malloc fill its blocks, which would touch unused pages */
     save_layers(2, _i);
     run_layers(2); /* which brings in LLVM */
     save_layers(LAYERS, _i);

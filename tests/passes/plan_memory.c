@@ -69,7 +69,8 @@ static tg_dim value_by_initial(void *values, const tg_atom *symbol)
     return ((int64_t *)values)[symbol->name[0] - 'm'];
 }
 
-/* A workspace that records, for each element, the result that was written there last. */
+/* A workspace that records, for each line, the result that was written there last. Every value
+ * starts a line, so two overlap exactly if they share one. */
 typedef struct {
     int64_t symbols[2];
     int64_t bytes;
@@ -85,7 +86,7 @@ static void touch(simulation *s, tg_place place, const tg_node *value, bool writ
     int64_t count = tg_expr_evaluate(&ir, tg_node_length(value, 0), value_by_initial, s->symbols);
     ck_assert(offset >= 0 && offset % TG_ALIGNMENT == 0 && offset + 4 * count <= s->bytes);
     bool intact = true;
-    for (int64_t i = offset / 4; i < offset / 4 + count; i++) {
+    for (int64_t i = offset / TG_ALIGNMENT; i * TG_ALIGNMENT < offset + 4 * count; i++) {
         if (writes)
             s->owners[i] = value;
         intact = intact && s->owners[i] == value;
@@ -123,7 +124,7 @@ START_TEST(live_values_never_overlap)
         simulation s = {{m, random_int(1, 7)}};
         s.bytes =
             tg_expr_evaluate(&ir, plan.stages.at[0].workspace_bytes, value_by_initial, s.symbols);
-        s.owners = TG_NEW(&ir.arena, const tg_node *, s.bytes / 4);
+        s.owners = TG_NEW(&ir.arena, const tg_node *, s.bytes / TG_ALIGNMENT + 1);
         TG_EACH (step, plan.steps)
             simulate_step(&s, step, step->node);
     }

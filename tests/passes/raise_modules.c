@@ -31,20 +31,23 @@ static const char prelude[] =
     X(r, root) X(one, 1) X(half, 0.5) "%u = div(%x, %r) %e = erf(%u) %g = add(%e, %one) "
 #define TANH_GATE(cubic)                                                                        \
     X(three, 3)                                                                                 \
-    X(c, cubic) X(l, 0.7978846) X(one, 1)                                                       \
+    X(c, cubic)                                                                                 \
+    X(l, 0.7978846) X(one, 1)                                                                   \
         X(half, 0.5) "%p = pow(%x, %three) %a = mul(%p, %c) %b = add(%x, %a) %u = mul(%b, %l) " \
                      "%t = tanh(%u) %g = add(%t, %one) %h = mul(%x, %half) %y = mul(%h, %g)"
-#define SOFTMAX(peak_axis, axes)                                                      \
-    REDUCE(m, maximum, x, peak_axis)                                                  \
-    SPREAD(base, m, "[0,1]") "%d = sub(%x, %base) %e = exp(%d) " REDUCE(t, add, e, 2) \
+#define SOFTMAX(peak_axis, axes)                             \
+    REDUCE(m, maximum, x, peak_axis)                         \
+    SPREAD(base, m, "[0,1]")                                 \
+    "%d = sub(%x, %base) %e = exp(%d) " REDUCE(t, add, e, 2) \
         SPREAD(total, t, axes) "%y = div(%e, %total)"
 #define CENTRED(count)      \
     FILL(c, count, "[n,5]") \
     REDUCE(sum, add, x, 2) "%mean = div(%sum, %c) " SPREAD(m, mean, "[0,1]") "%d = sub(%x, %m) "
-#define ROOT(x, count)                                               \
-    FILL(c2, count, "[n,5]")                                         \
-    FILL(eps, 0.001, "[n,5]") "%sq = mul(%" #x ", %" #x ") " REDUCE( \
-        p, add, sq, 2) "%var = div(%p, %c2) %safe = add(%var, %eps) %root = sqrt(%safe) "
+#define ROOT(x, count)        \
+    FILL(c2, count, "[n,5]")  \
+    FILL(eps, 0.001, "[n,5]") \
+    "%sq = mul(%" #x ", %" #x \
+    ") " REDUCE(p, add, sq, 2) "%var = div(%p, %c2) %safe = add(%var, %eps) %root = sqrt(%safe) "
 
 #define WEIGH(p)                                                         \
     "%y = dot_general(%" #p ", %v, lhs_contract=[3], rhs_contract=[2], " \
@@ -56,12 +59,13 @@ static const char prelude[] =
 #define FUTURE(lead)                                                                          \
     "%lead0: i64[] = constant(data=" #lead ") %lead = broadcast_in_dim(%lead0, shape=[3,5]) " \
     "%last = add(%row, %lead) %future = lt(%last, %column) "
-#define TRIANGLE(lead, value)                                                                      \
-    FUTURE(lead)                                                                                   \
-    FILL(low, value, "[3,5]")                                                                      \
-        FILL(none, 0, "[3,5]") "%triangle = select(%future, %low, %none) "                         \
-                               "%mask = broadcast_in_dim(%triangle, shape=[n,2,3,5], axes=[2,3]) " \
-                               "%z = add(%s, %mask) "
+#define TRIANGLE(lead, value)                                           \
+    FUTURE(lead)                                                        \
+    FILL(low, value, "[3,5]")                                           \
+    FILL(none, 0, "[3,5]")                                              \
+    "%triangle = select(%future, %low, %none) "                         \
+    "%mask = broadcast_in_dim(%triangle, shape=[n,2,3,5], axes=[2,3]) " \
+    "%z = add(%s, %mask) "
 #define HIDE(condition, value) S(low, value) "%z = select(%" #condition ", %low, %s) "
 #define FUTURE_KEYS FUTURE(0) "%f = broadcast_in_dim(%future, shape=[n,2,3,5], axes=[2,3]) "
 

@@ -140,10 +140,10 @@ static tg_stages stages_of(tg_ir *ir, const tg_target *target, const tg_region *
 {
     tg_order order = tg_order_of(ir, kernel->results);
     tg_stages stages = {0};
-    for (int i = order.count - 1; i >= 0; i--)
+    TG_PUSH(&ir->arena, stages, tg_last_stage_of(ir, target, kernel->results.at[0]));
+    for (int i = order.count - 2; i >= 0; i--)
         if (order.at[i]->op == TG_OP_BUFFER)
-            TG_PUSH(&ir->arena, stages,
-                    (stages.count ? tg_stage_of : tg_last_stage_of)(ir, target, order.at[i]));
+            TG_PUSH(&ir->arena, stages, tg_stage_of(ir, target, order.at[i]));
     return stages;
 }
 
