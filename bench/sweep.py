@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times every operation beside PyTorch, small and large, and lists the worst first.
 
-A ratio is PyTorch's median time over tgraph's. docs/sweep.md says what each includes.
+A ratio is PyTorch's median time over tgraph's. docs/operations.md says what each includes.
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """Real models with their published weights, as ONNX files with dynamic axes, and inputs for them.
 
-The weights come from huggingface.co. What is exported here is kept in ~/.cache/tgraph-models.
+The weights come from Hugging Face. What is exported here is kept in ~/.cache/tgraph-models.
 """
 
 import contextlib
@@ -170,6 +170,17 @@ def images(*sizes: tuple[int, int, int]) -> list[Feeds]:
 BY_PIXEL = {"image": {0: "batch", 2: "height", 3: "width"}}
 
 
+def resnet18() -> list[Model]:
+    def load() -> Any:
+        import timm
+
+        return timm.create_model("resnet18.a1_in1k", pretrained=True)
+
+    network = Network(load, lambda net, image: net(image), images((2, 224, 256))[0], BY_PIXEL)
+    cases = images((1, 224, 224), (3, 97, 130), (2, 160, 256))
+    return exported("resnet18", network, cases, batch="1..4", height="32..256", width="32..256")
+
+
 def resnet50() -> list[Model]:
     network = Network(
         partial(pretrained, "AutoModelForImageClassification", "microsoft/resnet-50"),
@@ -243,7 +254,7 @@ def piper() -> list[Model]:
 
 def models(names: list[str]) -> list[Model]:
     """Those whose names start with one of `names`, or all."""
-    families = (minilm, distilbert, distilgpt2, resnet50, vit, detr, whisper, piper)
+    families = (minilm, distilbert, distilgpt2, resnet18, resnet50, vit, detr, whisper, piper)
     every = [model for family in families for model in family()]
     for name in names:
         if not any(model.name.startswith(name) for model in every):
