@@ -6,6 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Code keeps the IR that it came from, which for a large training step is hundreds of megabytes. */
+enum { MOST_IR_BYTES = 1 << 30 };
+
 static size_t bytes_of(const tg_code_key *key)
 {
     return (size_t)key->count * sizeof *key->at;
@@ -61,16 +64,27 @@ static void free_entry(tg_cached_code *entry)
     free(entry);
 }
 
+static bool is_full(const tg_code_cache *cache)
+{
+    size_t bytes = 0;
+    for (int i = 0; i < cache->count; i++)
+        bytes += cache->entries[i]->ir.arena.total;
+    return cache->count == TG_CODE_CACHE_SIZE || bytes > MOST_IR_BYTES;
+}
+
 static int make_room(tg_code_cache *cache)
 {
-    if (cache->count < TG_CODE_CACHE_SIZE)
-        return cache->count++;
-    int oldest = 0;
-    for (int i = 1; i < cache->count; i++)
-        if (cache->entries[i]->used_at < cache->entries[oldest]->used_at)
-            oldest = i;
-    free_entry(cache->entries[oldest]);
-    return oldest;
+    while (is_full(cache)) {
+        int oldest = 0;
+        for (int i = 1; i < cache->count; i++)
+            if (cache->entries[i]->used_at < cache->entries[oldest]->used_at)
+                oldest = i;
+        free_entry(cache->entries[oldest]);
+        cache->count--;
+        cache->entries[oldest] = cache->entries[cache->count];
+        cache->hashes[oldest] = cache->hashes[cache->count];
+    }
+    return cache->count++;
 }
 
 static tg_cached_code *compile(tg_code_cache *cache, tg_graph *g, const tg_history *history,

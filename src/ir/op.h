@@ -17,7 +17,7 @@ enum {
     TG_COMMUTATIVE = 4,
     TG_COSTLY = 8,       /* dearer to compute again than to load */
     TG_VIEW = 16,        /* only moves elements, by index arithmetic */
-    TG_MODULE = 32,      /* lowered to other ops by the first pass */
+    TG_MODULE = 32,      /* replaced by other ops in lower-modules */
     TG_TUPLE = 64,       /* has no type of its own: `result` nodes give its values */
     TG_OPAQUE = 128,     /* fuses with nothing: its operands and results lie in memory */
     TG_OVERWRITES = 256, /* its code finds the first operand in its result, and changes a part */

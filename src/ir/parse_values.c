@@ -4,8 +4,8 @@
 
 void tg_read_deeper(tg_reader *r)
 {
-    if (++r->depth > TG_MAX_NESTING)
-        tg_fail(TG_ERR_UNSUPPORTED, "the text nests more than %d deep", TG_MAX_NESTING);
+    if (++r->depth > TG_MAX_TEXT_NESTING)
+        tg_fail(TG_ERR_UNSUPPORTED, "the text nests more than %d deep", TG_MAX_TEXT_NESTING);
 }
 
 int64_t tg_read_integer(tg_reader *r)

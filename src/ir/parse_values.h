@@ -6,7 +6,7 @@
 #include "support/blob.h"
 
 /* Regions and parentheses together. */
-enum { TG_MAX_NESTING = 64 };
+enum { TG_MAX_TEXT_NESTING = 64 };
 
 typedef struct {
     tg_scanner scanner;

@@ -34,7 +34,7 @@ tg_graph_pass tg_simplify;
  * that lie in memory as its tiles read them. */
 tg_graph_pass tg_assign_layouts;
 
-/* Widens f16 and bf16 weights after they are packed, not before, so that they stay small. */
+/* Widens 8- and 16-bit weights after they are packed, not before, so that they stay small. */
 tg_graph_pass tg_keep_narrow_weights;
 
 /* Evaluates what depends on constants alone, unless that would only spread them out. A buffer of
