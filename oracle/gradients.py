@@ -93,6 +93,11 @@ def pulled_back(ys: Tensors, seeds: Tensors, xs: Tensors) -> Tensors:
     )
 
 
+def as_stored(y: torch.Tensor, dtype: torch.dtype) -> torch.Tensor:
+    """With the value that `dtype` holds, on which the sine of a large result depends."""
+    return y + (y.to(dtype).to(y.dtype) - y).detach().nan_to_num(0, 0, 0)
+
+
 class Case:
     """One draw of an operation, recorded in a graph and computed in float64 by PyTorch."""
 
@@ -146,7 +151,8 @@ class Case:
         ys, exact_ys = [y for y, _ in pairs], [y for _, y in pairs]
         twice = self.way == "twice" and operation is not C_SINE
         if twice:
-            ys, exact_ys = [g.sin(y) for y in ys], [y.sin() for y in exact_ys]
+            exact_ys = [as_stored(exact, DTYPES[g.dtype_of(y)]).sin() for y, exact in pairs]
+            ys = [g.sin(y) for y in ys]
         for _ in range(1 + twice):
             seeds = [self.seed(y, exact) for y, exact in zip(ys, exact_ys, strict=True)]
             exact_ys = pulled_back(exact_ys, seeds, exact_xs)

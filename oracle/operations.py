@@ -216,6 +216,7 @@ def main() -> int:
     print(f"{len(names)} operations, {len(names) * options.cases} cases, {total} mismatches")
 
     headers = [f"{header}.h" for header in COVERED_HEADERS.split()]
+    called.add("provide_function")  # no operation: it serves the loading of IR text
     missed = [
         name for name in tgraph.HEADER_OF.keys() - called if tgraph.HEADER_OF[name] in headers
     ]

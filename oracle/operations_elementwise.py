@@ -248,6 +248,13 @@ WRITABLE = [
     row("erf", FLOAT, one, torch.erf, None, MATHS),
     row("square", FLOAT, one, torch.square, None, 0.5),
     row("reciprocal", FLOAT, one, torch.reciprocal, None, 0.5),
+    row("relu", FLOAT, one, F.relu),
+    row("leaky_relu", FLOAT, with_scalar, F.leaky_relu, None, 0.5),
+    row("sigmoid", FLOAT, one, torch.sigmoid, None, COMPOSED),
+    row("silu", FLOAT, one, F.silu, None, COMPOSED),
+    # 1 + erf cancels for negative x, in the references too.
+    row("gelu", FLOAT, one, gelu, None, MATHS, PEAK),
+    row("gelu_tanh", FLOAT, one, lambda x: gelu(x, "tanh"), None, MATHS, PEAK),
 ]
 
 
@@ -366,13 +373,6 @@ OPERATIONS = [
     row("bitwise_not", BITS, one, torch.bitwise_not, np.invert),
     row("shift_left", INTEGER, shifting, torch.bitwise_left_shift, np.left_shift),
     row("shift_right", INTEGER, shifting, torch.bitwise_right_shift, np.right_shift),
-    row("relu", FLOAT, one, F.relu),
-    row("leaky_relu", FLOAT, with_scalar, F.leaky_relu, None, 0.5),
     row("elu", FLOAT, with_scalar, F.elu, None, COMPOSED),
-    row("sigmoid", FLOAT, one, torch.sigmoid, None, COMPOSED),
-    row("silu", FLOAT, one, F.silu, None, COMPOSED),
     row("softplus", FLOAT, one, lambda x: F.softplus(x, threshold=50), None, COMPOSED),
-    # 1 + erf cancels for negative x, in the references too.
-    row("gelu", FLOAT, one, gelu, None, MATHS, PEAK),
-    row("gelu_tanh", FLOAT, one, lambda x: gelu(x, "tanh"), None, MATHS, PEAK),
 ]

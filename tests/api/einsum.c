@@ -107,7 +107,7 @@ END_TEST
 /* Matrices times a vector: every product should give a vector, by search and greedily. */
 START_TEST(a_chain_starts_from_its_thin_end)
 {
-    int count = (int)tg_lesser(_i, MOST_OPERANDS);
+    int count = (int)tg_greater(2, tg_lesser(_i, MOST_OPERANDS));
     tg_labels operands[MOST_OPERANDS];
     double lengths[MOST_OPERANDS];
     for (int i = 0; i < count; i++) {

@@ -29,12 +29,11 @@ static const char prelude[] =
 
 #define ERF_GATE(root) \
     X(r, root) X(one, 1) X(half, 0.5) "%u = div(%x, %r) %e = erf(%u) %g = add(%e, %one) "
-#define TANH_GATE(cubic)                                                                        \
-    X(three, 3)                                                                                 \
-    X(c, cubic)                                                                                 \
-    X(l, 0.7978846) X(one, 1)                                                                   \
-        X(half, 0.5) "%p = pow(%x, %three) %a = mul(%p, %c) %b = add(%x, %a) %u = mul(%b, %l) " \
-                     "%t = tanh(%u) %g = add(%t, %one) %h = mul(%x, %half) %y = mul(%h, %g)"
+#define TANH_NUMBERS(cubic) X(three, 3) X(c, cubic) X(l, 0.7978846) X(one, 1) X(half, 0.5)
+#define TANH_STEPS                                                             \
+    "%p = pow(%x, %three) %a = mul(%p, %c) %b = add(%x, %a) %u = mul(%b, %l) " \
+    "%t = tanh(%u) %g = add(%t, %one) %h = mul(%x, %half) %y = mul(%h, %g)"
+#define TANH_GATE(cubic) TANH_NUMBERS(cubic) TANH_STEPS
 #define SOFTMAX(peak_axis, axes)                             \
     REDUCE(m, maximum, x, peak_axis)                         \
     SPREAD(base, m, "[0,1]")                                 \
