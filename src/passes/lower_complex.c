@@ -94,8 +94,17 @@ static bool has_joined_operand(const tg_node *node)
     return false;
 }
 
+/* Inputs lie interleaved, and these two need not take them apart. */
+static bool works_on_whole_numbers(const tg_node *node)
+{
+    return (node->op == TG_OP_ADD || node->op == TG_OP_MUL) && node->in[0]->op == TG_OP_PARAM &&
+           node->in[1]->op == TG_OP_PARAM;
+}
+
 static const tg_node *lower_elementwise(tg_ir *ir, const tg_node *node)
 {
+    if (works_on_whole_numbers(node))
+        return node;
     switch (node->op) {
     case TG_OP_COMPLEX:
         return node;

@@ -15,7 +15,7 @@ tg_graph_pass tg_raise_modules;
 tg_graph_pass tg_lower_modules;
 
 /* Spells arithmetic on complex numbers on their parts. What remains of them is moved, taken
- * apart, put together, or combined by an op that accumulates. */
+ * apart, put together, or added and multiplied straight from memory. */
 tg_graph_pass tg_lower_complex;
 
 /* Makes every op that accumulates f16 or bf16 do so in f32. */

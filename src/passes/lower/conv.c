@@ -113,6 +113,30 @@ static const tg_node *interleave(tg_ir *ir, const tg_node **phases, int count,
                            tg_ints_join(&TG_AXES(0, spatial + 1), &places));
 }
 
+/* The same for phases that have their channels first, and so interleave along their rows. */
+static const tg_node *interleave_rows(tg_ir *ir, const tg_node **phases, int count,
+                                      const tg_ints *stride)
+{
+    tg_shape joined = phases[0]->type->shape;
+    const tg_node *stacked =
+        tg_ir_reshape(ir, tg_ir_concat(ir, phases, count, 0), tg_ints_join(stride, &joined));
+    tg_axes order = TG_AXES(stride->count, stride->count + 1);
+    for (int i = 0; i < stride->count; i++) {
+        order = tg_ints_join(&order, &TG_AXES(stride->count + 2 + i, i));
+        joined.at[2 + i] = tg_expr_mul(ir, joined.at[2 + i], stride->at[i]);
+    }
+    return tg_ir_reshape(ir, tg_ir_transpose(ir, stacked, order), joined);
+}
+
+/* Then each phase is a plain product, which keeps the order of axes that an input has. */
+static bool has_one_tap_a_phase(const tg_node *node)
+{
+    const tg_ints *stride = &node->attrs->conv_transpose.stride;
+    tg_axes spatial = tg_ints_span(2, 2 + stride->count);
+    tg_shape taps = tg_ints_pick(&node->in[1]->type->shape, &spatial);
+    return tg_ints_equal(&taps, stride);
+}
+
 const tg_node *tg_lower_conv_transpose(tg_ir *ir, const tg_node *node)
 {
     const tg_conv_transpose_attrs *conv = &node->attrs->conv_transpose;
@@ -129,5 +153,8 @@ const tg_node *tg_lower_conv_transpose(tg_ir *ir, const tg_node *node)
 
     tg_slice_attrs wanted = {node->type->shape, tg_ints_filled(shape.count, 0),
                              tg_ints_filled(shape.count, 1)};
-    return tg_ir_slice(ir, interleave(ir, phases, count, &conv->stride), wanted);
+    bool channels_first = node->in[0]->op == TG_OP_PARAM && has_one_tap_a_phase(node);
+    return tg_ir_slice(
+        ir, (channels_first ? interleave_rows : interleave)(ir, phases, count, &conv->stride),
+        wanted);
 }
