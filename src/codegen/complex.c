@@ -53,7 +53,9 @@ tg_value tg_emit_complex(tg_emitter *e, tg_op op, tg_dtype dtype, const tg_value
 
     /* (a + bi)(c + di) = [a, b] * [c, c] + [b, a] * [-d, d], with no shuffle across pairs. */
     tg_value x = as_parts(e, in[0], dtype), y = as_parts(e, in[1], dtype);
-    tg_value crossed = mul(e, within_pairs(e, x, x, 1, 0), within_pairs(e, negate(e, y), y, 1, 1));
+    tg_value signs = within_pairs(e, real(y, -1), real(y, 1), 0, 1);
+    tg_value crossed =
+        mul(e, within_pairs(e, x, x, 1, 0), mul(e, within_pairs(e, y, y, 1, 1), signs));
     tg_value product = mul_add(e, x, within_pairs(e, y, y, 0, 0), crossed);
     return LLVMBuildBitCast(e->builder, product, LLVMTypeOf(in[0]), "");
 }

@@ -277,8 +277,9 @@ static double nest_cycles(const chooser *c, tg_nest *nest, const int64_t *stride
 static bool tile_fits(const chooser *c, const tg_nest *nest)
 {
     int copies = copies_along(nest, UINT32_MAX, false);
+    int64_t bytes = (int64_t)tg_dtype_size(c->formula->value->dtype) * c->lanes * copies;
     if (!c->reduces)
-        return copies <= 8 &&
+        return copies <= 8 && bytes <= 8L * c->target->vector_bytes &&
                copies * c->formula->terms.count <= (copies <= 4 ? 3 : 1) * TILE_TERMS &&
                copies_along(nest, UINT32_MAX, true) <= SELECTED_COPIES;
     /* More rows than the first cache has ways evict each other at some strides. */
