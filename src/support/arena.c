@@ -1,5 +1,7 @@
 #include "support/arena.h"
 
+#include "support/poison.h"
+
 #include <stdalign.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -27,10 +29,11 @@ static char *add_chunk(tg_arena *arena, size_t size)
     chunk->older = arena->chunks;
     arena->chunks = chunk;
     arena->total += size;
+    TG_POISON(chunk->bytes, size);
     return chunk->bytes;
 }
 
-static void *alloc_or_null(tg_arena *arena, size_t size)
+static void *take_room(tg_arena *arena, size_t size)
 {
     size = (size / alignof(max_align_t) + (size % alignof(max_align_t) || !size)) *
            alignof(max_align_t);
@@ -47,6 +50,14 @@ static void *alloc_or_null(tg_arena *arena, size_t size)
     void *memory = arena->next;
     arena->next += size;
     arena->room -= size;
+    return memory;
+}
+
+static void *alloc_or_null(tg_arena *arena, size_t size)
+{
+    void *memory = take_room(arena, size + TG_RED_ZONE);
+    if (memory)
+        TG_UNPOISON(memory, size);
     return memory;
 }
 

@@ -1,5 +1,7 @@
 #include "support/blob.h"
 
+#include "support/poison.h"
+
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -29,6 +31,8 @@ static tg_blob *new_beside_header(size_t size)
         return NULL;
     char *after = (char *)(blob + 1);
     *blob = (tg_blob){after + -(uintptr_t)after % TG_ALIGNMENT, size, 1, NULL, NULL};
+    TG_POISON(after, TG_ALIGNMENT + size);
+    TG_UNPOISON(blob->bytes, size);
     return blob;
 }
 
