@@ -1,4 +1,6 @@
-project('tgraph', 'c', version: '0.1.0', license: 'MIT', meson_version: '>=1.0',
+project('tgraph', 'c', license: 'MIT', meson_version: '>=1.0',
+        version: run_command('awk', '/^#define TG_VERSION_[A-Z]+ / { printf dot $3; dot = "." }',
+                             'include/tgraph/version.h', check: true).stdout(),
         default_options: ['c_std=gnu11', 'warning_level=2', 'optimization=2', 'debug=true'])
 
 cc = meson.get_compiler('c')

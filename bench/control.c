@@ -57,8 +57,8 @@ static tg_tensor *count_up(tg_tensor *x)
 
 static tg_tensor *write_row(tg_tensor *x)
 {
-    return tg_update_slice(x, wavy(tg_graph_of(x), TG_SHAPE(1, tg_length(x, 1))), TG_INTS(7, 0),
-                           NULL);
+    return tg_dynamic_update_slice(x, wavy(tg_graph_of(x), TG_SHAPE(1, tg_length(x, 1))),
+                                   TG_INTS(7, 0), NULL);
 }
 
 static tg_tensor *round_in_c(tg_tensor *x)

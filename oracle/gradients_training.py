@@ -22,7 +22,7 @@ def classifying(r: Draw) -> Arguments:
     options = {
         "reduction": r.choice(list(REDUCTIONS)),
         "smoothing": r.choice([0, 0.1]),
-        "skips_negative": skips,
+        "skip_negative": skips,
     }
     return logits, r.between(0, 1, logits.shape) if r.random() < 0.3 else labels, options
 

@@ -432,7 +432,7 @@ OPERATIONS = [
     moving("slice", slicing, take_slice),
     moving("narrow", narrowing, torch.narrow),
     moving("slice_update", updating, slice_update),
-    moving("update_slice", overwriting, update_slice),
+    moving("dynamic_update_slice", overwriting, update_slice),
     moving(
         "split",
         splitting,

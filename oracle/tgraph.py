@@ -113,11 +113,17 @@ def read_header(name: str, seen: set[str]) -> None:
 read_header("tgraph.h", set())
 
 
+def enumerator(name: str) -> int:
+    """The value of TG_NAME, or else of the only enumerator that ends in _NAME."""
+    (full,) = [name] if name in ENUMS else [known for known in ENUMS if known.endswith(f"_{name}")]
+    return ENUMS[full]
+
+
 def to_c(kind: Any, value: Any) -> Any:
     if isinstance(value, torch.dtype):
         return DTYPES.index(value)
     if isinstance(value, str):
-        return value.encode() if kind is ctypes.c_char_p else ENUMS[value]
+        return value.encode() if kind is ctypes.c_char_p else enumerator(value)
     if hasattr(kind, "_restype_"):
         return kind(value) if value else kind()
     if not isinstance(value, list | tuple | dict):

@@ -201,7 +201,7 @@ int tg_core_count(void)
     return CPU_COUNT_S(sizeof allowed, allowed);
 }
 
-tg_threads *tg_pool_new(int count)
+tg_threads *tg_threads_new(int count)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, watch_forks);
@@ -216,7 +216,7 @@ tg_threads *tg_pool_new(int count)
     return &p->hook;
 }
 
-void tg_pool_free(tg_threads *threads)
+void tg_threads_free(tg_threads *threads)
 {
     if (!threads)
         return;

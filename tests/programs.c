@@ -171,10 +171,10 @@ void check_program(program_case given)
     check_run(t, "interpreted", tg_program_interpret(program, t->inputs, t->outputs, &error),
               error.message);
 
-    tg_threads *pool = tg_pool_new(THREADS);
+    tg_threads *pool = tg_threads_new(THREADS);
     check_reloaded(t, pool);
     check_object(t, pool);
-    tg_pool_free(pool);
+    tg_threads_free(pool);
     for (int i = 0; i < MOST_PORTS; i++) {
         free(t->inputs[i].data);
         free(t->outputs[i].data);

@@ -4,36 +4,68 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char help[] =
-    "usage: tgraph-aot MODEL -o NAME.o [OPTION]...\n"
-    "Compiles a model to NAME.o and declares it in NAME.h. They need nothing else.\n"
-    "\n"
-    "  -o NAME.o           the object to write; NAME starts each of its symbols\n"
-    "  --dim NAME=N        fix a symbolic dimension, or bound it by NAME=MIN..MAX;\n"
-    "                      every one needs either\n"
-    "  --output NAME       compute this output, and only those so named\n"
-    "  --state IN=OUT      keep the output OUT as the next run's input IN\n"
-    "  --target TRIPLE     compile for another architecture or system\n"
-    "  --cpu CPU[,CPU...]  hold code for these CPUs, or for \"native\"; by default\n"
-    "                      the object runs on any, and at full speed on most\n"
-    "  --weights FILE      write the weights to FILE, for the program to map\n"
-    "  --flush-denormals   treat denormal numbers as zero during a run\n" COMMON_HELP;
+enum { OUTPUT = FIRST_OPTION, TARGET, CPU, STATE, WEIGHTS, FLUSH_DENORMALS };
 
-enum { OUTPUT = FIRST_TOOL_OPTION, TARGET, CPU, STATE, WEIGHTS, FLUSH_DENORMALS };
-
-static const struct option long_options[] = {
-    {"output", required_argument, NULL, OUTPUT},
-    {"target", required_argument, NULL, TARGET},
-    {"cpu", required_argument, NULL, CPU},
-    {"state", required_argument, NULL, STATE},
-    {"weights", required_argument, NULL, WEIGHTS},
-    {"flush-denormals", no_argument, NULL, FLUSH_DENORMALS},
-    COMMON_OPTIONS,
+static const struct argp_option tool_options[] = {
+    {NULL, 'o', "NAME.o", 0, "the object to write; NAME starts each of its symbols"},
+    {"output", OUTPUT, "NAME", 0, "compute this output, and only those so named"},
+    {"state", STATE, "INPUT=OUTPUT", 0, "keep OUTPUT as the next run's INPUT"},
+    {"target", TARGET, "TRIPLE", 0, "compile for another architecture or system"},
+    {"cpu", CPU, "CPU[,CPU...]", 0,
+     "hold code for these CPUs, or for \"native\"; by default the object runs on any, and at full "
+     "speed on most"},
+    {"weights", WEIGHTS, "FILE", 0, "write the weights to FILE, for the program to map"},
+    {"flush-denormals", FLUSH_DENORMALS, NULL, 0, "treat denormal numbers as zero during a run"},
+    {0},
 };
 
 typedef struct {
     const char *input, *output;
-} state;
+} state_pair;
+
+typedef struct {
+    const char *path;
+    tg_compile_options options;
+    const char **outputs; /* those of `options`, to write to */
+    state_pair *states;
+    int state_count;
+} request;
+
+static error_t take_option(int key, char *argument, struct argp_state *state)
+{
+    request *asked = state->input;
+    switch (key) {
+    case 'o':
+        asked->path = argument;
+        return 0;
+    case OUTPUT:
+        asked->outputs[asked->options.output_count++] = argument;
+        return 0;
+    case TARGET:
+        asked->options.target = argument;
+        return 0;
+    case CPU:
+        asked->options.cpu = argument;
+        return 0;
+    case STATE:
+        asked->states[asked->state_count++] =
+            (state_pair){argument, split_assignment(argument, "--state", "INPUT=OUTPUT")};
+        return 0;
+    case WEIGHTS:
+        asked->options.weights = argument;
+        return 0;
+    case FLUSH_DENORMALS:
+        asked->options.flush_denormals = true;
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static const struct argp tool = {
+    tool_options, take_option, "-o NAME.o",
+    "Compiles a model to NAME.o and declares it in NAME.h. They need nothing else. "
+    "Every symbolic dimension needs a length or a bound."};
 
 static bool is_chosen(const tg_compile_options *options, const char *output)
 {
@@ -45,54 +77,27 @@ static bool is_chosen(const tg_compile_options *options, const char *output)
 
 int main(int argc, char **argv)
 {
-    command_line line = {argc, argv, help, "o:", long_options};
-    const char **outputs = allocate((size_t)argc, sizeof *outputs);
-    tg_compile_options options = {.outputs = outputs};
-    state *states = allocate((size_t)argc, sizeof *states);
-    int state_count = 0;
-    const char *path = NULL;
-    for (int option; (option = next_option(&line)) != -1;) {
-        switch (option) {
-        case 'o':
-            path = optarg;
-            break;
-        case OUTPUT:
-            outputs[options.output_count++] = optarg;
-            break;
-        case TARGET:
-            options.target = optarg;
-            break;
-        case CPU:
-            options.cpu = optarg;
-            break;
-        case STATE:
-            states[state_count].output = split_assignment(optarg, "--state", "INPUT=OUTPUT");
-            states[state_count++].input = optarg;
-            break;
-        case WEIGHTS:
-            options.weights = optarg;
-            break;
-        case FLUSH_DENORMALS:
-            options.flush_denormals = true;
-            break;
-        }
-    }
-    if (!path)
+    request asked = {
+        .outputs = allocate((size_t)argc, sizeof *asked.outputs),
+        .states = allocate((size_t)argc, sizeof *asked.states),
+    };
+    asked.options.outputs = asked.outputs;
+    command_line line = parse_command_line(argc, argv, &tool, &asked);
+    if (!asked.path)
         fail_usage("-o NAME.o is missing");
 
-    tg_graph *g = open_model(&line, NULL, 0, &options);
-    for (const state *pair = states; pair < states + state_count; pair++) {
-        if (tg_pair_state(g, pair->input, pair->output) != TG_OK)
-            check_graph(g);
-        if (!is_chosen(&options, pair->output))
-            outputs[options.output_count++] = pair->output;
+    tg_graph *g = open_model(&line, NULL, 0, &asked.options);
+    for (const state_pair *pair = asked.states; pair < asked.states + asked.state_count; pair++) {
+        tg_pair_state(g, pair->input, pair->output);
+        if (!is_chosen(&asked.options, pair->output))
+            asked.outputs[asked.options.output_count++] = pair->output;
     }
-    if (tg_write_object(g, path, &options) != TG_OK)
-        check_graph(g);
+    tg_write_object(g, asked.path, &asked.options);
+    check_graph(g);
 
     tg_graph_free(g);
     free(line.dimensions);
-    free(states);
-    free(outputs);
+    free(asked.states);
+    free(asked.outputs);
     return finish();
 }

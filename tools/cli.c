@@ -25,19 +25,14 @@ void fail(const char *format, ...)
     exit(EXIT_BAD_INPUT);
 }
 
-static _Noreturn void point_to_help(void)
-{
-    fprintf(stderr, "Try '%s --help'.\n", program_invocation_short_name);
-    exit(EXIT_BAD_USAGE);
-}
-
 void fail_usage(const char *format, ...)
 {
     va_list args;
     va_start(args, format);
     complain(format, args);
     va_end(args);
-    point_to_help();
+    argp_help(&(struct argp){0}, stderr, ARGP_HELP_SEE, program_invocation_short_name);
+    exit(EXIT_BAD_USAGE);
 }
 
 void check_graph(const tg_graph *g)
@@ -116,38 +111,61 @@ static void parse_dimension(command_line *line, char *argument)
     add_dimension(line, (tg_dimension){argument, min, max});
 }
 
-static void take_model(command_line *line)
+enum { DIM = FIRST_OPTION };
+
+static const struct argp_option common_options[] = {
+    {"dim", DIM, "NAME=N", 0, "fix a symbolic dimension, or bound it by NAME=MIN..MAX"},
+    {0},
+};
+
+static const struct argp closing_notes = {
+    .doc = "\vMODEL is an ONNX file, or IR text if its name ends in .tg.\n\n"
+           "The exit status is 0 on success, 1 for bad input and 2 for bad usage.",
+};
+
+typedef struct {
+    command_line line;
+    void *request;
+} parse;
+
+static error_t take_common_option(int key, char *argument, struct argp_state *state)
 {
-    if (optind == line->argc)
+    parse *parsed = state->input;
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = parsed->request;
+        return 0;
+    case DIM:
+        parse_dimension(&parsed->line, argument);
+        return 0;
+    case ARGP_KEY_ARG:
+        if (parsed->line.model)
+            fail_usage("'%s' is one model too many", argument);
+        parsed->line.model = argument;
+        return 0;
+    case ARGP_KEY_NO_ARGS:
         fail_usage("no model is given");
-    if (optind + 1 < line->argc)
-        fail_usage("'%s' is one model too many", line->argv[optind + 1]);
-    line->model = line->argv[optind];
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
 }
 
-int next_option(command_line *line)
+static void print_version(FILE *stream, struct argp_state *state)
 {
-    for (;;) {
-        int option = getopt_long(line->argc, line->argv, line->short_options, line->options, NULL);
-        switch (option) {
-        case OPTION_DIM:
-            parse_dimension(line, optarg);
-            break;
-        case OPTION_HELP:
-            fputs(line->help, stdout);
-            exit(finish());
-        case OPTION_VERSION:
-            printf("%s %s\n", program_invocation_short_name, TGRAPH_VERSION);
-            exit(finish());
-        case '?':
-            point_to_help();
-        case -1:
-            take_model(line);
-            return option;
-        default:
-            return option;
-        }
-    }
+    fprintf(stream, "%s %s\n", state->name, tg_version());
+}
+
+command_line parse_command_line(int argc, char **argv, const struct argp *tool, void *request)
+{
+    argp_err_exit_status = EXIT_BAD_USAGE;
+    argp_program_version_hook = print_version;
+    const struct argp_child parts[] = {{tool}, {&closing_notes}, {0}};
+    const struct argp whole = {common_options, take_common_option, "MODEL", .children = parts};
+    parse parsed = {.request = request};
+    error_t error = argp_parse(&whole, argc, argv, 0, NULL, &parsed);
+    if (error)
+        fail("%s", strerror(error));
+    return parsed.line;
 }
 
 /* Fixes each symbol that is a whole length of this input. A run checks all the rest. */

@@ -4,7 +4,7 @@
 
 #include "tgraph/tgraph.h"
 
-#include <getopt.h>
+#include <argp.h>
 
 #define PRINTF_LIKE __attribute__((format(printf, 1, 2)))
 
@@ -20,38 +20,18 @@ int finish(void);
 /* Zeroed memory, or the tool fails. */
 void *allocate(size_t count, size_t item_size);
 
+/* What every tool is told. */
 typedef struct {
-    int argc;
-    char **argv;
-    const char *help;
-    const char *short_options;
-    const struct option *options; /* ending with COMMON_OPTIONS */
-
-    /* Filled by next_option. */
     const char *model;
     tg_dimension *dimensions;
     int dimension_count;
 } command_line;
 
-enum { OPTION_HELP = 256, OPTION_VERSION, OPTION_DIM, FIRST_TOOL_OPTION };
+/* The keys of options that have no letter start here. */
+enum { FIRST_OPTION = 256 };
 
-/* clang-format off */
-#define COMMON_OPTIONS \
-    {"dim", required_argument, NULL, OPTION_DIM}, \
-    {"help", no_argument, NULL, OPTION_HELP}, \
-    {"version", no_argument, NULL, OPTION_VERSION}, \
-    {0}
-/* clang-format on */
-
-#define COMMON_HELP                                                \
-    "  --help              show this text\n"                       \
-    "  --version           show the version\n"                     \
-    "\n"                                                           \
-    "MODEL is an ONNX file, or IR text if its name ends in .tg.\n" \
-    "The exit status is 0 on success, 1 for bad input and 2 for bad usage.\n"
-
-/* getopt_long, but it takes the common options and the model itself. Gives -1 at the end. */
-int next_option(command_line *line);
+/* The parser of `tool` gets `request` as its input. Its texts make --help, and so the man page. */
+command_line parse_command_line(int argc, char **argv, const struct argp *tool, void *request);
 
 /* Cuts NAME=VALUE down to NAME, and returns VALUE. */
 char *split_assignment(char *argument, const char *option, const char *form);

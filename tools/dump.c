@@ -5,24 +5,22 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char help[] =
-    "usage: tgraph-dump MODEL [OPTION]...\n"
-    "Shows what the compiler makes of a model; by default, its graph of fused kernels.\n"
-    "\n"
-    "  --after PASS        stop after that pass\n"
-    "  --list-passes       name the passes, in order\n"
-    "  --emit FORMAT       ir (the default), llvm, asm, dot or stats\n"
-    "  --dim NAME=N        fix a symbolic dimension, or bound it by NAME=MIN..MAX\n"
-    "  --target TRIPLE     compile for another architecture or system\n"
-    "  --cpu CPU           compile for another CPU, by its name in LLVM\n" COMMON_HELP;
+enum { AFTER = FIRST_OPTION, LIST_PASSES, EMIT, TARGET, CPU };
 
-enum { AFTER = FIRST_TOOL_OPTION, LIST_PASSES, EMIT, TARGET, CPU };
-
-static const struct option long_options[] = {
-    {"after", required_argument, NULL, AFTER}, {"list-passes", no_argument, NULL, LIST_PASSES},
-    {"emit", required_argument, NULL, EMIT},   {"target", required_argument, NULL, TARGET},
-    {"cpu", required_argument, NULL, CPU},     COMMON_OPTIONS,
+static const struct argp_option tool_options[] = {
+    {"after", AFTER, "PASS", 0, "stop after that pass"},
+    {"list-passes", LIST_PASSES, NULL, 0, "name the passes, in order"},
+    {"emit", EMIT, "FORMAT", 0, "ir (the default), llvm, asm, dot or stats"},
+    {"target", TARGET, "TRIPLE", 0, "compile for another architecture or system"},
+    {"cpu", CPU, "CPU", 0, "compile for another CPU, by its name in LLVM"},
+    {0},
 };
+
+typedef struct {
+    tg_compile_options options;
+    tg_dump_format format;
+    const char *after;
+} request;
 
 static tg_dump_format parse_format(const char *name)
 {
@@ -44,35 +42,42 @@ static const char *parse_pass(const char *name)
     fail_usage("there is no pass '%s'; --list-passes names them", name);
 }
 
+static error_t take_option(int key, char *argument, struct argp_state *state)
+{
+    request *asked = state->input;
+    switch (key) {
+    case AFTER:
+        asked->after = parse_pass(argument);
+        return 0;
+    case LIST_PASSES:
+        for (int i = 0; tg_stage_name(i); i++)
+            puts(tg_stage_name(i));
+        exit(finish());
+    case EMIT:
+        asked->format = parse_format(argument);
+        return 0;
+    case TARGET:
+        asked->options.target = argument;
+        return 0;
+    case CPU:
+        asked->options.cpu = argument;
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static const struct argp tool = {
+    tool_options, take_option,
+    .doc = "Shows what the compiler makes of a model; by default, its graph of fused kernels."};
+
 int main(int argc, char **argv)
 {
-    command_line line = {argc, argv, help, "", long_options};
-    tg_compile_options options = {0};
-    tg_dump_format format = TG_DUMP_IR;
-    const char *after = NULL;
-    for (int option; (option = next_option(&line)) != -1;) {
-        switch (option) {
-        case AFTER:
-            after = parse_pass(optarg);
-            break;
-        case LIST_PASSES:
-            for (int i = 0; tg_stage_name(i); i++)
-                puts(tg_stage_name(i));
-            exit(finish());
-        case EMIT:
-            format = parse_format(optarg);
-            break;
-        case TARGET:
-            options.target = optarg;
-            break;
-        case CPU:
-            options.cpu = optarg;
-            break;
-        }
-    }
+    request asked = {.format = TG_DUMP_IR};
+    command_line line = parse_command_line(argc, argv, &tool, &asked);
 
-    tg_graph *g = open_model(&line, NULL, 0, &options);
-    char *text = tg_dump(g, format, after, &options);
+    tg_graph *g = open_model(&line, NULL, 0, &asked.options);
+    char *text = tg_dump(g, asked.format, asked.after, &asked.options);
     check_graph(g);
     fputs(text, stdout);
 

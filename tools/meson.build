@@ -1,5 +1,4 @@
-cli = static_library('cli', 'cli.c', dependencies: tgraph_dep,
-                     c_args: '-DTGRAPH_VERSION="@0@"'.format(meson.project_version()))
+cli = static_library('cli', 'cli.c', dependencies: tgraph_dep)
 
 tgraph_dump = executable('tgraph-dump', 'dump.c', link_with: cli, dependencies: tgraph_dep,
                          install: true)
@@ -8,3 +7,14 @@ tgraph_aot = executable('tgraph-aot', 'aot.c', link_with: cli, dependencies: tgr
 tgraph_run = executable('tgraph-run', 'run.c', 'run_files.c', 'run_timing.c',
                         link_with: cli, install: true,
                         dependencies: [tgraph_dep, dependency('jansson'), cc.find_library('m')])
+
+help2man = find_program('help2man', required: get_option('man_pages'))
+if help2man.found() and meson.can_run_host_binaries()
+    foreach page : [[tgraph_aot, 'compile a tensor model to an object file and a header'],
+                    [tgraph_dump, 'show what the compiler makes of a tensor model'],
+                    [tgraph_run, 'run, time and check a tensor model']]
+        custom_target(output: page[0].name() + '.1', capture: true,
+                      command: [help2man, '--no-info', '--name', page[1], page[0]],
+                      install: true, install_dir: get_option('mandir') / 'man1')
+    endforeach
+endif

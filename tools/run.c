@@ -6,33 +6,19 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char help[] =
-    "usage: tgraph-run MODEL [OPTION]...\n"
-    "Compiles a model for the inputs that it is given, and runs it.\n"
-    "\n"
-    "  --input NAME=FILE   an input, from a NumPy file or an ONNX tensor (.pb)\n"
-    "  --output-dir DIR    write each output to DIR/NAME.npy\n"
-    "  --dim NAME=N        fix a symbolic dimension\n"
-    "  --symbolic          compile for every size, not just for those of the inputs\n"
-    "  --threads N         use at most N threads; by default one for each allowed core\n"
-    "  --bench SECONDS     run again and again for that long, and report the median\n"
-    "  --profile           report the time and speed of each kernel\n"
-    "  --check             compare with the interpreter, and name the first op that differs\n"
-    "  --json              report by one JSON object, on the last line\n" COMMON_HELP;
-
-enum { INPUT = FIRST_TOOL_OPTION, OUTPUT_DIR, SYMBOLIC, THREADS, BENCH, PROFILE, CHECK, JSON };
+enum { INPUT = FIRST_OPTION, OUTPUT_DIR, SYMBOLIC, THREADS, BENCH, PROFILE, CHECK, JSON };
 enum { MAX_THREADS = 1024, MAX_BENCH_SECONDS = 86400 };
 
-static const struct option long_options[] = {
-    {"input", required_argument, NULL, INPUT},
-    {"output-dir", required_argument, NULL, OUTPUT_DIR},
-    {"symbolic", no_argument, NULL, SYMBOLIC},
-    {"threads", required_argument, NULL, THREADS},
-    {"bench", required_argument, NULL, BENCH},
-    {"profile", no_argument, NULL, PROFILE},
-    {"check", no_argument, NULL, CHECK},
-    {"json", no_argument, NULL, JSON},
-    COMMON_OPTIONS,
+static const struct argp_option tool_options[] = {
+    {"input", INPUT, "NAME=FILE", 0, "an input, from a NumPy file or an ONNX tensor (.pb)"},
+    {"output-dir", OUTPUT_DIR, "DIR", 0, "write each output to DIR/NAME.npy"},
+    {"symbolic", SYMBOLIC, NULL, 0, "compile for every size, not just for those of the inputs"},
+    {"threads", THREADS, "N", 0, "use at most N threads; by default one for each allowed core"},
+    {"bench", BENCH, "SECONDS", 0, "run again and again for that long, and report the median"},
+    {"profile", PROFILE, NULL, 0, "report the time and speed of each kernel"},
+    {"check", CHECK, NULL, 0, "compare with the interpreter, and name the first op that differs"},
+    {"json", JSON, NULL, 0, "report by one JSON object, on the last line"},
+    {0},
 };
 
 typedef struct {
@@ -72,41 +58,50 @@ static double parse_seconds(const char *text)
     return seconds;
 }
 
+static error_t take_option(int key, char *argument, struct argp_state *state)
+{
+    request *asked = state->input;
+    switch (key) {
+    case INPUT:
+        parse_input(asked, argument);
+        return 0;
+    case OUTPUT_DIR:
+        asked->output_folder = argument;
+        return 0;
+    case SYMBOLIC:
+        asked->symbolic = true;
+        return 0;
+    case THREADS:
+        asked->options.threads = (int)parse_integer(argument, "--threads", 1, MAX_THREADS);
+        return 0;
+    case BENCH:
+        asked->bench_seconds = parse_seconds(argument);
+        return 0;
+    case PROFILE:
+        asked->options.profile = true;
+        return 0;
+    case CHECK:
+        asked->check = true;
+        return 0;
+    case JSON:
+        asked->json = true;
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static const struct argp tool = {
+    tool_options, take_option,
+    .doc = "Compiles a model for the inputs that it is given, and runs it."};
+
 static request parse_request(int argc, char **argv)
 {
     request asked = {
-        .line = {argc, argv, help, "", long_options},
         .inputs = allocate((size_t)argc, sizeof *asked.inputs),
         .input_paths = allocate((size_t)argc, sizeof *asked.input_paths),
     };
-    for (int option; (option = next_option(&asked.line)) != -1;) {
-        switch (option) {
-        case INPUT:
-            parse_input(&asked, optarg);
-            break;
-        case OUTPUT_DIR:
-            asked.output_folder = optarg;
-            break;
-        case SYMBOLIC:
-            asked.symbolic = true;
-            break;
-        case THREADS:
-            asked.options.threads = (int)parse_integer(optarg, "--threads", 1, MAX_THREADS);
-            break;
-        case BENCH:
-            asked.bench_seconds = parse_seconds(optarg);
-            break;
-        case PROFILE:
-            asked.options.profile = true;
-            break;
-        case CHECK:
-            asked.check = true;
-            break;
-        case JSON:
-            asked.json = true;
-            break;
-        }
-    }
+    asked.line = parse_command_line(argc, argv, &tool, &asked);
     return asked;
 }
 

@@ -16,8 +16,8 @@ tg_buffer read_array(const char *path)
 {
     tg_buffer array;
     tg_error error;
-    if ((has_suffix(path, ".pb") ? tg_load_onnx_tensor : tg_load_npy)(path, &array, &error) !=
-        TG_OK)
+    if ((has_suffix(path, ".pb") ? tg_buffer_load_onnx : tg_buffer_load_npy)(&array, path,
+                                                                             &error) != TG_OK)
         fail("%s", error.message);
     return array;
 }
@@ -78,7 +78,7 @@ void write_outputs(const session *run, const char *folder)
         tg_error error;
         if (asprintf(&path, "%s/%s.npy", *folder ? folder : ".", stems[i].text) < 0)
             fail("out of memory");
-        if (tg_save_npy(path, &run->outputs[i], &error) != TG_OK)
+        if (tg_buffer_save_npy(&run->outputs[i], path, &error) != TG_OK)
             fail("%s", error.message);
         free(path);
     }

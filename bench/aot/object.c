@@ -16,7 +16,7 @@ void prepare(const tensor *tensors, int count, int threads)
     for (int i = 0; i < count; i++)
         memcpy((char *)&args + (size_t)i * sizeof(void *), (const void *)&tensors[i].data,
                sizeof(void *));
-    pool = tg_pool_new(threads);
+    pool = tg_threads_new(threads);
     workspace = allocate(net_workspace_bytes(&args, threads));
 }
 

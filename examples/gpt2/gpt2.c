@@ -67,7 +67,7 @@ static tg_tensor *remember(const model *m, const char *kind, tg_tensor *fresh)
 {
     name n = name_of(m, "cache", kind);
     tg_tensor *cache = tg_input(m->g, n.at, TG_F32, TG_SHAPE(1, m->heads, m->context, HEAD_WIDTH));
-    cache = tg_update_slice(cache, fresh, TG_INTS(0, 0, m->past, 0), NULL);
+    cache = tg_dynamic_update_slice(cache, fresh, TG_INTS(0, 0, m->past, 0), NULL);
     tg_output_state(m->g, n.at, cache);
     return tg_narrow(cache, 2, 0, tg_dim_add(m->g, m->past, m->fresh));
 }

@@ -11,10 +11,8 @@ extern "C" {
 /** Writes the named outputs of `g` to `path`, such as "out/net.o", and declares them in
  *  "out/net.h". The file's name gives the prefix of every symbol: net_run, net_args and so on.
  *
- *  Every symbolic dimension needs an upper bound. No file is replaced until all are written.
- *  A failure is also left in tg_graph_error(). */
-TG_API TG_NODISCARD tg_status tg_write_object(tg_graph *g, const char *path,
-                                              const tg_compile_options *options);
+ *  Every symbolic dimension needs an upper bound. No file is replaced until all are written. */
+TG_API tg_status tg_write_object(tg_graph *g, const char *path, const tg_compile_options *options);
 
 #ifdef __cplusplus
 }

@@ -78,9 +78,11 @@ typedef tg_ints tg_axes;  /**< Axis numbers. In the API, negative ones count fro
 
 #ifdef __cplusplus
 }
+extern "C++" {
 template <typename... Items> inline tg_ints tg_ints_of(Items... items)
 {
     return tg_ints{sizeof...(items), {static_cast<int64_t>(items)...}};
+}
 }
 #define TG_INTS(...) tg_ints_of(__VA_ARGS__)
 #define TG_NO_INTS tg_ints_of()

@@ -24,7 +24,7 @@ TG_API const char *tg_stage_name(int index);
  *
  *  A NULL `after` means the fused graph for TG_DUMP_IR and TG_DUMP_DOT, and the end for the other
  *  formats. Release the text with free(). Returns NULL on failure, and leaves the cause in
- *  tg_graph_error(). */
+ *  tg_graph_error. */
 TG_API TG_NODISCARD char *tg_dump(tg_graph *g, tg_dump_format format, const char *after,
                                   const tg_compile_options *options);
 

@@ -2,7 +2,6 @@
 #ifndef TGRAPH_FORMATS_H
 #define TGRAPH_FORMATS_H
 
-#include "tgraph/graph.h"
 #include "tgraph/program.h"
 
 #ifdef __cplusplus
@@ -75,28 +74,28 @@ TG_API TG_NODISCARD tg_tensor *tg_safetensors_tensor(const tg_safetensors *file,
 TG_API tg_status tg_save_safetensors(tg_graph *g, const char *path, const char *const *names,
                                      tg_tensor *const *tensors, int count);
 
-/** tg_load_npy and tg_save_npy for tensors. The elements are copied. */
-TG_API TG_NODISCARD tg_tensor *tg_from_npy(tg_graph *g, const char *path,
+/** A NumPy file as a tensor, and back, as for buffers below. The elements are copied. */
+TG_API TG_NODISCARD tg_tensor *tg_load_npy(tg_graph *g, const char *path,
                                            const tg_file_options *options);
-TG_API tg_status tg_to_npy(tg_tensor *x, const char *path);
+TG_API tg_status tg_save_npy(tg_tensor *x, const char *path);
 
-/* Arrays. On failure these calls fill `error`, which may be NULL, and change nothing else. */
+/* Buffers. On failure these calls fill `error`, which may be NULL, and change nothing else. */
 
 /** Points `data` at uninitialized memory for the buffer's dtype and shape. It is aligned to 64
  *  bytes, on which kernels run fastest. Release it with free(). */
 TG_API TG_NODISCARD tg_status tg_buffer_allocate(tg_buffer *buffer, tg_error *error);
 
 /** Reads a NumPy file of any version, order and byte order, into memory as above. */
-TG_API TG_NODISCARD tg_status tg_load_npy(const char *path, tg_buffer *buffer, tg_error *error);
+TG_API TG_NODISCARD tg_status tg_buffer_load_npy(tg_buffer *buffer, const char *path,
+                                                 tg_error *error);
 
 /** The same for a serialized ONNX TensorProto, such as the .pb files of ONNX's test data. */
-TG_API TG_NODISCARD tg_status tg_load_onnx_tensor(const char *path, tg_buffer *buffer,
+TG_API TG_NODISCARD tg_status tg_buffer_load_onnx(tg_buffer *buffer, const char *path,
                                                   tg_error *error);
 
-/** Writes a NumPy file, which appears whole or not at all. NumPy lacks bf16, so that becomes f32.
- */
-TG_API TG_NODISCARD tg_status tg_save_npy(const char *path, const tg_buffer *buffer,
-                                          tg_error *error);
+/** Writes a NumPy file, whole or not at all. NumPy lacks bf16, so that becomes f32. */
+TG_API TG_NODISCARD tg_status tg_buffer_save_npy(const tg_buffer *buffer, const char *path,
+                                                 tg_error *error);
 
 #ifdef __cplusplus
 }

@@ -21,7 +21,7 @@ extern "C" {
 TG_API tg_tensor *tg_require_grad(tg_tensor *x);
 
 /** Whether `x` is a variable or a named input, or was computed from one. */
-TG_API bool tg_requires_grad(const tg_tensor *x);
+TG_API TG_NODISCARD bool tg_requires_grad(const tg_tensor *x);
 
 /** The value of `x`, through which no gradient passes. */
 TG_API TG_NODISCARD tg_tensor *tg_detach(tg_tensor *x);
@@ -35,6 +35,7 @@ TG_API tg_status tg_backward(tg_tensor *y, tg_tensor *upstream);
 /** What tg_backward has added up in a variable, detached. It starts as zeros. */
 TG_API TG_NODISCARD tg_tensor *tg_grad_of(tg_tensor *variable);
 
+/** Makes that sum zeros again. */
 TG_API tg_status tg_zero_grad(tg_tensor *variable);
 
 /* Derivatives as results. Each `x` must require a gradient, and is taken at its present value.

@@ -6,6 +6,11 @@
  * - A tensor belongs to the innermost scope that was open when it was made, or else to its graph.
  * - A call that fails returns NULL, and so does a call on NULL, so calls nest and are checked once.
  *   The graph keeps the first error, and every call fails until that is cleared.
+ *   A call that has no graph to report to fills its last argument, a tg_error that may be NULL.
+ * - What a call acts on comes first, a count follows its list, and lists of results come last.
+ * - Options are a struct in which zero is the default, and a NULL pointer to it is all defaults.
+ * - Arguments are not needed after the call, and a const pointer that is returned stays its
+ *   owner's, unless the call says otherwise. What a tg_X_new makes, tg_X_free frees.
  * - Use a graph and its tensors from one thread at a time. */
 #ifndef TGRAPH_GRAPH_H
 #define TGRAPH_GRAPH_H
@@ -19,7 +24,6 @@ extern "C" {
 typedef struct tg_graph tg_graph;
 typedef struct tg_tensor tg_tensor;
 
-/** As in every struct of options, zero is the default, and so is a NULL pointer to the struct. */
 typedef struct {
     int threads;    /**< How many threads compute a result. 0 uses all the allowed cores. */
     bool strict;    /**< Makes implicit broadcasting and promotion errors. */

@@ -30,8 +30,8 @@ TG_API TG_NODISCARD tg_tensor *tg_slice_update(tg_tensor *x, int axis, tg_dim st
  *  axis on. `offsets` is NULL, or has for each axis NULL or one integer that is added to the start.
  *  An offset that is negative or takes the update outside `x` is TG_ERR_RANGE.
  *  Where `x` is a state or is not needed again, this costs only the part that is written. */
-TG_API TG_NODISCARD tg_tensor *tg_update_slice(tg_tensor *x, tg_tensor *update, tg_ints start,
-                                               tg_tensor *const *offsets);
+TG_API TG_NODISCARD tg_tensor *tg_dynamic_update_slice(tg_tensor *x, tg_tensor *update,
+                                                       tg_ints start, tg_tensor *const *offsets);
 
 /** Cuts `axis` into `count` parts of `lengths`, which add up to it, or of one length if
  *  `lengths` is NULL. Fills `parts`, with NULL on failure. */

@@ -1,8 +1,6 @@
 /* The layers of neural networks.
  *
- * Each call records an op and returns a tensor of its operands' graph. It returns NULL on failure,
- * or if a required operand is NULL, and the graph keeps the first cause. An operand that is called
- * optional may be NULL, and so may any pointer to options, in which zero means the default.
+ * An operand that is called optional may be NULL.
  *
  * Data is float, and all of one dtype. Images are [N, C, spatial...], with one or more spatial
  * axes. A list "by spatial axis" has a value for each, one value for all, or none for the default.
@@ -37,7 +35,7 @@ TG_API TG_NODISCARD tg_tensor *tg_silu(tg_tensor *x);
 /** x / 2 * (1 + erf(x / sqrt(2))). */
 TG_API TG_NODISCARD tg_tensor *tg_gelu(tg_tensor *x);
 
-/** x / 2 * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x^3))), which approximates tg_gelu(). */
+/** x / 2 * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x^3))), which approximates tg_gelu. */
 TG_API TG_NODISCARD tg_tensor *tg_gelu_tanh(tg_tensor *x);
 
 /** log(1 + exp(x)), without overflow. */
@@ -49,7 +47,7 @@ TG_API TG_NODISCARD tg_tensor *tg_softplus(tg_tensor *x);
 /** exp(x) / sum(exp(x)) along `axis`, without overflow. A row that is all -inf gives NaN. */
 TG_API TG_NODISCARD tg_tensor *tg_softmax(tg_tensor *x, int axis);
 
-/** The logarithm of tg_softmax(), which stays accurate where that would underflow. */
+/** The logarithm of tg_softmax, which stays accurate where that would underflow. */
 TG_API TG_NODISCARD tg_tensor *tg_log_softmax(tg_tensor *x, int axis);
 
 /** (x - mean) / sqrt(variance + epsilon) * scale + bias, over the axes from `first_axis` on.
@@ -71,7 +69,7 @@ TG_API TG_NODISCARD tg_tensor *tg_batch_norm(tg_tensor *x, tg_tensor *mean, tg_t
 TG_API TG_NODISCARD tg_tensor *tg_group_norm(tg_tensor *x, int groups, tg_tensor *scale,
                                              tg_tensor *bias, double epsilon);
 
-/* Dense layers. */
+/* Dense layers */
 
 /** x [..., I] times weight [I, O], plus an optional bias [O], gives [..., O]. For a weight that is
  *  stored as [O, I], as in PyTorch, pass its transpose, which costs nothing. */
@@ -103,7 +101,7 @@ typedef struct {
 TG_API TG_NODISCARD tg_tensor *tg_attention(tg_tensor *q, tg_tensor *k, tg_tensor *v,
                                             const tg_attention_options *options);
 
-/** The same as tg_attention(), spelled out in basic operations, for checking it. */
+/** The same as tg_attention, spelled out in basic operations, for checking it. */
 TG_API TG_NODISCARD tg_tensor *tg_attention_fallback(tg_tensor *q, tg_tensor *k, tg_tensor *v,
                                                      const tg_attention_options *options);
 
@@ -114,9 +112,9 @@ typedef struct {
 
 /** For each of N samples, minus the log of the probability of all the labelings of its frames that
  *  give its target once repeats are merged and blanks removed. `log_probs` is [T, N, C], `targets`
- *  [N, S], and both lengths [N]. What lies beyond a sample's lengths has no effect. A length
- * outside 0..T or 0..S, or a used label that is the blank or no class, fails the run with
- * TG_ERR_RANGE. */
+ *  [N, S], and both lengths [N]. What lies beyond a sample's lengths has no effect.
+ *  A length outside 0..T or 0..S, or a used label that is the blank or no class, fails the run with
+ *  TG_ERR_RANGE. */
 TG_API TG_NODISCARD tg_tensor *tg_ctc_loss(tg_tensor *log_probs, tg_tensor *targets,
                                            tg_tensor *input_lengths, tg_tensor *target_lengths,
                                            const tg_ctc_options *options);
@@ -143,13 +141,13 @@ typedef struct {
     int groups;
 } tg_conv_transpose_options;
 
-/** The transpose of tg_conv(), on x [N, C, ...] and weight [C, O / groups, taps...]: input i and
+/** The transpose of tg_conv, on x [N, C, ...] and weight [C, O / groups, taps...]: input i and
  *  tap t add into position i * stride + t * dilation - padding. A length n becomes
  *  (n - 1) * stride + e - padding - padding_end + output_padding. */
 TG_API TG_NODISCARD tg_tensor *tg_conv_transpose(tg_tensor *x, tg_tensor *weight, tg_tensor *bias,
                                                  const tg_conv_transpose_options *options);
 
-/** tg_conv() of x [N, C, H, W] with each tap moved by `offset` [N, 2 * G * kh * kw, oh, ow] and
+/** tg_conv of x [N, C, H, W] with each tap moved by `offset` [N, 2 * G * kh * kw, oh, ow] and
  *  weighted by an optional `mask` [N, G * kh * kw, oh, ow]. Each of the G `offset_groups` moves a
  *  block of channels. Offsets are in pixels, and for each tap the vertical one comes first.
  *  Sampling is bilinear, with zeros outside the image and at a coordinate that is NaN. */
@@ -162,8 +160,7 @@ TG_API TG_NODISCARD tg_tensor *tg_deform_conv2d(tg_tensor *x, tg_tensor *offset,
 TG_API TG_NODISCARD tg_tensor *tg_unfold(tg_tensor *x, tg_ints kernel,
                                          const tg_conv_options *options);
 
-/* Pooling. Each takes x [N, C, ...] and a `kernel` by spatial axis, and gives [N, C, windows...].
- */
+/* Pooling. With a `kernel` by spatial axis, x [N, C, ...] gives [N, C, windows...]. */
 
 /** The lists are by spatial axis. */
 typedef struct {
@@ -179,7 +176,7 @@ typedef struct {
 TG_API TG_NODISCARD tg_tensor *tg_max_pool(tg_tensor *x, tg_ints kernel,
                                            const tg_pool_options *options);
 
-/** tg_max_pool(), which also sets `*indices` to the i64 position of each result within its
+/** tg_max_pool, which also sets `*indices` to the i64 position of each result within its
  *  row-major plane of x, or to NULL on failure. A tie goes to the first element, but among NaNs to
  *  the last. A window of only padding has the index -1. */
 TG_API TG_NODISCARD tg_tensor *tg_max_pool_with_indices(tg_tensor *x, tg_ints kernel,
@@ -195,28 +192,28 @@ TG_API TG_NODISCARD tg_tensor *tg_avg_pool(tg_tensor *x, tg_ints kernel,
  *  those from floor(o * n / m) up to but excluding ceil((o + 1) * n / m). */
 TG_API TG_NODISCARD tg_tensor *tg_adaptive_avg_pool(tg_tensor *x, tg_shape size);
 
-/* Resampling. */
+/* Resampling */
 
-/** Where output o of m lies among n inputs. */
+/** The place u where output o of m lies among n inputs. */
 typedef enum {
-    TG_HALF_PIXEL,    /**< u = (o + 0.5) * n / m - 0.5. */
-    TG_ALIGN_CORNERS, /**< u = o * (n - 1) / (m - 1), or 0 if m = 1. */
-    TG_ASYMMETRIC,    /**< u = o * n / m. */
-    TG_CENTRED,       /**< Half-pixel, but with the centres aligned, which a `scale` may part. */
-    TG_CROP,          /**< Evenly from first * (n - 1) to last * (n - 1), or midway if m = 1. */
+    TG_COORDINATES_HALF_PIXEL,    /**< (o + 0.5) * n / m - 0.5. */
+    TG_COORDINATES_ALIGN_CORNERS, /**< o * (n - 1) / (m - 1), or 0 if m = 1. */
+    TG_COORDINATES_ASYMMETRIC,    /**< o * n / m. */
+    TG_COORDINATES_CENTRED, /**< Half-pixel, with the centres aligned, which a `scale` may part. */
+    TG_COORDINATES_CROP,    /**< Evenly from first * (n - 1) to last * (n - 1); midway if m = 1. */
 } tg_coordinates;
 
 /** How the value at u is found. Except in Lanczos, an index past an edge reads that edge. */
 typedef enum {
-    TG_NEAREST,           /**< Element floor(o * n / m), whatever the coordinates. */
-    TG_NEAREST_EXACT,     /**< Element floor((o + 0.5) * n / m), whatever the coordinates. */
-    TG_LINEAR,            /**< A blend of two neighbours: bilinear, on two axes. */
-    TG_CUBIC,             /**< Four taps of a cubic. May overshoot. */
-    TG_LANCZOS3,          /**< Six taps. Those outside x are dropped, and the rest rescaled. */
-    TG_NEAREST_FLOOR,     /**< Element floor(u). */
-    TG_NEAREST_CEIL,      /**< Element ceil(u). */
-    TG_NEAREST_HALF_DOWN, /**< The element nearest to u, and on a tie the lower. */
-    TG_NEAREST_HALF_UP,   /**< The element nearest to u, and on a tie the upper. */
+    TG_RESAMPLE_NEAREST,       /**< Element floor(o * n / m), whatever the coordinates. */
+    TG_RESAMPLE_NEAREST_EXACT, /**< Element floor((o + 0.5) * n / m), whatever the coordinates. */
+    TG_RESAMPLE_LINEAR,        /**< A blend of two neighbours: bilinear, on two axes. */
+    TG_RESAMPLE_CUBIC,         /**< Four taps of a cubic. May overshoot. */
+    TG_RESAMPLE_LANCZOS3,      /**< Six taps. Those outside x are dropped, and the rest rescaled. */
+    TG_RESAMPLE_NEAREST_FLOOR, /**< Element floor(u). */
+    TG_RESAMPLE_NEAREST_CEIL,  /**< Element ceil(u). */
+    TG_RESAMPLE_NEAREST_HALF_DOWN, /**< The element nearest to u, and on a tie the lower. */
+    TG_RESAMPLE_NEAREST_HALF_UP,   /**< The element nearest to u, and on a tie the upper. */
 } tg_interpolation;
 
 typedef struct {
@@ -227,7 +224,7 @@ typedef struct {
     double cubic_coefficient; /**< By default -0.75. */
     bool antialias;           /**< Widens a filter by the factor that an axis shrinks by. */
     bool exclude_outside;     /**< Treats the taps outside x as Lanczos does. */
-    /** For TG_CROP: its ends for each length of `size`, and the value where u is outside x. */
+    /** For a crop: its ends for each length of `size`, and the value where u is outside x. */
     double first[TG_MAX_RANK], last[TG_MAX_RANK], outside;
 } tg_interpolate_options;
 

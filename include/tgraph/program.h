@@ -2,13 +2,13 @@
 #ifndef TGRAPH_PROGRAM_H
 #define TGRAPH_PROGRAM_H
 
+#include "tgraph/graph.h"
 #include "tgraph/threads.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-typedef struct tg_graph tg_graph;
 typedef struct tg_program tg_program;
 
 /** A symbolic dimension and its inclusive bounds. Equal bounds make it a plain number. */
@@ -17,7 +17,7 @@ typedef struct {
     int64_t min, max;
 } tg_dimension;
 
-/** What to compile. Zero means the default in every field, and a NULL pointer in all of them. */
+/** What to compile. */
 typedef struct {
     const tg_dimension *dimensions; /**< Narrower bounds for some of the graph's dimensions. */
     int dimension_count;
@@ -43,7 +43,7 @@ typedef struct {
 /** Compiles the named outputs of `g` as a function of its named inputs.
  *
  *  The program shares the graph's constants and needs nothing else of it, so either may be freed
- *  first. Returns NULL on failure, and leaves the cause in tg_graph_error(). */
+ *  first. Returns NULL on failure, and leaves the cause in tg_graph_error. */
 TG_API TG_NODISCARD tg_program *tg_compile(tg_graph *g, const tg_compile_options *options);
 
 /** Compiles `g` and frees it, even on failure, when it returns NULL and fills `error`.
@@ -138,7 +138,7 @@ typedef struct {
 TG_API int tg_program_kernel_count(const tg_program *program);
 
 /** Runs a program compiled with `profile` `runs` times, timing the kernels where they stand in the
- *  run, and fills tg_program_kernel_count() entries of `kernels` in that order. */
+ *  run, and fills tg_program_kernel_count entries of `kernels` in that order. */
 TG_API TG_NODISCARD tg_status tg_program_profile(tg_program *program, const tg_buffer *inputs,
                                                  const tg_buffer *outputs, int runs,
                                                  tg_kernel_profile *kernels, tg_error *error);

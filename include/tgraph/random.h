@@ -14,6 +14,7 @@
 extern "C" {
 #endif
 
+/** A key that holds `seed`. */
 TG_API TG_NODISCARD tg_tensor *tg_random_key(tg_graph *g, uint64_t seed);
 
 /** An independent key for each value of `number`, an integer scalar such as a count of steps. */

@@ -83,7 +83,7 @@ TG_API tg_dim tg_length(const tg_tensor *x, int axis);
 /** The product of the lengths. */
 TG_API tg_dim tg_element_count(const tg_tensor *x);
 
-/* Results. A NULL tensor gives TG_ERR_ARG; tg_graph_status() has the first cause. */
+/* Results. A NULL tensor gives TG_ERR_ARG; tg_graph_status has the first cause. */
 
 /** Computes `x`, compiling unless the same operations on the same types were compiled before.
  *  It then holds its elements and lets go of its history. TG_ERR_RANGE tells of a bad index,

@@ -26,5 +26,6 @@
 #include "tgraph/tensor.h"
 #include "tgraph/threads.h"
 #include "tgraph/training.h"
+#include "tgraph/version.h"
 
 #endif

@@ -24,15 +24,15 @@ typedef struct {
 /** The number of cores in the calling thread's affinity mask. */
 TG_API int tg_core_count(void);
 
-/** A pool of `count` threads, the caller among them; 0 means tg_core_count().
+/** A pool of `count` threads, the caller among them; 0 means tg_core_count.
  *
  *  Threads start at first use, and anew after a fork. They spin briefly when idle, then sleep.
  *  Any thread may call the pool at any time: one that finds it busy runs its own tasks.
  *  Returns NULL if `count` is negative or memory runs out. */
-TG_API TG_NODISCARD tg_threads *tg_pool_new(int count);
+TG_API TG_NODISCARD tg_threads *tg_threads_new(int count);
 
 /** Stops the threads of a pool that is not in use. Accepts NULL. */
-TG_API void tg_pool_free(tg_threads *threads);
+TG_API void tg_threads_free(tg_threads *threads);
 
 #ifdef __cplusplus
 }

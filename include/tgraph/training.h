@@ -18,8 +18,8 @@ TG_API TG_NODISCARD tg_tensor *tg_squared_error(tg_tensor *prediction, tg_tensor
 
 typedef struct {
     tg_loss_reduction reduction;
-    double smoothing;    /**< The share of each target that is spread over all classes. */
-    bool skips_negative; /**< A negative label marks padding, which has no loss and no count. */
+    double smoothing;   /**< The share of each target that is spread over all classes. */
+    bool skip_negative; /**< A negative label marks padding, which has no loss and no count. */
 } tg_cross_entropy_options;
 
 /** -sum(target * log_softmax(logits)) over the last axis of `logits` [..., C]. `targets` holds
@@ -58,6 +58,7 @@ typedef struct {
     double weight_decay; /**< By default none, which is Adam. */
 } tg_adamw_options;
 
+/** An optimizer with no parameters yet. */
 TG_API TG_NODISCARD tg_optimizer *tg_sgd(tg_graph *g, const tg_sgd_options *options);
 TG_API TG_NODISCARD tg_optimizer *tg_adamw(tg_graph *g, const tg_adamw_options *options);
 

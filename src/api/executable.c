@@ -37,7 +37,7 @@ static tg_threads *shared_pool;
 
 static void make_shared_pool(void)
 {
-    shared_pool = tg_pool_new(0);
+    shared_pool = tg_threads_new(0);
 }
 
 const tg_threads *tg_shared_threads(void)

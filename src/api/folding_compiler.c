@@ -41,7 +41,7 @@ static void try_to_compile(void *codes, int index)
 
 static void free_pool(void *pool)
 {
-    tg_pool_free(pool);
+    tg_threads_free(pool);
 }
 
 static void free_workspace(void *workspace)
@@ -53,7 +53,7 @@ static void free_workspace(void *workspace)
 static void *const *compile(tg_arena *arena, const tg_ir *ir, const tg_region *const *regions,
                             int count)
 {
-    tg_threads *threads = tg_pool_new(0);
+    tg_threads *threads = tg_threads_new(0);
     if (!threads)
         tg_fail(TG_ERR_MEMORY, "out of memory for a thread pool");
     tg_arena_defer(arena, free_pool, threads);

@@ -66,4 +66,5 @@ sources += files(
     'training/rules.c',
     'training/step.c',
     'value.c',
+    'version.c',
 )

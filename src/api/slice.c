@@ -151,15 +151,15 @@ static const tg_node *build_update_slice(tg_ir *ir, const tg_node **in, const tg
     return tg_ir_node(ir, TG_OP_UPDATE_SLICE, &slice, in, count);
 }
 
-tg_tensor *tg_update_slice(tg_tensor *x, tg_tensor *update, tg_ints start,
-                           tg_tensor *const *offsets)
+tg_tensor *tg_dynamic_update_slice(tg_tensor *x, tg_tensor *update, tg_ints start,
+                                   tg_tensor *const *offsets)
 {
     tg_tensor *operands[2 + TG_MAX_RANK] = {x, update};
     int count = offsets && x ? tg_rank(x) : 0;
     for (int axis = 0; axis < count; axis++)
         operands[2 + axis] = offsets[axis];
-    return TG_RECORD("update_slice", build_update_slice, operands, 2 + count, .optional = count,
-                     .args = &start);
+    return TG_RECORD("dynamic_update_slice", build_update_slice, operands, 2 + count,
+                     .optional = count, .args = &start);
 }
 
 typedef struct {

@@ -183,7 +183,7 @@ static tg_buffer decode_npy(tg_arena *arena, const void *bytes, size_t size)
     return array;
 }
 
-tg_status tg_load_npy(const char *path, tg_buffer *buffer, tg_error *error)
+tg_status tg_buffer_load_npy(tg_buffer *buffer, const char *path, tg_error *error)
 {
     return tg_load_array(path, decode_npy, buffer, error);
 }
@@ -235,7 +235,7 @@ static void save_npy(tg_arena *arena, void *data)
     tg_file_write(arena, save->path, parts, TG_COUNT_OF(parts));
 }
 
-tg_status tg_save_npy(const char *path, const tg_buffer *buffer, tg_error *error)
+tg_status tg_buffer_save_npy(const tg_buffer *buffer, const char *path, tg_error *error)
 {
     return tg_try_in_arena(error, save_npy, &(npy_save){path, buffer});
 }
@@ -249,14 +249,14 @@ static void read_array(void *data)
 {
     npy_transfer *job = data;
     tg_error error;
-    if (tg_load_npy(job->path, &job->array, &error))
+    if (tg_buffer_load_npy(&job->array, job->path, &error))
         tg_fail(error.status, "%s", error.message);
 }
 
-tg_tensor *tg_from_npy(tg_graph *g, const char *path, const tg_file_options *options)
+tg_tensor *tg_load_npy(tg_graph *g, const char *path, const tg_file_options *options)
 {
     npy_transfer job = {path};
-    if (tg_graph_try(g, "from_npy", read_array, &job))
+    if (tg_graph_try(g, "load_npy", read_array, &job))
         return NULL;
     const tg_import_options import = {.constant = options && options->constant,
                                       .borrow = true,
@@ -265,14 +265,14 @@ tg_tensor *tg_from_npy(tg_graph *g, const char *path, const tg_file_options *opt
     return tg_import(g, job.array.dtype, job.array.shape, job.array.data, &import);
 }
 
-tg_status tg_to_npy(tg_tensor *x, const char *path)
+tg_status tg_save_npy(tg_tensor *x, const char *path)
 {
-    tg_status status = tg_realize_for("to_npy", &x, 1);
+    tg_status status = tg_realize_for("save_npy", &x, 1);
     if (status)
         return status;
     tg_error error;
     tg_buffer array = {(void *)tg_data(x), tg_dtype_of(x), tg_shape_of(x)};
-    if (tg_save_npy(path, &array, &error))
-        return tg_graph_fail(tg_graph_of(x), error.status, "to_npy: %s", error.message);
+    if (tg_buffer_save_npy(&array, path, &error))
+        return tg_graph_fail(tg_graph_of(x), error.status, "save_npy: %s", error.message);
     return TG_OK;
 }

@@ -16,7 +16,8 @@ START_TEST(an_object_gives_the_bits_of_the_jit_on_any_threads)
     tg_program *program = compile_or_fail(g, &bounded);
 
     int calls = 0;
-    tg_threads *two = tg_pool_new(2), *five = tg_pool_new(5), reverse = {run_in_reverse, &calls, 4};
+    tg_threads *two = tg_threads_new(2), *five = tg_threads_new(5),
+               reverse = {run_in_reverse, &calls, 4};
     const tg_threads *hooks[] = {NULL, two, five, &reverse};
     float *x = random_floats(MOST_ROWS * WIDTH);
     for (int64_t rows = MOST_ROWS; rows > 0; rows /= 4) {
@@ -42,8 +43,8 @@ START_TEST(an_object_gives_the_bits_of_the_jit_on_any_threads)
 
     free(x);
     dlclose(library);
-    tg_pool_free(two);
-    tg_pool_free(five);
+    tg_threads_free(two);
+    tg_threads_free(five);
     tg_program_free(program);
     tg_graph_free(g);
 }

@@ -25,7 +25,7 @@ START_TEST(blocks_of_any_length_give_the_offline_result)
     tg_graph *g = new_stream_model(_i, 0);
     void *library = load_object(g, &(tg_compile_options){.cpu = "native"});
     void (*reset)(void *) = dlsym(library, "net_reset");
-    tg_threads *two = tg_pool_new(2);
+    tg_threads *two = tg_threads_new(2);
 
     /* Blocks of one sample, of the most, and of lengths at random. */
     for (int round = 0; round < 4; round++) {
@@ -46,7 +46,7 @@ START_TEST(blocks_of_any_length_give_the_offline_result)
 
     free(x);
     free(expected);
-    tg_pool_free(two);
+    tg_threads_free(two);
     dlclose(library);
     tg_graph_free(g);
 }
@@ -152,7 +152,7 @@ START_TEST(denormals_are_flushed_in_every_task_and_only_there)
         x[i] = FLT_MIN;
 
     int calls = 0;
-    tg_threads *pool = tg_pool_new(2), checking = {run_checking_modes, &calls, 3};
+    tg_threads *pool = tg_threads_new(2), checking = {run_checking_modes, &calls, 3};
     const tg_threads *hooks[] = {NULL, pool, &checking};
     for (int hook = 0; hook < 3; hook++) {
         ck_assert_int_eq(run_guarded(library, (void *[]){x, memset(y, 1, sizeof y)}, hooks[hook]),
@@ -171,7 +171,7 @@ START_TEST(denormals_are_flushed_in_every_task_and_only_there)
         pool->parallel_for(pool->pool, 2, note_mode, kept);
         ck_assert(kept[0] && kept[1]);
     }
-    tg_pool_free(pool);
+    tg_threads_free(pool);
     dlclose(library);
     tg_graph_free(g);
 }

@@ -56,7 +56,7 @@ static void fibonacci_step(tg_tensor **carried, void *limit)
 {
     (void)limit;
     tg_tensor *a = carried[1], *b = carried[2];
-    carried[3] = tg_update_slice(carried[3], tg_unsqueeze(a, 0), TG_INTS(0), &carried[0]);
+    carried[3] = tg_dynamic_update_slice(carried[3], tg_unsqueeze(a, 0), TG_INTS(0), &carried[0]);
     carried[2] = tg_add(a, b);
     carried[1] = b;
     tg_add_scalar_(carried[0], 1);

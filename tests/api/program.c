@@ -48,7 +48,7 @@ START_TEST(threads_do_not_change_a_bit)
     float *expected = network_output(tg_program_run, serial, x, MOST_ROWS);
 
     int calls = 0;
-    tg_threads *five = tg_pool_new(5), reverse = {run_in_reverse, &calls, 3};
+    tg_threads *five = tg_threads_new(5), reverse = {run_in_reverse, &calls, 3};
     tg_compile_options choices[] = {
         {.pool = five, .threads = 2}, {.pool = five}, {.pool = &reverse}};
     tg_program *program = compile_or_fail(g, &choices[_i]);
@@ -63,7 +63,7 @@ START_TEST(threads_do_not_change_a_bit)
     free(expected);
     tg_program_free(serial);
     tg_program_free(program);
-    tg_pool_free(five);
+    tg_threads_free(five);
     tg_graph_free(g);
 }
 END_TEST
@@ -218,7 +218,7 @@ START_TEST(bad_data_in_any_task_is_a_range_error)
     tg_graph *g = tg_graph_new(NULL);
     tg_tensor *x = tg_input(g, "x", TG_I32, TG_SHAPE(COUNT));
     tg_output(g, "y", tg_div(x, x));
-    tg_threads *pool = tg_pool_new(3);
+    tg_threads *pool = tg_threads_new(3);
     tg_program *program = compile_or_fail(g, &(tg_compile_options){.pool = pool});
 
     static int32_t data[COUNT], quotients[COUNT];
@@ -231,7 +231,7 @@ START_TEST(bad_data_in_any_task_is_a_range_error)
         ck_assert_int_eq(tg_program_run(program, &input, &output, NULL), TG_OK);
     }
     tg_program_free(program);
-    tg_pool_free(pool);
+    tg_threads_free(pool);
     tg_graph_free(g);
 }
 END_TEST

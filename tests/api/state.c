@@ -107,8 +107,8 @@ static tg_tensor *random_step(tg_tensor *const *values, int count)
     case 3:
         return tg_softmax(a, 1);
     default:
-        return tg_update_slice(a, tg_narrow(b, 0, random_int(0, 3), 2),
-                               TG_INTS(random_int(0, 5), 0), NULL);
+        return tg_dynamic_update_slice(a, tg_narrow(b, 0, random_int(0, 3), 2),
+                                       TG_INTS(random_int(0, 5), 0), NULL);
     }
 }
 
@@ -147,7 +147,7 @@ static void build_cache(void)
     tg_tensor *cache = input("cache", TG_SHAPE(3, MOST_ROWS, 40));
     tg_tensor *update = input("update", TG_SHAPE(3, rows(), 40));
     tg_tensor *position = tg_input(graph, "position", TG_I32, TG_SHAPE(1));
-    cache = tg_update_slice(cache, update, TG_INTS(0, 0, 0), INPUTS(NULL, position, NULL));
+    cache = tg_dynamic_update_slice(cache, update, TG_INTS(0, 0, 0), INPUTS(NULL, position, NULL));
     tg_output_state(graph, "cache", cache);
 }
 
@@ -188,13 +188,15 @@ START_TEST(a_lazy_update_leaves_its_operand_alone)
 {
     tg_tensor *x = counting_tensor(TG_I16, TG_SHAPE(2, 3));
     tg_tensor *column = TENSOR(TG_I16, TG_SHAPE(2, 1), 8, 9);
-    CHECK_TENSOR(tg_update_slice(x, column, TG_INTS(0, 1), NULL), "i16[2,3]", 0, 8, 2, 3, 9, 5);
-    CHECK_TENSOR(tg_update_slice(x, column, TG_INTS(0, 1), INPUTS(NULL, VECTOR(TG_U8, 1))),
+    CHECK_TENSOR(tg_dynamic_update_slice(x, column, TG_INTS(0, 1), NULL), "i16[2,3]", 0, 8, 2, 3, 9,
+                 5);
+    CHECK_TENSOR(tg_dynamic_update_slice(x, column, TG_INTS(0, 1), INPUTS(NULL, VECTOR(TG_U8, 1))),
                  "i16[2,3]", 0, 1, 8, 3, 4, 9);
     CHECK_TENSOR(x, "i16[2,3]", 0, 1, 2, 3, 4, 5);
-    CHECK_REFUSED(tg_update_slice(x, column, TG_INTS(0, 3), NULL), TG_ERR_SHAPE,
-                  "update_slice(i16[2,3], i16[2,1]): the update ends at 4 on axis 1, and must fit "
-                  "in its length 3");
+    CHECK_REFUSED(
+        tg_dynamic_update_slice(x, column, TG_INTS(0, 3), NULL), TG_ERR_SHAPE,
+        "dynamic_update_slice(i16[2,3], i16[2,1]): the update ends at 4 on axis 1, and must fit "
+        "in its length 3");
 }
 END_TEST
 
@@ -229,7 +231,7 @@ START_TEST(an_empty_update_of_a_symbolic_tensor_compiles)
     tg_tensor *x = tg_input(graph, "x", TG_F32, TG_SHAPE(n, n, n));
     tg_tensor *offsets[] = {tg_input(graph, "at", TG_I64, TG_SCALAR_SHAPE), NULL, NULL};
     tg_tensor *nothing = tg_zeros(graph, TG_F32, TG_SHAPE(2, 0, 2));
-    tg_output(graph, "y", tg_update_slice(x, nothing, TG_INTS(0, 0, 0), offsets));
+    tg_output(graph, "y", tg_dynamic_update_slice(x, nothing, TG_INTS(0, 0, 0), offsets));
     tg_program *program = tg_compile(graph, NULL);
     ck_assert_msg(program, "%s", tg_graph_error(graph));
     tg_program_free(program);

@@ -22,7 +22,7 @@ static void check_loads_as(tg_buffer expected)
 {
     tg_buffer loaded;
     tg_error error;
-    ck_assert_msg(tg_load_npy("a.npy", &loaded, &error) == TG_OK, "%s", error.message);
+    ck_assert_msg(tg_buffer_load_npy(&loaded, "a.npy", &error) == TG_OK, "%s", error.message);
     ck_assert_int_eq(loaded.dtype, expected.dtype);
     ck_assert_int_eq(loaded.shape.count, expected.shape.count);
     ck_assert_mem_eq(loaded.shape.at, expected.shape.at, loaded.shape.count * sizeof(tg_dim));
@@ -35,7 +35,7 @@ static void check_refused(tg_status status, const char *message)
 {
     tg_buffer untouched = {0};
     tg_error error;
-    ck_assert_int_eq(tg_load_npy("a.npy", &untouched, &error), status);
+    ck_assert_int_eq(tg_buffer_load_npy(&untouched, "a.npy", &error), status);
     ck_assert_str_eq(error.message, message);
     ck_assert_ptr_null(untouched.data);
 }
@@ -86,7 +86,7 @@ START_TEST(what_is_saved_loads_back)
         bytes[i] = (uint8_t)random_int(0, _i == TG_BOOL ? 1 : 255);
     for (int i = 0; i < TG_COUNT_OF(shapes); i++) {
         tg_buffer array = {bytes, _i, shapes[i]};
-        ck_assert_int_eq(tg_save_npy("a.npy", &array, NULL), TG_OK);
+        ck_assert_int_eq(tg_buffer_save_npy(&array, "a.npy", NULL), TG_OK);
         uint32_t widened[7];
         for (int j = 0; j < TG_COUNT_OF(widened); j++)
             widened[j] = (uint32_t)(bytes[2 * j] | bytes[2 * j + 1] << 8) << 16;
@@ -137,9 +137,9 @@ START_TEST(a_failed_save_leaves_nothing_behind)
 {
     tg_error error;
     shell("mkdir a.npy");
-    ck_assert_int_eq(tg_save_npy("a.npy", &(tg_buffer){matrix, TG_I16}, &error), TG_ERR_IO);
+    ck_assert_int_eq(tg_buffer_save_npy(&(tg_buffer){matrix, TG_I16}, "a.npy", &error), TG_ERR_IO);
     ck_assert_str_eq(error.message, "cannot write a.npy: Is a directory");
-    ck_assert_int_eq(tg_save_npy("b.npy", &(tg_buffer){NULL, TG_I16}, &error), TG_ERR_ARG);
+    ck_assert_int_eq(tg_buffer_save_npy(&(tg_buffer){NULL, TG_I16}, "b.npy", &error), TG_ERR_ARG);
     shell("test \"$(ls)\" = a.npy");
 }
 END_TEST

@@ -61,7 +61,7 @@ static tg_buffer load_tensor(tg_arena *arena, const char *folder, const char *ki
     tg_buffer buffer;
     tg_error error;
     const char *path = tg_format(arena, "%s/test_data_set_0/%s_%d.pb", folder, kind, index);
-    check_status(tg_load_onnx_tensor(path, &buffer, &error), &error);
+    check_status(tg_buffer_load_onnx(&buffer, path, &error), &error);
     tg_arena_defer(arena, free, buffer.data);
 
     /* The files came from NumPy, which has no bf16, and so call those bits u16. */

@@ -163,10 +163,11 @@ END_TEST
 
 START_TEST(a_tensor_goes_through_a_npy_file)
 {
-    ck_assert_int_eq(tg_to_npy(tg_transpose(counting_tensor(TG_I16, TG_SHAPE(2, 2))), "a.npy"), 0);
-    CHECK_TENSOR(tg_from_npy(graph, "a.npy", NULL), "i16[2,2]", 0, 2, 1, 3);
-    CHECK_REFUSED(tg_from_npy(graph, "b.npy", NULL), TG_ERR_IO,
-                  "from_npy: cannot read b.npy: No such file or directory");
+    ck_assert_int_eq(tg_save_npy(tg_transpose(counting_tensor(TG_I16, TG_SHAPE(2, 2))), "a.npy"),
+                     0);
+    CHECK_TENSOR(tg_load_npy(graph, "a.npy", NULL), "i16[2,2]", 0, 2, 1, 3);
+    CHECK_REFUSED(tg_load_npy(graph, "b.npy", NULL), TG_ERR_IO,
+                  "load_npy: cannot read b.npy: No such file or directory");
 }
 END_TEST
 

@@ -8,7 +8,7 @@
 START_TEST(cross_entropy_takes_labels_or_probabilities)
 {
     tg_tensor *logits = tg_log(TENSOR(TG_F64, TG_SHAPE(2, 3), 1, 1, 2, 0, 3, 1));
-    tg_cross_entropy_options each = {TG_LOSS_EACH}, padded = {.skips_negative = true};
+    tg_cross_entropy_options each = {TG_LOSS_EACH}, padded = {.skip_negative = true};
     CHECK_CLOSE(tg_cross_entropy(logits, VECTOR(TG_U8, 2, 2), &each), "f64[2]", 1e-12, log(2),
                 log(4));
     CHECK_CLOSE(tg_cross_entropy(logits, VECTOR(TG_I64, 0, -100), &padded), "f64[]", 1e-12, log(4));

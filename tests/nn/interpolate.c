@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-enum { MODES = TG_NEAREST_HALF_UP + 1, COORDINATE_RULES = TG_ASYMMETRIC + 1 };
+enum { MODES = TG_RESAMPLE_NEAREST_HALF_UP + 1, COORDINATE_RULES = TG_COORDINATES_ASYMMETRIC + 1 };
 
 typedef struct {
     tg_shape size;
@@ -16,9 +16,9 @@ typedef struct {
 
 static fraction coordinate(tg_coordinates rule, int64_t o, int64_t n, int64_t m)
 {
-    if (rule == TG_HALF_PIXEL)
+    if (rule == TG_COORDINATES_HALF_PIXEL)
         return (fraction){(2 * o + 1) * n - m, 2 * m};
-    if (rule == TG_ALIGN_CORNERS)
+    if (rule == TG_COORDINATES_ALIGN_CORNERS)
         return m > 1 ? (fraction){o * (n - 1), m - 1} : (fraction){0, 1};
     return (fraction){o * n, m};
 }
@@ -26,12 +26,12 @@ static fraction coordinate(tg_coordinates rule, int64_t o, int64_t n, int64_t m)
 static int64_t nearest(tg_interpolation mode, fraction u, int64_t o, int64_t n, int64_t m)
 {
     const int64_t choices[MODES] = {
-        [TG_NEAREST] = o * n / m,
-        [TG_NEAREST_EXACT] = (2 * o + 1) * n / (2 * m),
-        [TG_NEAREST_FLOOR] = tg_floor_div(u.above, u.below),
-        [TG_NEAREST_CEIL] = tg_ceil_div(u.above, u.below),
-        [TG_NEAREST_HALF_DOWN] = tg_ceil_div(2 * u.above - u.below, 2 * u.below),
-        [TG_NEAREST_HALF_UP] = tg_floor_div(2 * u.above + u.below, 2 * u.below),
+        [TG_RESAMPLE_NEAREST] = o * n / m,
+        [TG_RESAMPLE_NEAREST_EXACT] = (2 * o + 1) * n / (2 * m),
+        [TG_RESAMPLE_NEAREST_FLOOR] = tg_floor_div(u.above, u.below),
+        [TG_RESAMPLE_NEAREST_CEIL] = tg_ceil_div(u.above, u.below),
+        [TG_RESAMPLE_NEAREST_HALF_DOWN] = tg_ceil_div(2 * u.above - u.below, 2 * u.below),
+        [TG_RESAMPLE_NEAREST_HALF_UP] = tg_floor_div(2 * u.above + u.below, 2 * u.below),
     };
     return choices[mode];
 }
@@ -43,9 +43,9 @@ static double sinc(double t)
 
 static double kernel(tg_interpolation mode, double t)
 {
-    if (mode == TG_LINEAR)
+    if (mode == TG_RESAMPLE_LINEAR)
         return fmax(0, 1 - t);
-    if (mode == TG_LANCZOS3)
+    if (mode == TG_RESAMPLE_LANCZOS3)
         return t < 3 ? sinc(t) * sinc(t / 3) : 0;
     if (t <= 1)
         return 1.25 * pow(t, 3) - 2.25 * t * t + 1;
@@ -58,12 +58,12 @@ static double *contributions(const tg_interpolate_options *options, int64_t o, i
     tg_interpolation mode = options->mode;
     fraction u = coordinate(options->coordinates, o, n, m);
     double *weights = new_numbers(n), total = 0;
-    if (mode != TG_LINEAR && mode != TG_CUBIC && mode != TG_LANCZOS3) {
+    if (mode != TG_RESAMPLE_LINEAR && mode != TG_RESAMPLE_CUBIC && mode != TG_RESAMPLE_LANCZOS3) {
         weights[tg_lesser(tg_greater(nearest(mode, u, o, n, m), 0), n - 1)] = 1;
         return weights;
     }
 
-    int64_t margin = mode == TG_LANCZOS3 ? 0 : 3;
+    int64_t margin = mode == TG_RESAMPLE_LANCZOS3 ? 0 : 3;
     for (int64_t i = -margin; i < n + margin; i++) {
         double weight = kernel(mode, fabs((double)u.above / (double)u.below - (double)i));
         weights[tg_lesser(tg_greater(i, 0), n - 1)] += weight;
@@ -112,24 +112,27 @@ END_TEST
 /* A scale in float picks a neighbour at these lengths. */
 START_TEST(nearest_indices_are_exact)
 {
-    check_resampling(TG_F32, TG_SHAPE(26, 2), &(problem){TG_SHAPE(22, 41), {TG_NEAREST}});
-    check_resampling(TG_F32, TG_SHAPE(26, 2), &(problem){TG_SHAPE(22, 41), {TG_NEAREST_EXACT}});
+    check_resampling(TG_F32, TG_SHAPE(26, 2), &(problem){TG_SHAPE(22, 41), {TG_RESAMPLE_NEAREST}});
+    check_resampling(TG_F32, TG_SHAPE(26, 2),
+                     &(problem){TG_SHAPE(22, 41), {TG_RESAMPLE_NEAREST_EXACT}});
 }
 END_TEST
 
 START_TEST(doubling_by_half_pixels_is_not_always_repetition)
 {
     tg_tensor *x = VECTOR(TG_F32, 1, 2, 3, 4);
-    CHECK_TENSOR(tg_interpolate(x, TG_SHAPE(8), &(tg_interpolate_options){TG_NEAREST_FLOOR}),
-                 "f32[8]", 1, 1, 1, 2, 2, 3, 3, 4);
-    CHECK_TENSOR(tg_interpolate(x, TG_SHAPE(8), &(tg_interpolate_options){TG_NEAREST_CEIL}),
-                 "f32[8]", 1, 2, 2, 3, 3, 4, 4, 4);
+    CHECK_TENSOR(
+        tg_interpolate(x, TG_SHAPE(8), &(tg_interpolate_options){TG_RESAMPLE_NEAREST_FLOOR}),
+        "f32[8]", 1, 1, 1, 2, 2, 3, 3, 4);
+    CHECK_TENSOR(
+        tg_interpolate(x, TG_SHAPE(8), &(tg_interpolate_options){TG_RESAMPLE_NEAREST_CEIL}),
+        "f32[8]", 1, 2, 2, 3, 3, 4, 4, 4);
 }
 END_TEST
 
 START_TEST(an_explicit_scale_replaces_the_ratio_of_lengths)
 {
-    tg_interpolate_options options = {TG_LINEAR, .scale = {0.625}};
+    tg_interpolate_options options = {TG_RESAMPLE_LINEAR, .scale = {0.625}};
     CHECK_CLOSE(tg_interpolate(VECTOR(TG_F32, 0, 1, 2, 3), TG_SHAPE(2), &options), "f32[2]", 1e-6,
                 0.3, 1.9);
 }
@@ -153,8 +156,9 @@ END_TEST
 
 START_TEST(a_small_cubic_weight_keeps_its_digits)
 {
-    tg_tensor *y = tg_interpolate(VECTOR(TG_F64, 1e6, 0, 0), TG_SHAPE(2001),
-                                  &(tg_interpolate_options){TG_CUBIC, TG_ALIGN_CORNERS});
+    tg_tensor *y =
+        tg_interpolate(VECTOR(TG_F64, 1e6, 0, 0), TG_SHAPE(2001),
+                       &(tg_interpolate_options){TG_RESAMPLE_CUBIC, TG_COORDINATES_ALIGN_CORNERS});
     CHECK_CLOSE(tg_narrow(y, 0, 1999, 1), "f64[1]", 1e-12, -0.75 * 0.999);
 }
 END_TEST
@@ -164,8 +168,9 @@ START_TEST(a_large_coordinate_costs_its_weights_no_digits)
     enum { LENGTH = 3001 };
     tg_tensor *x =
         tg_cast(tg_eq_scalar(counting_tensor(TG_I32, TG_SHAPE(LENGTH)), LENGTH - 1), TG_F64);
-    tg_tensor *y = tg_interpolate(x, TG_SHAPE(3 * LENGTH - 2),
-                                  &(tg_interpolate_options){TG_LINEAR, TG_ALIGN_CORNERS});
+    tg_tensor *y =
+        tg_interpolate(x, TG_SHAPE(3 * LENGTH - 2),
+                       &(tg_interpolate_options){TG_RESAMPLE_LINEAR, TG_COORDINATES_ALIGN_CORNERS});
     CHECK_CLOSE(tg_slice(y, 0, -3, TG_END, 1), "f64[3]", 1e-15, 1.0 / 3, 2.0 / 3, 1);
 }
 END_TEST

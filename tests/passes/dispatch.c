@@ -54,7 +54,7 @@ START_TEST(each_task_runs_once_and_after_the_phase_before)
         ((tg_routine *)*routine)->exported = true;
     TG_PUSH(&ir.arena, unit.globals, (tg_global){TG_LEAD, (const void *)lead});
     tg_jit *jit = tg_jit_compile(tg_host_target(), &unit, 1);
-    tg_threads *threads = tg_pool_new(_i); /* more workers than threads take turns */
+    tg_threads *threads = tg_threads_new(_i); /* more workers than threads take turns */
 
     for (int round = 0; round < 50; round++) {
         int worker_count = (int)random_int(1, MOST_WORKERS);
@@ -71,7 +71,7 @@ START_TEST(each_task_runs_once_and_after_the_phase_before)
             failures += !is_complete(&r.phases[i]);
         ck_assert_int_eq(failures, 0);
     }
-    tg_pool_free(threads);
+    tg_threads_free(threads);
     tg_jit_free(jit);
     tg_ir_free(&ir);
 }

@@ -50,16 +50,16 @@ static int absent_after_meeting(const tg_threads *threads)
 
 START_TEST(every_task_runs_once)
 {
-    tg_threads *threads = tg_pool_new(_i);
+    tg_threads *threads = tg_threads_new(_i);
     ck_assert_int_eq(threads->count, _i ? _i : tg_core_count());
     ck_assert_ptr_nonnull(call_many_times(threads));
-    tg_pool_free(threads);
+    tg_threads_free(threads);
 }
 END_TEST
 
 START_TEST(callers_may_share_a_pool)
 {
-    tg_threads *threads = tg_pool_new(3);
+    tg_threads *threads = tg_threads_new(3);
     pthread_t callers[4];
     for (int i = 0; i < 4; i++)
         ck_assert_int_eq(pthread_create(&callers[i], NULL, call_many_times, threads), 0);
@@ -68,7 +68,7 @@ START_TEST(callers_may_share_a_pool)
         pthread_join(callers[i], &succeeded);
         ck_assert_ptr_nonnull(succeeded);
     }
-    tg_pool_free(threads);
+    tg_threads_free(threads);
 }
 END_TEST
 
@@ -79,30 +79,30 @@ static void call_pool_again(void *threads, int index)
 
 START_TEST(a_task_may_call_its_own_pool)
 {
-    tg_threads *threads = tg_pool_new(2);
+    tg_threads *threads = tg_threads_new(2);
     threads->parallel_for(threads->pool, 4, call_pool_again, threads);
-    tg_pool_free(threads);
+    tg_threads_free(threads);
 }
 END_TEST
 
 START_TEST(sleeping_threads_wake)
 {
-    tg_threads *threads = tg_pool_new(4);
+    tg_threads *threads = tg_threads_new(4);
     for (int round = 0; round < 3; round++) {
         ck_assert_int_eq(absent_after_meeting(threads), 0);
         usleep(20000);
     }
-    tg_pool_free(threads);
+    tg_threads_free(threads);
 }
 END_TEST
 
 START_TEST(a_forked_child_gets_threads_of_its_own)
 {
-    tg_threads *threads = tg_pool_new(3);
+    tg_threads *threads = tg_threads_new(3);
     ck_assert_int_eq(absent_after_meeting(threads), 0);
     pid_t child = fork();
     int absent = absent_after_meeting(threads);
-    tg_pool_free(threads);
+    tg_threads_free(threads);
     if (!child)
         _exit(absent);
 
@@ -124,7 +124,7 @@ END_TEST
 
 START_TEST(a_negative_count_is_refused)
 {
-    ck_assert_ptr_null(tg_pool_new(-1));
+    ck_assert_ptr_null(tg_threads_new(-1));
 }
 END_TEST
 

@@ -40,13 +40,13 @@ static int occurrences(const char *text, const char *part)
 
 static void save_array(const char *path, tg_dtype dtype, tg_shape shape, void *data)
 {
-    ck_assert_int_eq(tg_save_npy(path, &(tg_buffer){data, dtype, shape}, NULL), TG_OK);
+    ck_assert_int_eq(tg_buffer_save_npy(&(tg_buffer){data, dtype, shape}, path, NULL), TG_OK);
 }
 
 static void check_array(const char *path, const float *expected, size_t count)
 {
     tg_buffer array;
-    ck_assert_int_eq(tg_load_npy(path, &array, NULL), TG_OK);
+    ck_assert_int_eq(tg_buffer_load_npy(&array, path, NULL), TG_OK);
     ck_assert_uint_eq(tg_buffer_bytes(&array), count * sizeof(float));
     for (size_t i = 0; i < count; i++)
         ck_assert_float_eq(((const float *)array.data)[i], expected[i]);
@@ -118,7 +118,7 @@ START_TEST(each_tool_has_help_and_a_version)
 {
     const char *text = output_of("for tool in run dump aot; do tgraph-$tool --help && "
                                  "tgraph-$tool --version || exit; done");
-    ck_assert_int_eq(occurrences(text, "usage: tgraph-"), 3);
+    ck_assert_int_eq(occurrences(text, "Usage: tgraph-"), 3);
     ck_assert_int_eq(occurrences(text, "\ntgraph-"), 3);
 }
 END_TEST

@@ -83,7 +83,7 @@ static const tg_node *build_cross_entropy(tg_ir *ir, const tg_node **in, const t
     if (tg_dtype_is(in[1]->type->dtype, TG_INTEGER)) {
         tg_axes rows = tg_ints_span(0, last);
         const tg_node *labels = fitted(ir, in[1], tg_ints_pick(&logits->type->shape, &rows));
-        if (options->skips_negative) {
+        if (options->skip_negative) {
             is_padding = less(ir, labels, number(ir, labels, 0));
             counts = tg_ir_cast(ir, tg_ir_unary(ir, TG_OP_NOT, is_padding), scores->type->dtype);
             labels = maximum(ir, labels, number(ir, labels, 0));

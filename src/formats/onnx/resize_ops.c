@@ -135,7 +135,7 @@ static tg_tensor *interpolate(tg_tensor *x, const resizing *to, tg_interpolate_o
 /* Up to opset 10, the nearest element is the lower when enlarging and the upper when shrinking. */
 static tg_tensor *resize_without_modes(tg_onnx_node *node, resizing to)
 {
-    tg_interpolate_options options = {TG_LINEAR, TG_ASYMMETRIC};
+    tg_interpolate_options options = {TG_RESAMPLE_LINEAR, TG_COORDINATES_ASYMMETRIC};
     tg_tensor *x = tg_onnx_input(node, 0);
     if (TG_ONNX_CHOICE(node, "mode", "nearest", "linear"))
         return interpolate(x, &to, options);
@@ -149,9 +149,9 @@ static tg_tensor *resize_without_modes(tg_onnx_node *node, resizing to)
             shrinking.size.at[axis] = tg_length(x, axis);
         }
     }
-    options.mode = TG_NEAREST_CEIL;
+    options.mode = TG_RESAMPLE_NEAREST_CEIL;
     x = interpolate(x, &shrinking, options);
-    options.mode = TG_NEAREST_FLOOR;
+    options.mode = TG_RESAMPLE_NEAREST_FLOOR;
     return interpolate(x, &to, options);
 }
 
@@ -167,11 +167,12 @@ static tg_tensor *upsample(tg_onnx_node *node)
 
 static tg_interpolate_options read_filter(tg_onnx_node *node)
 {
-    static const tg_interpolation roundings[] = {TG_NEAREST_HALF_DOWN, TG_NEAREST_HALF_UP,
-                                                 TG_NEAREST_FLOOR, TG_NEAREST_CEIL};
+    static const tg_interpolation roundings[] = {
+        TG_RESAMPLE_NEAREST_HALF_DOWN, TG_RESAMPLE_NEAREST_HALF_UP, TG_RESAMPLE_NEAREST_FLOOR,
+        TG_RESAMPLE_NEAREST_CEIL};
     int rounding = TG_ONNX_CHOICE(node, "nearest_mode", "round_prefer_floor", "round_prefer_ceil",
                                   "floor", "ceil");
-    tg_interpolation modes[] = {roundings[rounding], TG_LINEAR, TG_CUBIC};
+    tg_interpolation modes[] = {roundings[rounding], TG_RESAMPLE_LINEAR, TG_RESAMPLE_CUBIC};
     tg_interpolate_options options = {
         modes[TG_ONNX_CHOICE(node, "mode", "nearest", "linear", "cubic")],
         .cubic_coefficient = tg_onnx_real(node, "cubic_coeff_a", -0.75F),
@@ -179,7 +180,7 @@ static tg_interpolate_options read_filter(tg_onnx_node *node)
         .exclude_outside = tg_onnx_int(node, "exclude_outside", 0),
         .outside = tg_onnx_real(node, "extrapolation_value", 0),
     };
-    if (options.mode == TG_CUBIC && !options.cubic_coefficient)
+    if (options.mode == TG_RESAMPLE_CUBIC && !options.cubic_coefficient)
         tg_fail(TG_ERR_UNSUPPORTED, "cubic_coeff_a=0 is not supported");
     return options;
 }
@@ -215,15 +216,16 @@ static tg_tensor *resize(tg_onnx_node *node)
     tg_onnx_dismiss(node, "keep_aspect_ratio_policy"); /* concerns only sizes */
 
     /* The first five are in the order of tg_coordinates. */
-    enum { PYTORCH = TG_CROP + 1 };
+    enum { PYTORCH = TG_COORDINATES_CROP + 1 };
     int coordinates = TG_ONNX_CHOICE(node, "coordinate_transformation_mode", "half_pixel",
                                      "align_corners", "asymmetric", "half_pixel_symmetric",
                                      "tf_crop_and_resize", "pytorch_half_pixel");
     tg_interpolate_options options = read_filter(node);
-    options.coordinates = coordinates == PYTORCH ? TG_HALF_PIXEL : (tg_coordinates)coordinates;
+    options.coordinates =
+        coordinates == PYTORCH ? TG_COORDINATES_HALF_PIXEL : (tg_coordinates)coordinates;
     if (coordinates == PYTORCH)
         x = take_single_elements(node->g, x, &to);
-    if (coordinates == TG_CROP)
+    if (coordinates == TG_COORDINATES_CROP)
         read_crop(node, axes, &to);
     return interpolate(x, &to, options);
 }

@@ -186,8 +186,8 @@ static void pick_boxes(tg_tensor **carried, void *context)
     tg_tensor *gone =
         tg_logical_or(tg_eq(box, pick), tg_gt(overlap(boxes, pick), boxes->most_overlap));
     carried[CANDIDATES] = tg_logical_and(candidates, tg_logical_not(gone));
-    carried[PICKS] = tg_update_slice(carried[PICKS], pick, TG_INTS(0, 0, 0),
-                                     (tg_tensor *[]){NULL, NULL, carried[STEP]});
+    carried[PICKS] = tg_dynamic_update_slice(carried[PICKS], pick, TG_INTS(0, 0, 0),
+                                             (tg_tensor *[]){NULL, NULL, carried[STEP]});
     carried[STEP] = tg_add_scalar(carried[STEP], 1);
 }
 

@@ -250,7 +250,7 @@ static tg_buffer decode_tensor_file(tg_arena *arena, const void *bytes, size_t s
     return tg_onnx_decode_tensor(&store, tensor).buffer;
 }
 
-tg_status tg_load_onnx_tensor(const char *path, tg_buffer *buffer, tg_error *error)
+tg_status tg_buffer_load_onnx(tg_buffer *buffer, const char *path, tg_error *error)
 {
     return tg_load_array(path, decode_tensor_file, buffer, error);
 }

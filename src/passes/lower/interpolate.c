@@ -19,12 +19,12 @@ static const tg_node *floor_of(tg_ir *ir, const tg_node *u)
 /* The two modes that ignore the coordinates, as ones that heed them. */
 static tg_interpolate_attrs in_general_form(tg_interpolate_attrs resample)
 {
-    if (resample.mode == TG_NEAREST) {
-        resample.mode = TG_NEAREST_FLOOR;
-        resample.coordinates = TG_ASYMMETRIC;
-    } else if (resample.mode == TG_NEAREST_EXACT) {
-        resample.mode = TG_NEAREST_HALF_UP;
-        resample.coordinates = TG_HALF_PIXEL;
+    if (resample.mode == TG_RESAMPLE_NEAREST) {
+        resample.mode = TG_RESAMPLE_NEAREST_FLOOR;
+        resample.coordinates = TG_COORDINATES_ASYMMETRIC;
+    } else if (resample.mode == TG_RESAMPLE_NEAREST_EXACT) {
+        resample.mode = TG_RESAMPLE_NEAREST_HALF_UP;
+        resample.coordinates = TG_COORDINATES_HALF_PIXEL;
     }
     return resample;
 }
@@ -61,14 +61,14 @@ static ratio coordinates(tg_ir *ir, const tg_interpolate_attrs *resample, tg_dim
 {
     const tg_node *o = positions(ir, TG_F64, TG_SHAPE(resample->length), 0);
     const tg_node *n = length_as(ir, o, length), *m = scaled_length(ir, resample, n);
-    if (resample->coordinates == TG_CENTRED)
+    if (resample->coordinates == TG_COORDINATES_CENTRED)
         o = plus(ir, o, scaled(ir, minus(ir, m, length_as(ir, o, resample->length)), 0.5));
     switch (resample->coordinates) {
-    case TG_ASYMMETRIC:
+    case TG_COORDINATES_ASYMMETRIC:
         return (ratio){times(ir, o, n), m};
-    case TG_ALIGN_CORNERS:
+    case TG_COORDINATES_ALIGN_CORNERS:
         return between(ir, o, length, 0, 1, 0);
-    case TG_CROP:
+    case TG_COORDINATES_CROP:
         return between(ir, o, length, resample->first, resample->last, 0.5);
     default:
         return (ratio){minus(ir, times(ir, shifted(ir, o, 0.5), n), scaled(ir, m, 0.5)), m};
@@ -112,25 +112,25 @@ static const tg_node *sinc(tg_ir *ir, const tg_node *t)
 /* The distance from which a filter gives no weight. */
 static int radius_of(tg_interpolation mode)
 {
-    if (mode == TG_LINEAR)
+    if (mode == TG_RESAMPLE_LINEAR)
         return 1;
-    return mode == TG_CUBIC ? 2 : 3;
+    return mode == TG_RESAMPLE_CUBIC ? 2 : 3;
 }
 
 static const tg_node *weight_at(tg_ir *ir, const tg_interpolate_attrs *resample, const tg_node *t)
 {
     double a = resample->cubic_coefficient;
     t = minimum(ir, t, number(ir, t, radius_of(resample->mode)));
-    if (resample->mode == TG_LINEAR)
+    if (resample->mode == TG_RESAMPLE_LINEAR)
         return minus(ir, number(ir, t, 1), t);
-    if (resample->mode == TG_CUBIC)
+    if (resample->mode == TG_RESAMPLE_CUBIC)
         return cubic_weight(ir, t, a ? a : -0.75);
     return times(ir, sinc(ir, t), sinc(ir, scaled(ir, t, 1.0 / 3)));
 }
 
 static bool drops_outside(const tg_interpolate_attrs *resample)
 {
-    return resample->exclude_outside || resample->mode == TG_LANCZOS3;
+    return resample->exclude_outside || resample->mode == TG_RESAMPLE_LANCZOS3;
 }
 
 /* The weights of the taps at `places`, whose distances from u are multiplied by `closeness`.
@@ -207,14 +207,15 @@ static const tg_node *blend_widely(tg_ir *ir, const tg_interpolate_attrs *resamp
 static int64_t repetitions(tg_ir *ir, const tg_interpolate_attrs *resample, tg_dim length)
 {
     tg_dim factor = tg_expr_div(ir, resample->length, length);
-    if (resample->coordinates == TG_CROP || !tg_is_number(factor) ||
+    if (resample->coordinates == TG_COORDINATES_CROP || !tg_is_number(factor) ||
         tg_expr_mul(ir, factor, length) != resample->length ||
         (resample->scale && resample->scale != (double)factor))
         return 0;
-    bool rounds = resample->mode == TG_NEAREST_HALF_UP || resample->mode == TG_NEAREST_HALF_DOWN;
-    bool floors = resample->mode == TG_NEAREST_FLOOR;
-    bool repeats = factor == 1 || (rounds && resample->coordinates == TG_HALF_PIXEL) ||
-                   (floors && resample->coordinates == TG_ASYMMETRIC);
+    bool rounds = resample->mode == TG_RESAMPLE_NEAREST_HALF_UP ||
+                  resample->mode == TG_RESAMPLE_NEAREST_HALF_DOWN;
+    bool floors = resample->mode == TG_RESAMPLE_NEAREST_FLOOR;
+    bool repeats = factor == 1 || (rounds && resample->coordinates == TG_COORDINATES_HALF_PIXEL) ||
+                   (floors && resample->coordinates == TG_COORDINATES_ASYMMETRIC);
     return repeats ? factor : 0;
 }
 
@@ -239,13 +240,13 @@ static const tg_node *sample(tg_ir *ir, const tg_interpolate_attrs *resample, co
     const tg_node *u = quotient(ir, exact);
     int axis = resample->axis;
     switch (resample->mode) {
-    case TG_NEAREST_FLOOR:
+    case TG_RESAMPLE_NEAREST_FLOOR:
         return take(ir, x, axis, floor_of(ir, u));
-    case TG_NEAREST_CEIL:
+    case TG_RESAMPLE_NEAREST_CEIL:
         return take(ir, x, axis, tg_ir_unary(ir, TG_OP_CEIL, u));
-    case TG_NEAREST_HALF_DOWN:
+    case TG_RESAMPLE_NEAREST_HALF_DOWN:
         return take(ir, x, axis, tg_ir_unary(ir, TG_OP_CEIL, shifted(ir, u, -0.5)));
-    case TG_NEAREST_HALF_UP:
+    case TG_RESAMPLE_NEAREST_HALF_UP:
         return take(ir, x, axis, floor_of(ir, shifted(ir, u, 0.5)));
     default:
         break;
@@ -255,7 +256,7 @@ static const tg_node *sample(tg_ir *ir, const tg_interpolate_attrs *resample, co
         resample->scale ? resample->scale >= 1 : tg_expr_at_most(ir, length, resample->length);
     if (resample->antialias && !enlarges)
         return blend_widely(ir, resample, x, exact);
-    if (resample->mode == TG_LINEAR)
+    if (resample->mode == TG_RESAMPLE_LINEAR)
         exact.top = tg_ir_select(ir, equal(ir, u, clamped(ir, u, length)), exact.top,
                                  times(ir, clamped(ir, u, length), exact.bottom));
     return blend(ir, resample, x, exact);
@@ -271,7 +272,7 @@ const tg_node *tg_lower_interpolate(tg_ir *ir, const tg_node *node)
 
     ratio exact = coordinates(ir, &resample, length);
     const tg_node *u = quotient(ir, exact), *result = sample(ir, &resample, node->in[0], exact);
-    if (resample.coordinates != TG_CROP)
+    if (resample.coordinates != TG_COORDINATES_CROP)
         return result;
     const tg_node *inside =
         along(ir, equal(ir, u, clamped(ir, u, length)), result, TG_AXES(resample.axis));
