@@ -1,4 +1,4 @@
-runtime_sources = files('pool.c')
+runtime_sources = files('cores.c', 'pool.c')
 runtime_libraries = [dependency('threads')]
 
 runtime = static_library('tgraph-runtime', runtime_sources, include_directories: public_includes,

@@ -1,6 +1,7 @@
 /* The thread pool. Each thread has a seat on a cache line of its own, where the caller offers it a
  * fixed share of the tasks, so a task stays with the same thread from run to run. The caller takes
  * back an offer that nobody has accepted, and so never waits for a thread to wake or start. */
+#include "processor.h"
 #include "tgraph/threads.h"
 
 #include <errno.h>
@@ -31,6 +32,7 @@ typedef struct {
 typedef struct {
     alignas(CACHE_LINE) _Atomic seat_state state;
     share offer;
+    uint64_t float_mode; /* the caller's, so that no result depends on who computes it */
     bool has_thread;
     pthread_t thread;
     sem_t wake;
@@ -53,7 +55,7 @@ static void count_fork(void)
     generation++;
 }
 
-static void watch_forks(void)
+__attribute__((constructor)) static void watch_forks(void)
 {
     pthread_atfork(NULL, NULL, count_fork);
 }
@@ -65,15 +67,6 @@ static int64_t nanoseconds(void)
     return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
 }
 
-static void relax(void)
-{
-#if defined(__x86_64__)
-    __builtin_ia32_pause();
-#elif defined(__aarch64__)
-    __asm__ volatile("isb");
-#endif
-}
-
 /* Spins for a short while, and tells whether the seat left `state`. */
 static bool soon_leaves(seat *s, seat_state state)
 {
@@ -81,7 +74,7 @@ static bool soon_leaves(seat *s, seat_state state)
         for (int i = 0; i < SPINS_PER_CLOCK_READING; i++) {
             if (atomic_load(&s->state) != state)
                 return true;
-            relax();
+            tg_relax();
         }
         if (!deadline)
             deadline = nanoseconds() + SPIN_NANOSECONDS;
@@ -131,6 +124,8 @@ static void *serve(void *data)
         if (!soon_leaves(s, IDLE) && change_state(s, IDLE, ASLEEP))
             sleep_until_woken(s);
         if (change_state(s, OFFERED, WORKING)) {
+            if (s->float_mode != tg_float_mode())
+                tg_set_float_mode(s->float_mode);
             run_share(s->offer);
             atomic_store_explicit(&s->state, IDLE, memory_order_release);
         }
@@ -146,13 +141,24 @@ static void announce(seat *s, seat_state state)
     sem_post(&s->wake);
 }
 
-/* The threads block every signal, so the host's handlers run on the host's threads. A seat whose
- * thread could not start stays empty, and its offers fall back to the caller. */
+/* All but those that a thread causes itself: blocked, these would end the process without a word
+ * to the host's handler. */
+static sigset_t signals_from_outside(void)
+{
+    static const int faults[] = {SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP};
+    sigset_t signals;
+    sigfillset(&signals);
+    for (size_t i = 0; i < sizeof faults / sizeof *faults; i++)
+        sigdelset(&signals, faults[i]);
+    return signals;
+}
+
+/* The threads block signals, so the host's handlers run on the host's threads. A seat whose thread
+ * could not start stays empty, and its offers fall back to the caller. */
 static void start_threads(pool *p)
 {
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
+    sigset_t blocked = signals_from_outside(), before;
+    pthread_sigmask(SIG_SETMASK, &blocked, &before);
     for (seat *s = p->seats; s < p->seats + p->hook.count - 1; s++) {
         atomic_store(&s->state, ASLEEP);
         s->is_steered = false;
@@ -185,6 +191,7 @@ static void parallel_for(void *self, int tasks, void (*task)(void *data, int ind
 
     for (int i = 1; i < sharers; i++) {
         p->seats[i - 1].offer = (share){task, data, i, sharers, tasks};
+        p->seats[i - 1].float_mode = tg_float_mode();
         announce(&p->seats[i - 1], OFFERED);
     }
     run_share((share){task, data, 0, sharers, tasks});
@@ -193,19 +200,8 @@ static void parallel_for(void *self, int tasks, void (*task)(void *data, int ind
     atomic_store_explicit(&p->claimed_in, 0, memory_order_release);
 }
 
-int tg_core_count(void)
-{
-    cpu_set_t allowed[8]; /* Linux is built for at most 8192 cores */
-    if (sched_getaffinity(0, sizeof allowed, allowed))
-        return 1;
-    return CPU_COUNT_S(sizeof allowed, allowed);
-}
-
 tg_threads *tg_threads_new(int count)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, watch_forks);
-
     if (count < 0)
         return NULL;
     count = count ? count : tg_core_count();

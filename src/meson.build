@@ -11,6 +11,7 @@ subdir('formats')
 private_includes = [public_includes, include_directories('.')]
 tgraph = both_libraries('tgraph', sources, include_directories: private_includes,
                         dependencies: libraries, gnu_symbol_visibility: 'hidden',
+                        link_args: '-Wl,--exclude-libs,ALL',
                         version: meson.project_version(), install: true)
 
 tgraph_dep = declare_dependency(link_with: tgraph, include_directories: public_includes)

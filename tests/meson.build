@@ -28,6 +28,7 @@ test_files = [
     'codegen/memory',
     'codegen/objects',
     'codegen/routine',
+    'runtime/cores',
     'runtime/pool',
     'passes/dispatch',
     'api/aot',
@@ -65,6 +66,9 @@ test_files = [
     'gradients/calls',
     'gradients/rules',
     'gradients/training',
+    'host/conventions',
+    'host/signals',
+    'host/threads',
 ]
 
 # The tests of operations run again as objects for each architecture's baseline.
@@ -103,6 +107,25 @@ foreach name : ['formats/npy', 'formats/onnx_control', 'formats/onnx_files', 'fo
                          link_with: [models, harness], dependencies: [check, internals_dep])
     test(name, program, depends: [tgraph_aot, tgraph_dump, tgraph_run], timeout: 600)
 endforeach
+
+wrapped = []
+foreach call : ['aligned_alloc', 'calloc', 'malloc', 'mmap64', 'posix_memalign', 'pthread_create',
+                'realloc', 'realpath', 'strdup', 'tg_alloc']
+    wrapped += '-Wl,--wrap=' + call
+endforeach
+program = executable('host_allocations', 'host/allocations.c', 'host/scarcity.c', onnx_parser[1],
+                     link_args: wrapped, link_with: [models, harness],
+                     dependencies: [check, internals_dep])
+test('host/allocations', program, timeout: 600)
+
+loaded = ['-DTGRAPH_LIBRARY="@0@"'.format(tgraph.get_shared_lib().full_path()),
+          '-DOWN_LLVM="@0@"'.format(run_command(llvm_config, '--link-shared', '--libfiles',
+                                                check: true).stdout().strip()),
+          '-DOTHER_LLVM="@0@"'.format(get_option('other_llvm'))]
+program = executable('host_loading', 'host/loading.c', 'folder.c', 'harness.c', c_args: loaded,
+                     dependencies: [check, internals_dep.partial_dependency(compile_args: true,
+                                                                            includes: true)])
+test('host/loading', program, depends: tgraph.get_shared_lib(), timeout: 600)
 
 mpirun = find_program('mpirun', required: false)
 if mpi.found() and mpirun.found()

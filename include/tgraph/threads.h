@@ -21,12 +21,13 @@ typedef struct {
 } tg_threads;
 #endif
 
-/** The number of cores in the calling thread's affinity mask. */
+/** The cores in the calling thread's affinity mask, or fewer if its control groups have a quota. */
 TG_API int tg_core_count(void);
 
 /** A pool of `count` threads, the caller among them; 0 means tg_core_count.
  *
  *  Threads start at first use, and anew after a fork. They spin briefly when idle, then sleep.
+ *  They compute in the caller's floating-point mode, and take no signals but their own faults.
  *  Any thread may call the pool at any time: one that finds it busy runs its own tasks.
  *  Returns NULL if `count` is negative or memory runs out. */
 TG_API TG_NODISCARD tg_threads *tg_threads_new(int count);

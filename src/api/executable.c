@@ -5,7 +5,6 @@
 #include "support/numbers.h"
 
 #include <inttypes.h>
-#include <pthread.h>
 #include <stdlib.h>
 
 static void free_jit(void *jit)
@@ -31,22 +30,6 @@ const tg_executable *tg_executable_new(tg_ir *ir, const tg_module *module,
     tg_arena_defer(&ir->arena, free_jit, jit);
     executable->entry = (tg_driver_entry *)tg_jit_find(jit, TG_DRIVER_ENTRY);
     return executable;
-}
-
-static tg_threads *shared_pool;
-
-static void make_shared_pool(void)
-{
-    shared_pool = tg_threads_new(0);
-}
-
-const tg_threads *tg_shared_threads(void)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, make_shared_pool);
-    if (!shared_pool)
-        tg_fail(TG_ERR_MEMORY, "out of memory for the thread pool");
-    return shared_pool;
 }
 
 typedef struct {
@@ -128,8 +111,9 @@ static void *reserve(tg_workspace *workspace, size_t bytes)
     if (!workspace->blob || workspace->blob->size < bytes) {
         /* Doubling keeps a length that grows by one each run from allocating each run. */
         size_t doubled = workspace->blob ? 2 * workspace->blob->size : 0;
-        tg_blob_release(workspace->blob);
-        workspace->blob = NULL;
+        tg_blob *outgrown = workspace->blob;
+        workspace->blob = NULL; /* first, or a child forked in between would free it again */
+        tg_blob_release(outgrown);
         workspace->blob = tg_blob_new(bytes > doubled ? bytes : doubled);
     }
     return workspace->blob->bytes;

@@ -25,9 +25,6 @@ typedef struct {
 const tg_executable *tg_executable_new(tg_ir *ir, const tg_module *module,
                                        tg_executable_options options);
 
-/* The library's one pool, with a thread for each core that was allowed at the first call. */
-const tg_threads *tg_shared_threads(void);
-
 /* The workspace of each stage. Zeroed, it is empty. One may serve many executables, but one run at
  * a time. */
 typedef struct tg_workspace {

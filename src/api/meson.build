@@ -54,6 +54,7 @@ sources += files(
     'record.c',
     'reduce.c',
     'shape.c',
+    'shared_pool.c',
     'signature.c',
     'slice.c',
     'sort.c',

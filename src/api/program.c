@@ -3,6 +3,7 @@
 #include "api/folding_compiler.h"
 #include "api/graph.h"
 #include "api/options.h"
+#include "api/shared_pool.h"
 #include "codegen/codegen.h"
 #include "ir/interpret.h"
 #include "ir/transfer.h"
@@ -36,7 +37,7 @@ tg_program *tg_program_new(tg_threads threads)
     tg_program *program = malloc(sizeof *program);
     if (!program)
         tg_fail(TG_ERR_MEMORY, "out of memory");
-    *program = (tg_program){.threads = threads, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *program = (tg_program){.threads = threads};
     return program;
 }
 
@@ -103,13 +104,11 @@ void tg_program_free(tg_program *program)
 {
     if (!program)
         return;
-    while (program->idle_frames) {
-        tg_frame *frame = program->idle_frames;
-        program->idle_frames = frame->next_idle;
+    for (tg_frame *frame = program->frames, *older; frame; frame = older) {
+        older = frame->older;
         tg_workspace_free(&frame->workspace);
         free(frame);
     }
-    pthread_mutex_destroy(&program->lock);
     tg_ir_free(&program->ir);
     free(program);
 }
@@ -146,34 +145,31 @@ static tg_frame *new_frame(const tg_program *program)
 
 static tg_frame *take_frame(tg_program *program)
 {
-    pthread_mutex_lock(&program->lock);
-    tg_frame *frame = program->idle_frames;
-    if (frame)
-        program->idle_frames = frame->next_idle;
-    pthread_mutex_unlock(&program->lock);
-    return frame ? frame : new_frame(program);
-}
-
-static void return_frame(tg_program *program, tg_frame *frame)
-{
-    pthread_mutex_lock(&program->lock);
-    frame->next_idle = program->idle_frames;
-    program->idle_frames = frame;
-    pthread_mutex_unlock(&program->lock);
+    for (tg_frame *frame = program->frames; frame; frame = frame->older)
+        if (!frame->is_taken && !atomic_exchange(&frame->is_taken, true))
+            return frame;
+    tg_frame *frame = new_frame(program);
+    if (!frame)
+        return NULL;
+    frame->is_taken = true;
+    while (!atomic_compare_exchange_weak(&program->frames, &frame->older, frame)) {
+    }
+    return frame;
 }
 
 typedef struct {
     const tg_program_call *call;
     tg_program_body *body;
+    tg_arena arena;
 } attempt;
 
-static void accept_and_call(tg_arena *arena, void *data)
+static void accept_and_call(void *data)
 {
-    const attempt *job = data;
+    attempt *job = data;
     const tg_program_call *call = job->call;
     tg_accept_inputs(&call->program->contract, call->program->executable, call->inputs,
                      call->frame->symbols);
-    job->body(arena, call);
+    job->body(&job->arena, call);
 }
 
 tg_status tg_program_try(tg_program_call call, tg_program_body *body, tg_error *error)
@@ -184,8 +180,10 @@ tg_status tg_program_try(tg_program_call call, tg_program_body *body, tg_error *
     call.frame = take_frame(call.program);
     if (!call.frame)
         return tg_set_error(error, TG_ERR_MEMORY, "out of memory");
-    tg_status status = tg_try_in_arena(error, accept_and_call, &(attempt){&call, body});
-    return_frame(call.program, call.frame);
+    attempt job = {&call, body};
+    tg_status status = tg_try_as_caller(error, accept_and_call, &job);
+    tg_arena_free(&job.arena);
+    atomic_store_explicit(&call.frame->is_taken, false, memory_order_release);
     return status;
 }
 

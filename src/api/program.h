@@ -5,11 +5,12 @@
 #include "api/kernel_summary.h"
 #include "api/signature.h"
 
-#include <pthread.h>
+#include <stdatomic.h>
 
 /* What one call needs for itself. The program keeps these between calls, so none allocates. */
 typedef struct tg_frame {
-    struct tg_frame *next_idle;
+    struct tg_frame *older;
+    atomic_bool is_taken;
     tg_workspace workspace;
     void **tensors;
     tg_extent *extents;
@@ -24,8 +25,8 @@ struct tg_program {
     const tg_kernel_summary *summaries; /* by step, if it was compiled for profiling */
     bool consumes_weights;              /* so that the module before the passes lacks some */
 
-    pthread_mutex_t lock; /* over the list below */
-    tg_frame *idle_frames;
+    /* It only grows, and so needs no lock, which a fork could leave locked in the child. */
+    tg_frame *_Atomic frames;
 };
 
 /* A program is made in two steps. Between them, put the module in its context. */

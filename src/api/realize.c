@@ -4,6 +4,7 @@
 #include "api/donors.h"
 #include "api/extract.h"
 #include "api/handle.h"
+#include "api/shared_pool.h"
 #include "api/tuple.h"
 #include "ir/interpret.h"
 #include "passes/passes.h"

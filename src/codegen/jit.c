@@ -1,11 +1,12 @@
 /* Compiles the parts of a unit side by side, then links their objects into this process. */
 #include "codegen/emit.h"
 #include "ir/loop_walk.h"
+#include "support/fork.h"
 #include "support/numbers.h"
 #include "support/table.h"
+#include "tgraph/threads.h"
 
 #include <llvm-c/LLJIT.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -22,8 +23,6 @@ typedef struct {
     const tg_target *target;
     tg_unit unit;
     int64_t cost;
-    pthread_t thread;
-    bool has_thread;
     tg_arena arena;
     tg_code object;
     tg_error error;
@@ -100,23 +99,19 @@ static void compile_part(void *data)
     self->object = tg_emit_part(&self->arena, self->target, &self->unit);
 }
 
-static void *try_part(void *data)
+static void try_part(void *parts, int index)
 {
-    part *self = data;
+    part *self = (part *)parts + index;
     tg_try(&self->error, compile_part, self);
-    return NULL;
 }
 
 static void compile_parts(part_list parts)
 {
-    for (int i = 1; i < parts.count; i++)
-        parts.at[i].has_thread = !pthread_create(&parts.at[i].thread, NULL, try_part, &parts.at[i]);
-    TG_EACH (each, parts) {
-        if (each->has_thread)
-            pthread_join(each->thread, NULL);
-        else
-            try_part(each);
-    }
+    tg_threads *threads = tg_threads_new(parts.count);
+    if (!threads)
+        tg_fail(TG_ERR_MEMORY, "out of memory for a thread pool");
+    threads->parallel_for(threads->pool, parts.count, try_part, parts.at);
+    tg_threads_free(threads);
     TG_EACH (each, parts)
         if (each->error.status)
             tg_fail(each->error.status, "%s", each->error.message);
@@ -142,7 +137,9 @@ static void check(tg_jit *jit, LLVMErrorRef error)
 
 static void dispose_linker(void *linker)
 {
+    tg_delay_forks();
     LLVMConsumeError(LLVMOrcDisposeLLJIT(linker));
+    tg_allow_forks();
 }
 
 static LLVMOrcLLJITRef create_linker(tg_jit *jit)
@@ -201,6 +198,7 @@ static void compile_and_link(tg_arena *arena, void *data)
     part_list parts = split(arena, job->target, job->unit, job->threads);
     compile_parts(parts);
 
+    tg_delay_forks_during(arena);
     LLVMOrcLLJITRef linker = create_linker(jit);
     define_globals(arena, jit, linker, job->unit);
     TG_EACH (each, parts) {

@@ -1,6 +1,7 @@
 #include "codegen/target.h"
 
 #include "codegen/codegen.h"
+#include "support/fork.h"
 #include "support/text.h"
 
 #include <assert.h>
@@ -172,7 +173,9 @@ static void describe_host(void)
 const tg_target *tg_host_target(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
+    tg_delay_forks();
     pthread_once(&once, describe_host);
+    tg_allow_forks();
     return &host;
 }
 
@@ -281,6 +284,7 @@ static void dispose_machine(void *machine)
 LLVMTargetMachineRef tg_create_machine(tg_arena *arena, const tg_target *target)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
+    tg_delay_forks_during(arena);
     pthread_once(&once, register_back_ends);
 
     LLVMTargetRef back_end;

@@ -28,7 +28,7 @@ typedef enum { TG_ELF, TG_MACH_O, TG_COFF } tg_object_format;
 
 tg_object_format tg_format_of(const tg_target *target);
 
-/* The arena owns the result. */
+/* The arena owns the result, and delays forks until this thread frees it. */
 LLVMTargetMachineRef tg_create_machine(tg_arena *arena, const tg_target *target);
 
 /* Moves a string of LLVM's into the arena. */

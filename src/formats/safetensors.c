@@ -9,6 +9,7 @@
 #include "support/file.h"
 #include "tgraph/tensor.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <jansson.h>
 #include <stdlib.h>
@@ -85,7 +86,8 @@ static entry parse_entry(const char *name, json_t *fields)
     json_error_t fault;
     if (json_unpack_ex(fields, &fault, 0, "{s:s, s:o, s:[II!]}", "dtype", &tensor.code, "shape",
                        &lengths, "data_offsets", &tensor.start, &tensor.end))
-        tg_fail(TG_ERR_FORMAT, "the entry \"%s\" is malformed: %s", name, fault.text);
+        tg_fail(json_error_code(&fault) == json_error_out_of_memory ? TG_ERR_MEMORY : TG_ERR_FORMAT,
+                "the entry \"%s\" is malformed: %s", name, fault.text);
     if (tensor.start < 0 || tensor.end < tensor.start)
         tg_fail(TG_ERR_FORMAT, "\"%s\" has the offsets %lld and %lld", name, tensor.start,
                 tensor.end);
@@ -144,7 +146,10 @@ static void parse_file(tg_arena *arena, tg_safetensors *file, tg_bytes contents)
                 rest, (size_t)length);
 
     json_error_t fault;
+    errno = 0; /* Jansson reports a lack of memory as bad syntax */
     json_t *header = json_loadb(text, length, JSON_REJECT_DUPLICATES, &fault);
+    if (!header && errno == ENOMEM)
+        tg_fail(TG_ERR_MEMORY, "out of memory");
     if (!header)
         tg_fail(TG_ERR_FORMAT, "the header is corrupt at byte %d: %s", fault.position, fault.text);
     owned_json(arena, header);
@@ -286,8 +291,12 @@ static void add_entry(tg_arena *arena, json_t *header, const char *name, const t
     json_t *fields = json_pack("{s:s, s:O, s:[II]}", "dtype", type_codes[array->dtype], "shape",
                                lengths, "data_offsets", (json_int_t)start,
                                (json_int_t)start + (json_int_t)tg_buffer_bytes(array));
-    if (json_object_set(header, name, owned_json(arena, fields)))
-        tg_fail(TG_ERR_ARG, "the name \"%s\" is not UTF-8", name);
+    errno = 0;
+    if (!json_object_set(header, name, owned_json(arena, fields)))
+        return;
+    if (errno == ENOMEM)
+        tg_fail(TG_ERR_MEMORY, "out of memory");
+    tg_fail(TG_ERR_ARG, "the name \"%s\" is not UTF-8", name);
 }
 
 /* Wide elements go first, and spaces lengthen the header, so that every tensor is aligned. */
@@ -315,7 +324,7 @@ static void write_file(tg_arena *arena, void *data)
     if (length > LONGEST_HEADER)
         tg_fail(TG_ERR_UNSUPPORTED, "the header would pass the limit of %d bytes", LONGEST_HEADER);
     char *text = memset(tg_alloc(arena, length, 1), ' ', length);
-    if (!json_dumpb(header, text, length, JSON_COMPACT))
+    if (!used || json_dumpb(header, text, length, JSON_COMPACT) != used)
         tg_fail(TG_ERR_MEMORY, "out of memory");
     parts[0] = (tg_bytes){&length, sizeof length};
     parts[1] = (tg_bytes){text, length};

@@ -5,7 +5,6 @@
 
 #include <errno.h>
 #include <float.h>
-#include <locale.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -35,28 +34,12 @@ const char *tg_name_literal(tg_arena *arena, const char *name)
     return is_identifier ? name : tg_quoted(arena, name);
 }
 
-/* Affects this thread only. Returns the locale that leave_c_locale restores. */
-static locale_t enter_c_locale(void)
-{
-    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    if (!plain)
-        tg_fail(TG_ERR_MEMORY, "out of memory");
-    return uselocale(plain);
-}
-
-static void leave_c_locale(locale_t previous)
-{
-    freelocale(uselocale(previous));
-}
-
 static bool read_float(const char *text, tg_dtype dtype, void *element)
 {
     char *end;
-    locale_t previous = enter_c_locale();
     errno = 0;
     double value = dtype == TG_F32 ? strtof(text, &end) : strtod(text, &end);
     bool spells_infinity = isinf(value) && !errno;
-    leave_c_locale(previous);
 
     tg_element_set(dtype, element, 0, value);
     return end != text && !*end && (spells_infinity || !isinf(tg_element_get(dtype, element, 0)));
@@ -99,9 +82,7 @@ static tg_numeral float_numeral(tg_dtype dtype, const void *element)
     int digits = fabs(value) >= 1 && fabs(value) < 1e9 ? (int)log10(fabs(value)) + 1 : 1;
     tg_numeral numeral;
     do {
-        locale_t previous = enter_c_locale();
         snprintf(numeral.at, sizeof numeral.at, "%.*g", digits, value);
-        leave_c_locale(previous);
     } while (++digits <= DBL_DECIMAL_DIG && !(read_float(numeral.at, dtype, &read_back) &&
                                               !memcmp(&read_back, element, tg_dtype_size(dtype))));
     return numeral;

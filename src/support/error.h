@@ -7,8 +7,12 @@
 
 #define TG_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 
-/* Runs `body`. If it fails, fills `error` (which may be NULL) and returns the status. */
+/* Runs `body` in the C locale and the default floating-point mode, whatever the host has chosen.
+ * If it fails, fills `error` (which may be NULL) and returns the status. */
 tg_status tg_try(tg_error *error, void (*body)(void *data), void *data);
+
+/* The same, but leaves the locale and the mode alone. */
+tg_status tg_try_as_caller(tg_error *error, void (*body)(void *data), void *data);
 
 /* Unwinds to this thread's innermost tg_try. */
 _Noreturn void tg_fail(tg_status status, const char *format, ...) TG_PRINTF(2, 3);

@@ -12,9 +12,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static _Noreturn void fail_to(const char *verb, const char *path, int cause)
+void tg_fail_to(const char *verb, const char *path, int cause)
 {
-    tg_fail(TG_ERR_IO, "cannot %s %s: %s", verb, path, strerror(cause));
+    tg_fail(cause == ENOMEM ? TG_ERR_MEMORY : TG_ERR_IO, "cannot %s %s: %s", verb, path,
+            strerror(cause));
 }
 
 static void close_descriptor(void *descriptor)
@@ -33,7 +34,7 @@ static tg_bytes map_file(tg_arena *arena, int descriptor, size_t size, const cha
     tg_bytes *mapping = TG_NEW(arena, tg_bytes, 1);
     *mapping = (tg_bytes){mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0), size, true};
     if (mapping->at == MAP_FAILED)
-        fail_to("read", path, errno);
+        tg_fail_to("read", path, errno);
     tg_arena_defer(arena, unmap, mapping);
     return *mapping;
 }
@@ -46,7 +47,7 @@ static tg_bytes read_stream(tg_arena *arena, int descriptor, const char *path)
     for (;;) {
         ssize_t count = TEMP_FAILURE_RETRY(read(descriptor, bytes + size, capacity - size));
         if (count < 0)
-            fail_to("read", path, errno);
+            tg_fail_to("read", path, errno);
         if (count == 0)
             return (tg_bytes){bytes, size};
         size += (size_t)count;
@@ -60,14 +61,14 @@ static tg_bytes read_stream(tg_arena *arena, int descriptor, const char *path)
 tg_bytes tg_file_read(tg_arena *arena, const char *path)
 {
     int *descriptor = TG_NEW(arena, int, 1);
-    *descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    *descriptor = (int)TEMP_FAILURE_RETRY(open(path, O_RDONLY | O_CLOEXEC));
     if (*descriptor < 0)
-        fail_to("read", path, errno);
+        tg_fail_to("read", path, errno);
     tg_arena_defer(arena, close_descriptor, descriptor);
 
     struct stat status;
     if (fstat(*descriptor, &status))
-        fail_to("read", path, errno);
+        tg_fail_to("read", path, errno);
     if (S_ISREG(status.st_mode) && status.st_size > 0)
         return map_file(arena, *descriptor, (size_t)status.st_size, path);
     if (S_ISCHR(status.st_mode))
@@ -98,17 +99,28 @@ void tg_file_forget(tg_bytes bytes)
         (void)madvise((char *)bytes.at - lead, lead + bytes.size, MADV_DONTNEED);
 }
 
-/* Returns 0 or an errno. */
-static int write_pieces(const char *path, const char *mode, tg_pieces pieces)
+/* These two return 0 or an errno. They do without stdio, which gives up when a signal arrives. */
+static int write_fully(int descriptor, tg_bytes bytes)
 {
-    FILE *file = fopen(path, mode);
-    if (!file)
+    for (size_t done = 0; done < bytes.size;) {
+        ssize_t count =
+            TEMP_FAILURE_RETRY(write(descriptor, (const char *)bytes.at + done, bytes.size - done));
+        if (count < 0)
+            return errno;
+        done += (size_t)count;
+    }
+    return 0;
+}
+
+static int write_pieces(const char *path, int flags, tg_pieces pieces)
+{
+    int descriptor = (int)TEMP_FAILURE_RETRY(open(path, flags | O_WRONLY | O_CLOEXEC, DEFFILEMODE));
+    if (descriptor < 0)
         return errno;
     int cause = 0;
-    TG_EACH (piece, pieces)
-        if (!cause && piece->size && fwrite(piece->at, piece->size, 1, file) != 1)
-            cause = errno;
-    if (fclose(file) && !cause)
+    for (int i = 0; i < pieces.count && !cause; i++)
+        cause = write_fully(descriptor, pieces.at[i]);
+    if (close(descriptor) && !cause)
         cause = errno;
     return cause;
 }
@@ -130,20 +142,22 @@ static void write_draft(tg_arena *arena, const tg_file *file, draft *written)
     static atomic_uint serial;
     struct stat status;
     bool special = !stat(file->path, &status) && !S_ISREG(status.st_mode);
-    int cause = special ? write_pieces(file->path, "we", file->contents) : EEXIST;
+    int cause = special ? write_pieces(file->path, 0, file->contents) : EEXIST;
     tg_arena_defer(arena, discard, written);
     while (cause == EEXIST) {
         written->path = tg_format(arena, "%s.%d-%u.tmp", written->destination, getpid(), serial++);
-        cause = write_pieces(written->path, "wxe", file->contents);
+        cause = write_pieces(written->path, O_CREAT | O_EXCL, file->contents);
     }
     if (cause)
-        fail_to("write", file->path, cause);
+        tg_fail_to("write", file->path, cause);
 }
 
 /* NULL if there is no such file. */
 static const char *resolve(tg_arena *arena, const char *path)
 {
     char *resolved = realpath(path, NULL);
+    if (!resolved && errno == ENOMEM)
+        tg_fail_to("find", path, errno);
     tg_arena_defer(arena, free, resolved);
     return resolved;
 }
@@ -177,7 +191,7 @@ static void write_all(tg_arena *arena, void *data)
         write_draft(arena, &files->at[i], &drafts[i]);
     for (int i = 0; i < files->count; i++) {
         if (drafts[i].path && rename(drafts[i].path, drafts[i].destination))
-            fail_to("write", files->at[i].path, errno);
+            tg_fail_to("write", files->at[i].path, errno);
         drafts[i].path = NULL;
     }
 }

@@ -4,6 +4,7 @@ sources += files(
     'blob.c',
     'error.c',
     'file.c',
+    'fork.c',
     'table.c',
     'text.c',
     'vec.c',

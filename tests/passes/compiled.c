@@ -1,6 +1,7 @@
 #include "compiled.h"
 
 #include "api/executable.h"
+#include "api/shared_pool.h"
 #include "codegen/codegen.h"
 #include "emulation/emulation.h"
 #include "graphs.h"

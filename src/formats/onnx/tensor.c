@@ -114,7 +114,7 @@ static const char *resolve_path(tg_arena *arena, const char *path)
 {
     char *resolved = realpath(path, NULL);
     if (!resolved)
-        tg_fail(TG_ERR_IO, "cannot read %s: %s", path, strerror(errno));
+        tg_fail_to("read", path, errno);
     tg_arena_defer(arena, free, resolved);
     return resolved;
 }
