@@ -40,6 +40,8 @@ typedef struct {
     bool repairing; /* it is what a repair falls back on, for which the stage keeps its reduction */
     bool multiplied; /* it is the operand of a contraction */
     int depth, reshapes;
+    int64_t ragged_run; /* if not 0: a transpose parts its elements into runs of this many, which
+                           are no whole vectors */
 } approach;
 
 typedef struct {
@@ -52,6 +54,7 @@ typedef struct {
 
 typedef struct {
     tg_ir *ir;
+    const tg_target *target;
     tg_order order;
     value *values;
     int paths;
@@ -111,6 +114,32 @@ static bool is_direct(const placer *p, const tg_node *node)
         return tg_type_bytes(p->ir, node->type) == tg_type_bytes(p->ir, node->in[0]->type);
     return tg_op_is(node->op, TG_ELEMENTWISE) || node->op == TG_OP_TRANSPOSE ||
            node->op == TG_OP_REFINE;
+}
+
+static int64_t ragged_run_of(const placer *p, const tg_node *transpose)
+{
+    const tg_axes *order = &transpose->attrs->transpose.order;
+    int64_t run = 1, next = order->count - 1;
+    for (int i = tg_ints_find(order, next); i >= 0; i--) {
+        tg_dim length = tg_node_length(transpose, i);
+        if (!tg_is_number(length) || (order->at[i] != next && length != 1))
+            break;
+        run *= length;
+        next -= order->at[i] == next;
+    }
+    int64_t bytes = run * (int64_t)tg_dtype_size(transpose->type->dtype);
+    return run > 1 && bytes % p->target->vector_bytes ? run : 0;
+}
+
+/* Vectors would then straddle the panels of its packed operand, and be loaded lane by lane. */
+static bool has_columns_parted(const placer *p, const tg_node *node, const approach *a)
+{
+    if (node->op != TG_OP_DOT || !a->ragged_run)
+        return false;
+    int first = tg_node_rank(node->in[0]) - node->attrs->dot.lhs_contract.count;
+    tg_axes columns = tg_ints_span(first, tg_node_rank(node));
+    tg_shape shape = tg_ints_pick(&node->type->shape, &columns);
+    return tg_expr_product(p->ir, &shape) > a->ragged_run;
 }
 
 static bool only_moves(const tg_node *node)
@@ -205,7 +234,7 @@ static bool needs_buffer(const placer *p, const tg_node *node, const value *v)
     if (!node->in_count || tg_is_in_memory(node))
         return false;
     if (a->depth > MAX_DEPTH || a->reshapes > MAX_RESHAPES ||
-        (node->op == TG_OP_PAD && a->multiplied))
+        (node->op == TG_OP_PAD && a->multiplied) || has_columns_parted(p, node, a))
         return true;
     if (only_moves(node) || (v->cost.is_index && !a->multiplied))
         return false;
@@ -240,6 +269,8 @@ static void pass_on(placer *p, const tg_node *node, approach a)
     a.multiplied |= node->op == TG_OP_DOT;
     a.reshapes += node->op == TG_OP_RESHAPE;
     a.depth++;
+    if (node->op == TG_OP_TRANSPOSE && ragged_run_of(p, node))
+        a.ragged_run = ragged_run_of(p, node);
 
     int slab_path = ++p->paths; /* parts of length 1 are all asked for the same index */
     for (int i = 0; i < node->in_count; i++) {
@@ -311,8 +342,7 @@ static const tg_region *with_a_buffer_for_each_result(tg_ir *ir, const tg_region
 
 const tg_region *tg_place_buffers(tg_ir *ir, const tg_target *target, const tg_region *body)
 {
-    (void)target;
-    placer p = {ir, tg_order_of(ir, body->results)};
+    placer p = {ir, target, tg_order_of(ir, body->results)};
     p.values = TG_NEW(&ir->arena, value, p.order.count);
     /* Knowing what the first round stores, the second finds more values cheap to compute again. */
     for (int round = 0; round < 2; round++) {

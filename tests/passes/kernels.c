@@ -33,6 +33,11 @@ static const example examples[] = {
      "groups=1) output y = %y"},
     {"input %a: f64[13,2400] input %b: f64[2400,9] "
      "%y = dot_general(%a, %b, lhs_contract=[1], rhs_contract=[0]) output y = %y"},
+    {"input %a: f64[3,5,4,7] input %b: f64[4,7,6,11] "
+     "%p = dot_general(%a, %b, lhs_contract=[2,3], rhs_contract=[0,1]) "
+     "%y = transpose(%p, order=[0,2,1,3]) output y = %y"},
+    {"dim n in 1..200 input %a: f64[9,n,2,3] input %b: f64[9,2,67] "
+     "%y = dot_general(%a, %b, lhs_contract=[0,2], rhs_contract=[0,1]) output y = %y"},
     {"input %a: i32[70,600] input %b: i32[600,90] "
      "%y = dot_general(%a, %b, lhs_contract=[1], rhs_contract=[0]) output y = %y"},
     {"input %x: f32[1,20,45,45] %low: f32[] = constant(data=-inf) "
@@ -66,6 +71,25 @@ static void check_example(tg_ir *ir, const void *data)
 START_TEST(large_kernels_match_the_interpreter)
 {
     run_in_ir(check_example, &examples[_i]);
+}
+END_TEST
+
+/* Fused with the transpose, the product would load its packed operand lane by lane. */
+static void check_parted_columns(tg_ir *ir, const void *data)
+{
+    int run = *(const int *)data;
+    tg_module module =
+        parse_text(ir, tg_format(&ir->arena,
+                                 "input %%a: f32[40,30] input %%b: f32[30,5,%d] "
+                                 "%%p = dot_general(%%a, %%b, lhs_contract=[1], rhs_contract=[0]) "
+                                 "%%y = transpose(%%p, order=[1,0,2]) output y = %%y",
+                                 run));
+    ck_assert_int_eq(count_of(ir, &module, "place-buffers", TG_OP_BUFFER), run % 2 ? 3 : 2);
+}
+
+START_TEST(a_product_is_stored_before_a_transpose_parts_its_vectors)
+{
+    run_in_ir(check_parted_columns, &(int){31 + _i});
 }
 END_TEST
 
@@ -108,6 +132,7 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, large_kernels_match_the_interpreter, 0, TG_COUNT_OF(examples));
+    tcase_add_loop_test(tests, a_product_is_stored_before_a_transpose_parts_its_vectors, 0, 2);
     tcase_add_loop_test(tests, winograd_matches_the_direct_form_and_spreads_no_nan, 0,
                         TG_COUNT_OF(convolutions));
 }

@@ -9,6 +9,8 @@
 #include "passes/estimate.h"
 #include "tgraph/linalg.h"
 
+#include <math.h>
+
 /* A tensor with a label for each axis. */
 typedef struct {
     const tg_node *node;
@@ -121,6 +123,49 @@ static term summed_down(tg_ir *ir, term t, tg_labels kept)
                         : t;
 }
 
+static double elements_in(const tg_ir *ir, const term *t, tg_labels set)
+{
+    tg_axes axes = axes_in(t, set);
+    tg_shape shape = tg_ints_pick(&t->node->type->shape, &axes);
+    return tg_likely_elements(ir, &shape);
+}
+
+static bool ends_in(const tg_ints *labels, tg_labels set)
+{
+    return labels->count && has(set, labels->at[labels->count - 1]);
+}
+
+/* About how many elements a product moves besides its own work, with `b` on the right. That side
+ * fills the lanes, and is packed for many rows. The other is read in place if its rows are
+ * unbroken. */
+static double cost_of_sides(const tg_ir *ir, const term *a, const term *b, tg_labels kept,
+                            const tg_ints *wished)
+{
+    static const double PANEL = 8, PRODUCTS_PER_MOVE = 16;
+    tg_labels of_a = set_of(&a->labels), of_b = set_of(&b->labels);
+    double left = elements_in(ir, a, of_a), columns = elements_in(ir, b, ~of_a);
+    double cost = left * ceil(columns / PANEL) * PANEL / PRODUCTS_PER_MOVE;
+    if (b->node->op != TG_OP_CONSTANT && elements_in(ir, a, ~of_b) > PANEL)
+        cost += elements_in(ir, b, of_b);
+    if (!ends_in(&a->labels, ~kept))
+        cost += left;
+    if (ends_in(wished, ~of_b))
+        cost += 2 * elements_in(ir, a, kept) * columns;
+    return cost;
+}
+
+/* With the labels of `set` in the order of `wished`, which has them all or is empty. */
+static term sorted(tg_ir *ir, const term *t, tg_labels set, const tg_ints *wished)
+{
+    tg_axes places = axes_in(t, set);
+    tg_ints labels = t->labels;
+    int next = 0;
+    TG_EACH (label, *wished)
+        if (has(set & set_of(&t->labels), *label))
+            labels.at[places.at[next++]] = *label;
+    return (term){tg_ir_transpose(ir, t->node, axes_of(t, labels)), labels};
+}
+
 static term product_of(tg_ir *ir, const term *a, const term *b, tg_labels kept)
 {
     tg_labels shared = set_of(&a->labels) & set_of(&b->labels);
@@ -132,9 +177,20 @@ static term product_of(tg_ir *ir, const term *a, const term *b, tg_labels kept)
     return (term){tg_ir_dot(ir, a->node, b->node, dot), tg_ints_join(&leading, &columns)};
 }
 
-static term contracted(tg_ir *ir, tg_arena *arena, term *terms, int count, tg_labels result,
+/* `wished` is the order in which the result will be stored, or empty if any will do. */
+static term cheaper_product(tg_ir *ir, const term *a, const term *b, tg_labels kept,
+                            const tg_ints *wished)
+{
+    bool swaps = cost_of_sides(ir, b, a, kept, wished) < cost_of_sides(ir, a, b, kept, wished);
+    const term *left = swaps ? b : a;
+    term right = sorted(ir, swaps ? a : b, ~set_of(&left->labels), wished);
+    return product_of(ir, left, &right, kept);
+}
+
+static term contracted(tg_ir *ir, tg_arena *arena, term *terms, int count, const tg_ints *order,
                        const tg_dim *lengths)
 {
+    tg_labels result = set_of(order);
     tg_labels seen = result, repeated = 0, *sets = TG_NEW(arena, tg_labels, count);
     for (int i = 0; i < count; i++) {
         repeated |= seen & set_of(&terms[i].labels);
@@ -150,8 +206,11 @@ static term contracted(tg_ir *ir, tg_arena *arena, term *terms, int count, tg_la
         likely[label] = tg_likely_length(ir, lengths[label]);
     const tg_product_step *steps =
         tg_order_products(arena, &(tg_network){sets, count, result, likely});
-    for (const tg_product_step *step = steps; step < steps + count - 1; step++)
-        terms[step->first] = product_of(ir, &terms[step->first], &terms[step->second], step->kept);
+    for (int i = 0; i < count - 1; i++) {
+        term *first = &terms[steps[i].first];
+        *first = cheaper_product(ir, first, &terms[steps[i].second], steps[i].kept,
+                                 i == count - 2 ? order : &TG_NO_INTS);
+    }
     return terms[0];
 }
 
@@ -182,7 +241,7 @@ static const tg_node *build_einsum(tg_ir *ir, const tg_node **in, const tg_call 
             tg_refuse_if_strict(call, "broadcasting");
     }
 
-    term result = contracted(ir, given->arena, terms, count, set_of(&equation.result), lengths);
+    term result = contracted(ir, given->arena, terms, count, &equation.result, lengths);
     return tg_ir_transpose(ir, tg_ir_cast(ir, result.node, dtype),
                            axes_of(&result, equation.result));
 }

@@ -5,11 +5,17 @@
 #include "passes/estimate.h"
 #include "passes/narrow_weights.h"
 
+#include <math.h>
+
 /* An operand that changes from run to run is packed if this many rows will read it. */
 static const double ROWS_WORTH_A_COPY = 12;
 
 /* The rows may be packed too, from this depth and this many columns on. */
 static const double DEEP = 128, WIDE = 64;
+
+/* Rows that lie in runs are joined by a copy if they are not shallow, and meet this many columns
+ * for each element of a run. */
+static const double SHALLOW = 16, COLUMNS_PER_RUN = 8;
 
 typedef struct {
     const tg_node *node;
@@ -87,6 +93,34 @@ static bool is_across_lines(const operand *rows, const operand *columns, int64_t
            columns->columns >= WIDE;
 }
 
+/* Whether a row's depth lies in short runs, between which the other rows come. */
+static bool has_broken_depth(const tg_ir *ir, const operand *rows, const operand *columns)
+{
+    int axis = tg_node_rank(rows->node) - 1;
+    double run = 1;
+    for (; axis >= 0 && tg_ints_find(&rows->free, axis) < 0; axis--)
+        run *= tg_likely_length(ir, tg_node_length(rows->node, axis));
+    return run < rows->depth && rows->depth >= SHALLOW && rows->columns >= ROWS_WORTH_A_COPY &&
+           columns->columns >= fmax(WIDE, COLUMNS_PER_RUN * run);
+}
+
+/* A copy would then hold each element many times. */
+static bool is_unfolded(const tg_node *x)
+{
+    while (tg_op_is(x->op, TG_VIEW) && x->op != TG_OP_WINDOW && x->op != TG_OP_BROADCAST)
+        x = x->in[0];
+    return tg_op_is(x->op, TG_VIEW);
+}
+
+/* Kept as [batch, free, contract]. */
+static const tg_node *row_by_row(tg_ir *ir, const operand *x)
+{
+    tg_axes rows = tg_ints_join(&x->batch, &x->free), order = tg_ints_join(&rows, &x->contract);
+    const tg_node *stored =
+        tg_ir_unary(ir, TG_OP_BUFFER, tg_ir_transpose(ir, tg_before_decoding(ir, x->node), order));
+    return tg_decoded_from(ir, x->node, tg_ir_transpose(ir, stored, tg_axes_inverse(&order)));
+}
+
 const tg_node *tg_packed_dot(const tg_layout *layout, const tg_node *lhs, const tg_node *rhs,
                              const tg_dot_attrs *dot, bool rhs_is_known)
 {
@@ -106,5 +140,8 @@ const tg_node *tg_packed_dot(const tg_layout *layout, const tg_node *lhs, const 
         lhs = in_panels(ir, &left, 2 * lanes);
     if (lhs == left.node && rhs != right.node && is_across_lines(&left, &right, lanes))
         lhs = in_panels(ir, &left, lanes);
+    if (lhs == left.node && rhs != right.node && has_broken_depth(ir, &left, &right) &&
+        !is_unfolded(lhs))
+        lhs = row_by_row(ir, &left);
     return tg_ir_dot(ir, lhs, rhs, *dot);
 }

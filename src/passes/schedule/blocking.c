@@ -17,6 +17,9 @@ static const double SHARED_CACHE_BYTES = 8 << 20;
 /* Each run of neighbouring bytes costs this many more, until the prefetcher has found it. */
 static const double RUN_BYTES = 160;
 
+/* A contraction that loads its vectors lane by lane is this much slower. */
+static const double GATHERING = 3;
+
 /* A result of symbolic size is taken to have at least FEW_ELEMENTS. */
 static const double FEW_ELEMENTS = 1 << 15, LARGE_ITEM = 1 << 11;
 
@@ -84,9 +87,35 @@ static double loop_tiles(const planner *p, const tg_stage *stage, const tg_box *
     return runs * (box->at[loop->axes.at[start]].width ? ceil(run) : run);
 }
 
+/* Whether the box starts a contraction's vectors between those of a packed operand. */
+static bool straddles_panels(const tg_stage *stage, const tg_box *box)
+{
+    const tg_nest *nest = &stage->nest;
+    if (nest->vector < 0 || nest->vector >= nest->outer_count)
+        return false;
+    const tg_loop *loop = &nest->at[nest->vector];
+    int64_t stride = 1, starts = 0;
+    for (int i = loop->axes.count - 1; i >= 0; i--) {
+        const tg_interval *part = &box->at[loop->axes.at[i]];
+        int64_t start = i < tg_run_start(loop, box) ? 1 : part->offset;
+        for (int axis = 0; axis < TG_MAX_RANK; axis++)
+            start |= part->slopes[axis];
+        starts |= start * stride;
+        stride *= tg_greater(stage->formula.axes.at[loop->axes.at[i]].extent, 1);
+    }
+    TG_EACH (read, stage->reads) {
+        const tg_term *load = read->load;
+        bool is_inner = load->axes >> stage->formula.rank && load->axes & tg_loop_axes(loop);
+        for (int axis = 0; is_inner && axis < load->index->count; axis++)
+            if (read->index[axis].divisor > 1 && starts % loop->lanes)
+                return true;
+    }
+    return false;
+}
+
 static double compute_cycles(const planner *p, const tg_stage *stage, const tg_box *box)
 {
-    double cycles = stage->nest.cycles_per_element;
+    double cycles = stage->nest.cycles_per_element * (straddles_panels(stage, box) ? GATHERING : 1);
     for (int i = 0; i < stage->nest.outer_count; i++)
         cycles *= loop_tiles(p, stage, box, &stage->nest.at[i]) * tg_loop_step(&stage->nest.at[i]);
     return cycles;
