@@ -20,6 +20,7 @@ sources += files(
     'module.c',
     'object.c',
     'processor.c',
+    'products.c',
     'routine.c',
     'target.c',
     'values.c',

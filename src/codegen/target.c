@@ -8,8 +8,10 @@
 #include <fnmatch.h>
 #include <llvm-c/Core.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
 static const char X86[] = "x86_64", ARM[] = "aarch64";
@@ -127,13 +129,20 @@ static bool has_feature(const tg_target *target, const char *feature)
 tg_features tg_features_of(const tg_target *target)
 {
     bool is_arm = architecture_of(target->triple) == ARM;
+    bool is_avx512 = has_feature(target, "+avx512bw");
     return (tg_features){
         .is_x86 = !is_arm,
         .fma = is_arm || has_feature(target, "+fma"),
         .rounding = is_arm || has_feature(target, "+sse4.1"),
         .half_casts = is_arm || has_feature(target, "+f16c"),
         .masked_loads = has_feature(target, "+avx"),
-        .mask_registers = has_feature(target, "+avx512bw"),
+        .mask_registers = is_avx512,
+        .byte_dots = has_feature(target, is_arm      ? "+dotprod"
+                                         : is_avx512 ? "+avx512vnni"
+                                                     : "+avxvnni"),
+        .integer_vector_bytes = is_avx512                      ? 64
+                                : has_feature(target, "+avx2") ? 32
+                                                               : 16,
     };
 }
 
@@ -144,6 +153,8 @@ static tg_target describe(const char *triple, const char *cpu, const char *featu
     target.vector_bytes = has.mask_registers ? 64 : has_feature(&target, "+avx") ? 32 : 16;
     target.vector_registers = has.mask_registers || !has.is_x86 ? 32 : 16;
     target.has_fma = has.fma;
+    target.byte_products.group = has.byte_dots ? 4 : 2;
+    target.byte_products.rows = !has.is_x86 ? TG_I8 : has.byte_dots ? TG_U8 : TG_I16;
     return target;
 }
 
@@ -160,9 +171,24 @@ static int64_t cache_bytes(int level, int64_t if_unknown)
     return bytes > 0 ? bytes : if_unknown;
 }
 
+/* The text lasts as long as the process. On AArch64, LLVM does not look for the dot products. */
+static const char *host_features(void)
+{
+    const char *features = LLVMGetHostCPUFeatures();
+#ifdef __aarch64__
+    static char extended[256];
+    if (getauxval(AT_HWCAP) & HWCAP_ASIMDDP &&
+        snprintf(extended, sizeof extended, "%s,+dotprod", features) < (int)sizeof extended) {
+        LLVMDisposeMessage((char *)features);
+        return extended;
+    }
+#endif
+    return features;
+}
+
 static void describe_host(void)
 {
-    host = describe(host_triple, LLVMGetHostCPUName(), LLVMGetHostCPUFeatures());
+    host = describe(host_triple, LLVMGetHostCPUName(), host_features());
     for (int level = 0; level < TG_COUNT_OF(x86_levels); level++)
         if (has_feature(&host, x86_levels[level].mark))
             host.level = level;

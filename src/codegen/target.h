@@ -15,6 +15,8 @@ typedef struct {
     bool half_casts;     /* between f16 and f32 */
     bool masked_loads;   /* of 32 and 64 bits a lane */
     bool mask_registers; /* any access may be masked at no cost, and gathers are quick */
+    bool byte_dots;      /* sums of four products of bytes */
+    int integer_vector_bytes;
 } tg_features;
 
 tg_features tg_features_of(const tg_target *target);

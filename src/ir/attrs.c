@@ -61,7 +61,8 @@ FIELDS(argsort, FIELD(argsort, count, DIM), FIELD(argsort, descending, BOOL),
        FIELD(argsort, in_segments, BOOL));
 FIELDS(reduce, FIELD(reduce, combine, OP), FIELD(reduce, axes, INTS));
 FIELDS(dot, FIELD(dot, lhs_contract, INTS), FIELD(dot, rhs_contract, INTS),
-       FIELD(dot, lhs_batch, INTS), FIELD(dot, rhs_batch, INTS), FIELD(dot, diagonal, DIMS));
+       FIELD(dot, lhs_batch, INTS), FIELD(dot, rhs_batch, INTS), FIELD(dot, diagonal, DIMS),
+       FIELD(dot, widens, BOOL));
 FIELDS(conv, CONV_FIELDS);
 FIELDS(call, FIELD(call, body, REGION));
 FIELDS(result, FIELD(result, index, INT));

@@ -254,7 +254,11 @@ static void check_pairs(const tg_typing *t, const char *role, const tg_axes *lhs
 const tg_type *tg_infer_dot(const tg_typing *t)
 {
     const tg_dot_attrs *dot = &t->attrs->dot;
-    tg_check_same_dtypes(t);
+    if (!dot->widens)
+        tg_check_same_dtypes(t);
+    else if (!tg_dtype_is_narrow(t->in[0]->type->dtype) ||
+             !tg_dtype_is_narrow(t->in[1]->type->dtype))
+        tg_reject(t, TG_ERR_DTYPE, "a product that widens takes i8, u8 or i16");
     tg_shape rows = free_lengths(t, 0, &dot->lhs_batch, &dot->lhs_contract);
     tg_shape columns = free_lengths(t, 1, &dot->rhs_batch, &dot->rhs_contract);
     check_pairs(t, "batch", &dot->lhs_batch, &dot->rhs_batch);
@@ -269,7 +273,7 @@ const tg_type *tg_infer_dot(const tg_typing *t)
     tg_shape shape = tg_ints_pick(&t->in[0]->type->shape, &dot->lhs_batch);
     shape = tg_ints_join(&shape, &rows);
     shape = tg_ints_join(&shape, &columns);
-    return tg_type_with_shape(t, &shape);
+    return dot->widens ? tg_ir_type(t->ir, TG_I32, &shape) : tg_type_with_shape(t, &shape);
 }
 
 static void check_conv_channels(const tg_typing *t)

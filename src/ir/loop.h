@@ -21,13 +21,16 @@ typedef enum {
     TG_DO_ELEMENTWISE, /* `op` on operands of equal lanes. Never traps: an integer divisor of 0
                           or a negative integer exponent gives some value. */
     TG_DO_MUL_ADD,     /* in[0] * in[1] + in[2], rounded once or twice */
-    TG_DO_LANES,       /* 0, 1, 2, ... */
-    TG_DO_SPLAT,       /* the scalar in[0] in every lane */
-    TG_DO_SHUFFLE,     /* lane i is lane picks[i] of in[0] followed by in[1], of equal lanes */
-    TG_DO_OFFSET,      /* the pointer in[0] plus the scalar in[1] times `number` bytes */
-    TG_DO_LOAD,        /* from in[0]. Lanes that the mask in[1] turns off give zero and touch no
-                          memory. A mask is optional, and may be one scalar for all lanes. */
-    TG_DO_GATHER, /* lane i is element in[1][i] (i32 or i64) from in[0], under the mask in[2] */
+    TG_DO_DOT_ADD, /* the i32 in[2], plus in each lane the exact sum of a run of products of in[0]
+                      and in[1], which have as many times its lanes, of i8, u8 or i16 */
+    TG_DO_SPLIT,   /* each lane of the integer in[0] as several narrower ones, in memory's order */
+    TG_DO_LANES,   /* 0, 1, 2, ... */
+    TG_DO_SPLAT,   /* the scalar in[0] in every lane */
+    TG_DO_SHUFFLE, /* lane i is lane picks[i] of in[0] followed by in[1], of equal lanes */
+    TG_DO_OFFSET,  /* the pointer in[0] plus the scalar in[1] times `number` bytes */
+    TG_DO_LOAD,    /* from in[0]. Lanes that the mask in[1] turns off give zero and touch no
+                      memory. A mask is optional, and may be one scalar for all lanes. */
+    TG_DO_GATHER,  /* lane i is element in[1][i] (i32 or i64) from in[0], under the mask in[2] */
 
     /* The rest run where they were put, in order. */
     TG_DO_PIN,        /* in[0] again: loads through it see the stores before it */

@@ -260,6 +260,18 @@ tg_instr *tg_do_mul_add(tg_builder *b, tg_instr *x, tg_instr *y, tg_instr *adden
     return pure(b, (tg_instr){.kind = TG_DO_MUL_ADD, .type = in[0]->type, .in = in, .in_count = 3});
 }
 
+tg_instr *tg_do_dot_add(tg_builder *b, tg_instr *x, tg_instr *y, tg_instr *addend)
+{
+    return pure(b, (tg_instr){.kind = TG_DO_DOT_ADD, .type = addend->type, OPERANDS(x, y, addend)});
+}
+
+tg_instr *tg_do_split(tg_builder *b, tg_instr *words, tg_dtype into)
+{
+    int parts = (int)(tg_dtype_size(words->type.dtype) / tg_dtype_size(into));
+    tg_value_type type = {into, words->type.lanes * parts};
+    return pure(b, (tg_instr){.kind = TG_DO_SPLIT, .type = type, OPERANDS(words)});
+}
+
 tg_instr *tg_do_lanes(tg_builder *b, tg_value_type type)
 {
     if (type.lanes == 1)

@@ -9,6 +9,7 @@
 static const char *const kind_names[] = {
     [TG_DO_CONSTANT] = "constant", [TG_DO_ARGUMENT] = "argument",
     [TG_DO_ADDRESS] = "address",   [TG_DO_MUL_ADD] = "mul_add",
+    [TG_DO_DOT_ADD] = "dot_add",   [TG_DO_SPLIT] = "split",
     [TG_DO_LANES] = "lanes",       [TG_DO_SPLAT] = "splat",
     [TG_DO_SHUFFLE] = "shuffle",   [TG_DO_OFFSET] = "offset",
     [TG_DO_LOAD] = "load",         [TG_DO_GATHER] = "gather",

@@ -94,6 +94,27 @@ static void check_elementwise(const verifier *v)
     require(v, fits, "has the wrong type");
 }
 
+static void check_dot_add(const verifier *v)
+{
+    tg_value_type x = type_at(v, 0), y = type_at(v, 1), sums = v->instr->type;
+    expect(v, 2, TG_I32, sums.lanes);
+    require(v, tg_dtype_is_narrow(x.dtype) && tg_dtype_is_narrow(y.dtype), "needs narrow integers");
+    require(v,
+            sums.dtype == TG_I32 && x.lanes == y.lanes && x.lanes > sums.lanes &&
+                x.lanes % sums.lanes == 0,
+            "needs a run of lanes for each sum");
+}
+
+static void check_split(const verifier *v)
+{
+    tg_value_type words = type_at(v, 0), parts = v->instr->type;
+    require(v,
+            is_of(words, TG_INTEGER) && is_of(parts, TG_INTEGER) &&
+                tg_dtype_size(words.dtype) * (size_t)words.lanes ==
+                    tg_dtype_size(parts.dtype) * (size_t)parts.lanes,
+            "has the wrong type");
+}
+
 static void check_shuffle(const verifier *v)
 {
     int lanes = type_at(v, 0).lanes;
@@ -175,6 +196,12 @@ static void check_kind(const verifier *v)
     case TG_DO_MUL_ADD:
         for (int i = 0; i < 3; i++)
             expect_own_type(v, i);
+        break;
+    case TG_DO_DOT_ADD:
+        check_dot_add(v);
+        break;
+    case TG_DO_SPLIT:
+        check_split(v);
         break;
     case TG_DO_SPLAT:
         expect(v, 0, instr->type.dtype, 1);

@@ -2,6 +2,8 @@
 #ifndef TG_IR_TARGET_H
 #define TG_IR_TARGET_H
 
+#include "tgraph/base.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -11,6 +13,10 @@ typedef struct {
     int vector_bytes;
     int vector_registers;
     bool has_fma;
+    struct {
+        int group;     /* neighbours along the depth whose products one instruction sums */
+        tg_dtype rows; /* what it takes beside weights of i8 */
+    } byte_products;
     int64_t l1_bytes, l2_bytes; /* of data, for one core */
 } tg_target;
 

@@ -22,6 +22,12 @@ enum {
 
 bool tg_dtype_is(tg_dtype dtype, unsigned families);
 
+/* Whether it is an integer all of whose values fit in i16. */
+static inline bool tg_dtype_is_narrow(tg_dtype dtype)
+{
+    return dtype == TG_I8 || dtype == TG_U8 || dtype == TG_I16;
+}
+
 /* What arithmetic on `dtype` is done in: f32 for f16 and bf16, else that dtype. */
 tg_dtype tg_working_dtype(tg_dtype dtype);
 

@@ -24,6 +24,7 @@ sources += files(
     'halves.c',
     'layout/conv.c',
     'layout/deep_dot.c',
+    'layout/integer_dot.c',
     'layout/layout.c',
     'layout/pack.c',
     'layout/weight_gradient.c',

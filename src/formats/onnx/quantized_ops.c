@@ -1,6 +1,7 @@
 /* Integers that stand for reals by a scale and a zero point, and codes packed into words.
  *
- * Weights are widened by casts, which the compiler leaves to the kernels that read them. */
+ * Codes are widened by casts. The compiler leaves those to the kernels that read them, and where
+ * both operands of a product are codes, it multiplies them as they are. */
 #include "formats/onnx/windows.h"
 
 /* Input `index`, spread over `x`: it is one number, or one for each position or block of `axis`. */
@@ -70,40 +71,15 @@ static tg_tensor *quantize_dynamically(tg_onnx_node *node)
     return quantized(tg_div(x, scale), zero_point);
 }
 
-/* The longest run of products of bytes that divides `depth` and has an exact sum in f32. It is 0 if
- * that is too short to pay. */
-static int64_t exact_run(tg_dim depth)
-{
-    enum { LONGEST = (1 << 24) / (UINT8_MAX * UINT8_MAX), SHORTEST = 32 };
-    for (int64_t run = LONGEST; run >= SHORTEST && tg_dim_is_number(depth); run--)
-        if (depth % run == 0)
-            return run;
-    return 0;
-}
-
-/* Floats multiply and add in one instruction, which i32 lacks, so runs of them go first. */
 static tg_tensor *integer_matmul(tg_onnx_node *node)
 {
-    tg_shape shape = tg_shape_of(tg_onnx_input(node, 1));
-    int64_t run = shape.count == 2 ? exact_run(shape.at[0]) : 0;
-    tg_dtype dtype = run ? TG_F32 : TG_I32;
-    tg_tensor *a = centred(node, 0, 2, -2, dtype), *b = centred(node, 1, 3, -1, dtype);
-    if (!run)
-        return tg_matmul(a, b);
-    int64_t runs = shape.at[0] / run;
-    tg_tensor *sums =
-        tg_dot_general(tg_onnx_split_last(a, runs), tg_reshape(b, TG_SHAPE(runs, run, shape.at[1])),
-                       &(tg_dot_options){TG_AXES(-1), TG_AXES(1), TG_AXES(-2), TG_AXES(0)});
-    return tg_cast(tg_sum(tg_cast(sums, TG_I32), TG_AXES(0), TG_DROP_AXES), TG_I32);
+    return tg_matmul(centred(node, 0, 2, -2, TG_I32), centred(node, 1, 3, -1, TG_I32));
 }
 
-/* A convolution takes only floats, and may round on its way. In f64 that stays far below 1. */
 static tg_tensor *integer_conv(tg_onnx_node *node)
 {
     tg_conv_options options = tg_onnx_conv_options(node, tg_onnx_input(node, 1));
-    tg_tensor *sums =
-        tg_conv(centred(node, 0, 2, 1, TG_F64), centred(node, 1, 3, 0, TG_F64), NULL, &options);
-    return tg_cast(tg_cast(tg_round(sums), TG_I64), TG_I32);
+    return tg_conv(centred(node, 0, 2, 1, TG_I32), centred(node, 1, 3, 0, TG_I32), NULL, &options);
 }
 
 /* The inputs of the two QLinear operators. */

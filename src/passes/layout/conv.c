@@ -46,8 +46,11 @@ static const tg_node *as_contraction(const tg_convolution *c)
                         TG_AXES(0)};
     tg_ints_push(&dot.lhs_contract, n + 2);
     tg_ints_push(&dot.rhs_contract, 2);
-    const tg_node *product = tg_packed_dot(c->layout, windows_of(c, true), grouped_weights(c), &dot,
-                                           c->weights_are_known);
+    const tg_node *windows = windows_of(c, true), *weights = grouped_weights(c);
+    const tg_node *product =
+        tg_integer_dot(c->layout, tg_ir_dot(c->ir, windows, weights, dot), c->weights_are_known);
+    if (!product)
+        product = tg_packed_dot(c->layout, windows, weights, &dot, c->weights_are_known);
     tg_axes order = tg_ints_span(1, n + 2);
     return tg_ir_transpose(c->ir, product, tg_ints_join(&order, &TG_AXES(0, n + 2)));
 }

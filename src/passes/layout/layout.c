@@ -112,7 +112,8 @@ static const tg_node *rewrite(const tg_layout *layout, const tg_node *node)
     case TG_OP_CONV:
         return tg_conv_over_windows(layout, node);
     case TG_OP_DOT: {
-        const tg_node *quick = tg_quick_weight_gradient(layout, node);
+        const tg_node *quick = tg_integer_dot(layout, node, tg_is_known(layout, node->in[1]));
+        quick = quick ? quick : tg_quick_weight_gradient(layout, node);
         return quick ? quick : tg_dot_in_slabs(layout, node);
     }
     case TG_OP_REDUCE:

@@ -17,6 +17,9 @@ bool tg_is_known(const tg_layout *layout, const tg_node *node);
 const tg_node *tg_packed_dot(const tg_layout *layout, const tg_node *lhs, const tg_node *rhs,
                              const tg_dot_attrs *dot, bool rhs_is_known);
 
+/* A dot of two quantized operands, on integers; else NULL. */
+const tg_node *tg_integer_dot(const tg_layout *layout, const tg_node *product, bool rhs_is_known);
+
 const tg_node *tg_dot_in_slabs(const tg_layout *layout, const tg_node *node);
 const tg_node *tg_conv_over_windows(const tg_layout *layout, const tg_node *conv);
 

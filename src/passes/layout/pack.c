@@ -21,6 +21,7 @@ typedef struct {
     const tg_node *node;
     tg_axes batch, contract, free;
     double columns, depth;
+    tg_axes group; /* a contracted axis whose elements stay side by side, or none */
 } operand;
 
 static operand operand_of(const tg_ir *ir, const tg_node *node, const tg_axes *batch,
@@ -35,7 +36,7 @@ static operand operand_of(const tg_ir *ir, const tg_node *node, const tg_axes *b
     return x;
 }
 
-/* [batch, contract, free] is kept as [batch, panel, contract, column within the panel]. */
+/* [batch, contract, free] is kept as [batch, panel, contract, column within the panel, group]. */
 static const tg_node *in_panels(tg_ir *ir, const operand *x, int64_t width)
 {
     tg_axes paired = tg_ints_join(&x->batch, &x->contract), order = tg_ints_join(&paired, &x->free);
@@ -44,21 +45,25 @@ static const tg_node *in_panels(tg_ir *ir, const operand *x, int64_t width)
     tg_dim columns = tg_expr_product(ir, &free_shape),
            panels = tg_expr_ceil_div(ir, columns, width);
     int last = leading.count;
+    order = tg_ints_join(&order, &x->group);
+    tg_shape flat_shape = tg_ints_join(&leading, &TG_SHAPE(columns)),
+             split_shape = tg_ints_join(&leading, &TG_SHAPE(panels, width)),
+             group = tg_ints_pick(shape, &x->group);
 
     const tg_node *sorted = tg_ir_transpose(ir, tg_before_decoding(ir, x->node), order);
-    const tg_node *flat = tg_ir_reshape(ir, sorted, tg_ints_join(&leading, &TG_SHAPE(columns)));
-    tg_ints before = tg_ints_filled(last + 1, 0), after = before;
+    const tg_node *flat = tg_ir_reshape(ir, sorted, tg_ints_join(&flat_shape, &group));
+    tg_ints before = tg_ints_filled(tg_node_rank(flat), 0), after = before;
     after.at[last] = tg_expr_sub(ir, tg_expr_mul(ir, panels, width), columns);
     const tg_node *padded =
         tg_ir_pad(ir, flat, tg_ir_scalar(ir, flat->type->dtype, 0), before, after);
-    const tg_node *split =
-        tg_ir_reshape(ir, padded, tg_ints_join(&leading, &TG_SHAPE(panels, width)));
+    const tg_node *split = tg_ir_reshape(ir, padded, tg_ints_join(&split_shape, &group));
 
     tg_axes in_memory = tg_ints_span(0, x->batch.count);
     tg_ints_push(&in_memory, last);
     for (int axis = x->batch.count; axis < last; axis++)
         tg_ints_push(&in_memory, axis);
-    tg_ints_push(&in_memory, last + 1);
+    for (int axis = last + 1; axis < tg_node_rank(split); axis++)
+        tg_ints_push(&in_memory, axis);
 
     const tg_node *packed = tg_ir_unary(ir, TG_OP_BUFFER, tg_ir_transpose(ir, split, in_memory));
     packed = tg_ir_reshape(ir, tg_ir_transpose(ir, packed, tg_axes_inverse(&in_memory)),
@@ -127,14 +132,19 @@ const tg_node *tg_packed_dot(const tg_layout *layout, const tg_node *lhs, const 
     tg_ir *ir = layout->ir;
     operand left = operand_of(ir, lhs, &dot->lhs_batch, &dot->lhs_contract);
     operand right = operand_of(ir, rhs, &dot->rhs_batch, &dot->rhs_contract);
-    int64_t lanes = layout->target->vector_bytes / (int64_t)tg_dtype_size(lhs->type->dtype);
+    tg_dtype dtype = dot->widens ? TG_I32 : lhs->type->dtype;
+    int64_t lanes = layout->target->vector_bytes / (int64_t)tg_dtype_size(dtype);
     double few = (double)lanes / 2;
     if (dot->lhs_batch.count + dot->lhs_contract.count + 2 > TG_MAX_RANK ||
         tg_type_bytes(ir, lhs->type) == 0 || tg_type_bytes(ir, rhs->type) == 0)
         return tg_ir_dot(ir, lhs, rhs, *dot);
 
     bool is_worth_a_copy = left.columns >= ROWS_WORTH_A_COPY && !are_newest_of(ir, &left, &right);
-    if (right.columns > few && (rhs_is_known || is_worth_a_copy))
+    if (dot->widens && right.contract.count)
+        right.group = TG_AXES(right.contract.at[--right.contract.count]);
+    if (dot->widens && right.columns <= few && (rhs_is_known || is_worth_a_copy))
+        rhs = in_panels(ir, &right, 1);
+    else if (right.columns > few && (rhs_is_known || is_worth_a_copy))
         rhs = in_panels(ir, &right, right.columns > (double)lanes ? 2 * lanes : lanes);
     else if (left.columns > (double)lanes && tg_is_known(layout, lhs))
         lhs = in_panels(ir, &left, 2 * lanes);

@@ -312,6 +312,34 @@ static void multiplied_elements(reader *r, const tg_node *dot, const tg_ints *in
     }
 }
 
+/* Whether a load takes a whole word of up to 32 bits as it runs along `axis`. */
+static bool loads_words(tg_ir *ir, const tg_term *load, const tg_axis *axis)
+{
+    if (load->kind != TG_TERM_LOAD || load->in_count || !load->index->count ||
+        (axis->extent != 2 && axis->extent != 4) ||
+        tg_dtype_size(load->dtype) * (size_t)axis->extent > sizeof(uint32_t))
+        return false;
+    tg_ints first = *load->index;
+    int last = first.count - 1;
+    first.at[last] = tg_expr_sub(ir, first.at[last], axis->variable);
+    TG_EACH (position, first)
+        if (tg_expr_uses(ir, *position, axis->variable))
+            return false;
+    return tg_expr_mod(ir, first.at[last], axis->extent) == 0 &&
+           tg_expr_mod(ir, tg_node_length(load->source, last), axis->extent) == 0;
+}
+
+static void group_or_widen(reader *r, const tg_term **factors)
+{
+    tg_formula *formula = r->maker.formula;
+    const tg_axis *last =
+        formula->axes.count > formula->rank ? &formula->axes.at[formula->axes.count - 1] : NULL;
+    if (last && loads_words(r->ir, factors[0], last) && loads_words(r->ir, factors[1], last))
+        formula->group = (int)last->extent;
+    for (int side = 0; side < 2 && formula->group == 1; side++)
+        factors[side] = cast(r, factors[side], TG_I32);
+}
+
 static const tg_term *long_reduction(reader *r, const tg_node *node, const tg_ints *index)
 {
     tg_formula *formula = r->maker.formula;
@@ -321,6 +349,8 @@ static const tg_term *long_reduction(reader *r, const tg_node *node, const tg_in
     tg_term term = {TG_TERM_REDUCE, TG_OP_ADD, node->type->dtype, node->in_count};
     if (node->op == TG_OP_DOT) {
         multiplied_elements(r, node, index, &along, term.in);
+        if (node->attrs->dot.widens)
+            group_or_widen(r, term.in);
     } else {
         term.op = node->attrs->reduce.combine;
         term.in[0] = reduced_element(r, node, index, &along, NULL);
@@ -389,7 +419,7 @@ static const tg_term *element(reader *r, const tg_node *node, tg_ints index, con
 
 tg_formula tg_formula_of(tg_ir *ir, const tg_node *buffer)
 {
-    tg_formula formula = {.buffer = buffer, .rank = tg_node_rank(buffer)};
+    tg_formula formula = {.buffer = buffer, .rank = tg_node_rank(buffer), .group = 1};
     reader r = {{ir, &formula}, ir};
     formula.value = element(&r, buffer->in[0], add_axes(ir, &formula, &buffer->type->shape), NULL);
     formula.shortcut = tg_find_shortcut(ir, &formula);

@@ -62,6 +62,9 @@ typedef struct {
     const tg_term *value;
     const tg_term *reduction; /* may be NULL */
     tg_dim reduction_end;     /* if not 0: its one axis has only zeros from here on */
+    /* Usually 1. Otherwise the extent of the last axis, along which the reduction's two loads lie
+     * side by side. It gets no loop, since one instruction sums its products. */
+    int group;
     tg_shortcut shortcut;
 } tg_formula;
 
@@ -78,6 +81,13 @@ bool tg_is_repair(const tg_node *node);
 bool tg_is_in_memory(const tg_node *node);
 
 tg_formula tg_formula_of(tg_ir *ir, const tg_node *buffer);
+
+/* Whether a term is a load of which each lane takes a whole group. */
+static inline bool tg_loads_groups(const tg_formula *formula, const tg_term *term)
+{
+    return formula->group > 1 &&
+           (term == formula->reduction->in[0] || term == formula->reduction->in[1]);
+}
 
 /* The position of an element in a dense tensor. */
 tg_dim tg_flat_index(tg_ir *ir, const tg_shape *shape, const tg_ints *index);

@@ -100,19 +100,24 @@ tg_instr *tg_emit_load(tg_writer *e, const tg_term *load)
     const tg_storage *place = tg_map_get(e->places, load->source);
     tg_dim offset = tg_offset_here(e, place, load->index);
     access a = access_at(e, place, load->dtype, offset);
+    if (tg_loads_groups(e->formula, load)) {
+        bool is_short = tg_dtype_size(load->dtype) * (size_t)e->formula->group == sizeof(uint16_t);
+        a = access_at(e, place, is_short ? TG_U16 : TG_U32,
+                      tg_expr_div(e->ir, offset, e->formula->group));
+    }
     if (a.spread == 0 && mask->type.lanes == 1)
-        return tg_do_load(e->b, TG_SCALAR_OF(load->dtype), address(e, &a, 0), mask);
+        return tg_do_load(e->b, TG_SCALAR_OF(a.dtype), address(e, &a, 0), mask);
 
     tg_instr *live = dead_lanes_mask(e, &a, offset);
     if (!tg_instr_is_int(live, 1))
         mask = tg_do_binary(e->b, TG_OP_AND, mask, live);
     if (a.stride == 1)
-        return tg_do_load(e->b, (tg_value_type){load->dtype, e->lanes}, address(e, &a, 0), mask);
+        return tg_do_load(e->b, (tg_value_type){a.dtype, e->lanes}, address(e, &a, 0), mask);
     if (a.stride == -1)
         return load_reversed(e, &a, mask);
     if (a.stride > 1 && a.stride <= tg_lesser(TG_SHUFFLED_STRIDE, e->lanes))
         return load_spaced(e, &a, mask);
-    return tg_do_gather(e->b, load->dtype, address(e, &a, 0), lane_offsets(e, &a), mask);
+    return tg_do_gather(e->b, a.dtype, address(e, &a, 0), lane_offsets(e, &a), mask);
 }
 
 typedef struct {
@@ -210,7 +215,8 @@ void tg_emit_stores(tg_writer *e, tg_instr *const *values)
 static tg_dim prefetch_target(tg_writer *e, const tg_storage *place, tg_dim offset)
 {
     tg_ir *ir = e->ir;
-    int64_t size = (int64_t)tg_dtype_size(e->streamed->dtype), width = 2 * (int64_t)e->lanes;
+    int64_t size = (int64_t)tg_dtype_size(e->streamed->dtype),
+            width = 2L * e->lanes * e->formula->group;
     tg_dim ahead = tg_expr_mul_add(ir, offset, size, STREAM_LEAD_BYTES), depth = 1, panel_start;
     if (e->row_tiles == 1)
         return ahead;
@@ -221,6 +227,7 @@ static tg_dim prefetch_target(tg_writer *e, const tg_storage *place, tg_dim offs
         TG_EACH (position, index)
             *position = tg_expr_substitute(ir, *position, e->formula->axes.at[axis].variable, 0);
     }
+    depth = tg_expr_div(ir, depth, e->formula->group);
     panel_start = tg_uniform_part(e, tg_offset_here(e, place, &index));
     tg_dim within = tg_expr_sub(ir, offset, panel_start);
     if (tg_expr_mod(ir, within, width) != 0 ||
@@ -239,7 +246,8 @@ static tg_dim prefetch_target(tg_writer *e, const tg_storage *place, tg_dim offs
 void tg_emit_prefetches(tg_writer *e)
 {
     const tg_storage *place = tg_map_get(e->places, e->streamed->source);
-    int64_t vector_bytes = e->lanes * (int64_t)tg_dtype_size(e->streamed->dtype);
+    int64_t vector_bytes =
+        (int64_t)tg_dtype_size(e->streamed->dtype) * e->lanes * e->formula->group;
     int64_t step = e->row_tiles != 1 ? 2 : tg_ceil_div(LINE_BYTES, vector_bytes);
     for (int64_t copy = 0; copy < e->trips[e->nest.vector].count; copy += step) {
         tg_select_element(e, (int)copy);

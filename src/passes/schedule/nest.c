@@ -101,7 +101,7 @@ static tg_nest plain_nest(const chooser *c, bool joining_rows)
 {
     const tg_formula *formula = c->formula;
     tg_nest nest = {TG_NEW(&c->ir->arena, tg_loop, formula->axes.count), .vector = -1, .rows = -1};
-    for (int axis = 0, previous = -1; axis < formula->axes.count; axis++) {
+    for (int axis = 0, previous = -1; axis < formula->axes.count - (formula->group > 1); axis++) {
         if (formula->axes.at[axis].extent == 1)
             continue;
         bool joins =
@@ -287,7 +287,8 @@ static bool tile_fits(const chooser *c, const tg_nest *nest)
         return false;
     /* Rows keep the vectors of one step in registers, beside a broadcast and any product. */
     int shared = nest->rows >= 0 && nest->vector >= 0 ? nest->at[nest->vector].copies : 1;
-    return copies + shared + 1 + !c->target->has_fma <= c->target->vector_registers &&
+    bool holds_product = !c->target->has_fma || c->formula->group > 1;
+    return copies + shared + 1 + holds_product <= c->target->vector_registers &&
            copies * c->formula->terms.count <= 8 * TILE_TERMS;
 }
 
@@ -431,6 +432,8 @@ static chooser chooser_for(tg_ir *ir, const tg_target *target, const tg_formula 
         const tg_term *term = formula->terms.at[i];
         c.exprs[i] =
             term->source ? tg_flat_index(ir, &term->source->type->shape, term->index) : term->value;
+        if (tg_loads_groups(formula, term))
+            c.exprs[i] = tg_expr_div(ir, c.exprs[i], formula->group);
         c.is_inner[i] = term->axes >> formula->rank;
     }
     for (int axis = 0; axis < formula->rank; axis++)

@@ -34,6 +34,22 @@ static bool has_lanes_inside(const tg_writer *e)
     return e->nest.vector >= e->nest.outer_count;
 }
 
+static tg_instr *factor_groups(tg_writer *e, const tg_term *load)
+{
+    return tg_do_split(e->b, tg_do_splat(e->b, tg_emit_term(e, load), e->lanes), load->dtype);
+}
+
+static tg_instr *with_next_step(tg_writer *e, const tg_term *reduction, tg_instr *sum)
+{
+    if (e->formula->group > 1) {
+        tg_instr *rows = factor_groups(e, reduction->in[0]);
+        return tg_do_dot_add(e->b, rows, factor_groups(e, reduction->in[1]), sum);
+    }
+    tg_instr *x = tg_emit_term(e, reduction->in[0]);
+    return reduction->in_count == 2 ? tg_do_mul_add(e->b, x, tg_emit_term(e, reduction->in[1]), sum)
+                                    : tg_do_binary(e->b, reduction->op, sum, x);
+}
+
 static void accumulate(const reducer *r, tg_instr **sums)
 {
     tg_writer *e = r->e;
@@ -42,10 +58,7 @@ static void accumulate(const reducer *r, tg_instr **sums)
         tg_emit_prefetches(e);
     for (int element = 0; element < r->count / r->slots; element++) {
         tg_select_element(e, element);
-        tg_instr *x = tg_emit_term(e, r->term->in[0]);
-        tg_instr *next = r->term->in_count == 2
-                             ? tg_do_mul_add(e->b, x, tg_emit_term(e, r->term->in[1]), *sum)
-                             : tg_do_binary(e->b, r->term->op, *sum, x);
+        tg_instr *next = with_next_step(e, r->term, *sum);
         *sum = has_lanes_inside(e) ? tg_do_select(e->b, tg_live_mask(e), next, *sum) : next;
         sum += r->slots;
     }
@@ -189,6 +202,8 @@ void tg_emit_reduction(tg_writer *e)
     int slots = has_lanes_inside(e) ? e->nest.at[e->nest.vector].copies : 1;
     reducer r = {e, term, slots, slots * tg_tile_elements(e), identity_of(e, term), -1};
     choose_blocked_loop(&r);
+    if (e->formula->group > 1)
+        e->axis_values[e->formula->axes.count - 1] = 0;
     tg_instr **sums = new_sums(&r);
     emit_loop(&r, e->nest.outer_count, sums);
 

@@ -51,6 +51,9 @@ const tg_stage *tg_stage_of(tg_ir *ir, const tg_target *target, const tg_node *b
         tg_read read = {*term, TG_NEW(&ir->arena, tg_linear_index, index->count)};
         for (int axis = 0; axis < index->count; axis++)
             read.index[axis] = linear_index(ir, &stage->formula, index->at[axis]);
+        /* A box that cut this axis might cut through a group. */
+        if (tg_loads_groups(&stage->formula, *term))
+            read.index[index->count - 1].divisor = 0;
         TG_PUSH(&ir->arena, stage->reads, read);
     }
     return stage;

@@ -75,7 +75,7 @@ tg_instr *tg_take_lanes(tg_writer *e, tg_instr *vector, int first, int count);
 
 /* memory.c */
 tg_dim tg_offset_here(tg_writer *e, const tg_storage *place, const tg_ints *index);
-tg_instr *tg_emit_load(tg_writer *e, const tg_term *load);
+tg_instr *tg_emit_load(tg_writer *e, const tg_term *load);  /* a group comes as one word */
 void tg_emit_stores(tg_writer *e, tg_instr *const *values); /* one for each element of the tile */
 
 /* Asks, a little at each step of the reduction, for the panel that the next tiles will read. */
