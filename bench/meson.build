@@ -5,3 +5,4 @@ executable('training_steps', 'training/models.c', 'training/steps.c',
            dependencies: [tgraph_dep, maths])
 executable('streaming', 'streaming.c', include_directories: '../tests', dependencies: internals_dep)
 executable('control', 'control.c', dependencies: internals_dep)
+executable('scaling', 'scaling.c', dependencies: internals_dep)

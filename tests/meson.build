@@ -134,3 +134,5 @@ if mpi.found() and mpirun.found()
     test('examples/train_fashion', find_program('examples/train_fashion.sh'),
          args: [train_fashion, mpirun.full_path()], is_parallel: false, timeout: 600)
 endif
+
+subdir('fuzz')

@@ -23,11 +23,11 @@ static tg_onnx_values *new_sequence(tg_onnx_node *node, int index)
     return value->sequence;
 }
 
-static void append(const tg_onnx_node *node, tg_onnx_values *sequence, tg_onnx_value *const *items,
-                   int count)
+static void append(const tg_onnx_node *node, tg_onnx_values *sequence, tg_onnx_values items,
+                   int start, int end)
 {
-    for (int i = 0; i < count; i++)
-        TG_PUSH(tg_onnx_arena(node), *sequence, items[i]);
+    for (int i = start; i < end; i++)
+        TG_PUSH(tg_onnx_arena(node), *sequence, items.at[i]);
 }
 
 static tg_onnx_value *computed_item(const tg_onnx_node *node, tg_tensor *x)
@@ -48,24 +48,24 @@ static int position(const tg_onnx_node *node, int index, int count, int last)
 static void construct(tg_onnx_node *node)
 {
     tg_onnx_dismiss(node, "dtype");
-    append(node, new_sequence(node, 0), node->inputs.at, node->inputs.count);
+    append(node, new_sequence(node, 0), node->inputs, 0, node->inputs.count);
 }
 
 static void insert(tg_onnx_node *node)
 {
     tg_onnx_values items = sequence_input(node, 0), *result = new_sequence(node, 0);
     int at = position(node, 2, items.count, items.count);
-    append(node, result, items.at, at);
-    append(node, result, &node->inputs.at[1], 1);
-    append(node, result, items.at + at, items.count - at);
+    append(node, result, items, 0, at);
+    append(node, result, node->inputs, 1, 2);
+    append(node, result, items, at, items.count);
 }
 
 static void erase(tg_onnx_node *node)
 {
     tg_onnx_values items = sequence_input(node, 0), *result = new_sequence(node, 0);
     int at = position(node, 1, items.count, items.count - 1);
-    append(node, result, items.at, at);
-    append(node, result, items.at + at + 1, items.count - at - 1);
+    append(node, result, items, 0, at);
+    append(node, result, items, at + 1, items.count);
 }
 
 static void length(tg_onnx_node *node)
@@ -148,11 +148,11 @@ static void map(tg_onnx_node *node)
             const tg_onnx_values *items = (*input)->sequence;
             if (items)
                 tg_onnx_expect_count((*input)->name, items->count, count);
-            append(node, &inputs, items ? &items->at[item] : input, 1);
+            TG_PUSH(tg_onnx_arena(node), inputs, items ? items->at[item] : *input);
         }
         tg_onnx_values outputs = tg_onnx_import_body(node->importer, body, inputs);
         for (int i = 0; i < outputs.count; i++)
-            append(node, node->outputs.at[i]->sequence, &outputs.at[i], 1);
+            append(node, node->outputs.at[i]->sequence, outputs, i, i + 1);
     }
 }
 
