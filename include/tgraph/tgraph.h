@@ -7,6 +7,7 @@
 #include "tgraph/control.h"
 #include "tgraph/cumulative.h"
 #include "tgraph/dim.h"
+#include "tgraph/dlpack.h"
 #include "tgraph/dump.h"
 #include "tgraph/elementwise.h"
 #include "tgraph/foreign.h"

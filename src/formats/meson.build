@@ -2,6 +2,7 @@ subdir('onnx')
 libraries += dependency('jansson')
 sources += files(
     'buffer.c',
+    'dlpack.c',
     'identify.c',
     'npy.c',
     'safetensors.c',
