@@ -13,3 +13,7 @@ test('examples/controller',
      executable('controller', 'controller/controller.c', dynamics, dependencies: maths))
 subdir('audio')
 executable('gpt2', 'gpt2/gpt2.c', dependencies: tgraph_dep)
+
+# The starter is a project of its own, which the tests of installation build. This is for linters.
+static_library('starter', 'starter/graph.c', 'starter/model.c', dependencies: tgraph_dep,
+               sources: model.process('starter/dense.tg', extra_args: ['--dim=batch=1..8']))

@@ -9,10 +9,13 @@ subdir('api')
 subdir('formats')
 
 private_includes = [public_includes, include_directories('.')]
+# Public structs may grow in each minor version; see version.h.
+version_numbers = meson.project_version().split('.')
+binary_version = '.'.join(version_numbers[0], version_numbers[1])
 tgraph = both_libraries('tgraph', sources, include_directories: private_includes,
                         dependencies: libraries, gnu_symbol_visibility: 'hidden',
-                        link_args: '-Wl,--exclude-libs,ALL',
-                        version: meson.project_version(), install: true)
+                        link_args: '-Wl,--exclude-libs=ALL', # or parts of libgcc are exported
+                        version: meson.project_version(), soversion: binary_version, install: true)
 
 tgraph_dep = declare_dependency(link_with: tgraph, include_directories: public_includes)
 

@@ -71,6 +71,7 @@ test_files = [
     'host/conventions',
     'host/signals',
     'host/threads',
+    'formats/dlpack',
 ]
 
 # The tests of operations run again as objects for each architecture's baseline.
@@ -95,7 +96,7 @@ folders = ['-DSOURCE_FOLDER="@0@"'.format(meson.project_source_root()),
            '-DBUILD_FOLDER="@0@"'.format(meson.project_build_root())]
 program = executable('examples_objects', 'examples/objects.c', c_args: folders, link_with: harness,
                      dependencies: [check, internals_dep, dependency('sndfile')])
-test('examples/objects', program, depends: [tgraph_aot, audio_example], timeout: 600)
+test('examples/objects', program, depends: [installed, audio_example], timeout: 600)
 
 # These also need ONNX's parser and test data, and the tools.
 models = static_library('models', 'formats/models.c', onnx_parser[1],
@@ -136,3 +137,12 @@ if mpi.found() and mpirun.found()
 endif
 
 subdir('fuzz')
+# A program that is built without the sanitizers cannot link a library that has them.
+if get_option('b_sanitize') == 'none'
+    test('install/headers', find_program('install/headers.sh'), timeout: 600,
+         args: [tgraph.get_shared_lib(), tgraph.get_static_lib(), runtime])
+    foreach way : ['pkg-config', 'cmake']
+        test('install' / way, find_program('install/use.sh'), timeout: 600,
+             args: [way, meson.project_build_root()], depends: installed)
+    endforeach
+endif

@@ -1,6 +1,5 @@
 # Meson's own search knows only the LLVMs that are older than itself, so ask llvm-config here.
-llvm_config = find_program('llvm-config-19', 'llvm-config-20', 'llvm-config-21', 'llvm-config-22',
-                           'llvm-config', version: '>=19')
+llvm_config = find_program(get_option('llvm_config'), version: '>=19')
 llvm_headers = run_command(llvm_config, '--includedir', check: true).stdout().strip()
 llvm_flags = run_command(llvm_config, '--link-shared', '--ldflags', '--libs', check: true).stdout()
 llvm = declare_dependency(compile_args: ['-isystem' + llvm_headers], link_args: llvm_flags.split())

@@ -6,9 +6,10 @@
 
 START_TEST(cmake_builds_the_classifier)
 {
-    shell("cmake -G Ninja -S '" SOURCE_FOLDER
-          "/examples/classify' -B out -DTGRAPH_AOT='" BUILD_FOLDER
-          "/tools/tgraph-aot' -DMODEL='" SOURCE_FOLDER "/tests/examples/classifier.tg' >log && "
+    shell("meson install -C '" BUILD_FOLDER "' --no-rebuild --quiet --destdir \"$PWD/root\"");
+    shell("cmake -G Ninja -S '" SOURCE_FOLDER "/examples/classify' -B out "
+          "-Dtgraph_DIR=\"$(find \"$PWD/root\" -path '*/cmake/tgraph')\" -DMODEL='" SOURCE_FOLDER
+          "/tests/examples/classifier.tg' >log && "
           "cmake --build out >log");
     shell("printf 'P6 2 1 255 \\0\\377\\0\\0\\377\\0' >green.ppm && "
           "out/classify green.ppm | head -1 | grep -q '^class   1  *9'");

@@ -1,10 +1,12 @@
 # tgraph_add_model(NAME MODEL [OPTION...])
 #
 # Compiles MODEL with tgraph-aot and its OPTIONs into the static library NAME. Whatever links that
-# library can include NAME.h. Set TGRAPH_AOT to the tool if it is not on the path.
+# library can include NAME.h. A cross build sets TGRAPH_AOT to a tool that runs on this machine.
 function(tgraph_add_model name model)
-    find_program(TGRAPH_AOT tgraph-aot HINTS "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../../../bin"
-                 NO_CMAKE_FIND_ROOT_PATH REQUIRED)
+    set(tool tgraph::aot)
+    if(TGRAPH_AOT)
+        set(tool "${TGRAPH_AOT}")
+    endif()
     get_filename_component(model "${model}" ABSOLUTE)
     set(folder "${CMAKE_CURRENT_BINARY_DIR}/${name}.tgraph")
     get_property(languages GLOBAL PROPERTY ENABLED_LANGUAGES)
@@ -12,8 +14,8 @@ function(tgraph_add_model name model)
     set(object "${folder}/${name}${CMAKE_${language}_OUTPUT_EXTENSION}")
     file(MAKE_DIRECTORY "${folder}")
     add_custom_command(OUTPUT "${object}" "${folder}/${name}.h"
-                       COMMAND "${TGRAPH_AOT}" "${model}" -o "${object}" ${ARGN}
-                       DEPENDS "${model}" "${TGRAPH_AOT}"
+                       COMMAND "${tool}" "${model}" -o "${object}" ${ARGN}
+                       DEPENDS "${model}" "${tool}"
                        COMMENT "Compiling the model ${name}" VERBATIM)
     add_library(${name} STATIC "${object}" "${folder}/${name}.h")
     set_target_properties(${name} PROPERTIES LINKER_LANGUAGE ${language})
