@@ -36,6 +36,7 @@ test_files = [
     'api/aot_streams',
     'api/aot_targets',
     'api/dump',
+    'api/profile',
     'api/program',
     'api/complex',
     'api/computed_lengths',

@@ -11,6 +11,7 @@ enum { EXIT_BAD_INPUT = 1, EXIT_BAD_USAGE = 2 };
 
 static __attribute__((format(printf, 1, 0))) void complain(const char *format, va_list args)
 {
+    erase_progress();
     fprintf(stderr, "%s: ", program_invocation_short_name);
     vfprintf(stderr, format, args);
     fputc('\n', stderr);
@@ -43,6 +44,7 @@ void check_graph(const tg_graph *g)
 
 int finish(void)
 {
+    erase_progress();
     if (fflush(stdout) || ferror(stdout))
         fail("cannot write the output: %s", strerror(errno));
     return EXIT_SUCCESS;
@@ -186,6 +188,8 @@ static void specialize(command_line *line, tg_graph *g, const tg_onnx_known_inpu
 tg_graph *open_model(command_line *line, const tg_onnx_known_input *inputs, int input_count,
                      tg_compile_options *options)
 {
+    options->progress.report = show_progress;
+    show_progress(NULL, "reading the model", 0, 1);
     tg_graph *g = tg_graph_new(NULL);
     if (has_suffix(line->model, ".tg")) {
         tg_load_text_file(g, line->model);

@@ -20,6 +20,10 @@ int finish(void);
 /* Zeroed memory, or the tool fails. */
 void *allocate(size_t count, size_t item_size);
 
+/* A tg_progress, for a terminal on standard error. Erase it before printing anything. */
+void show_progress(void *context, const char *activity, int done, int total);
+void erase_progress(void);
+
 /* What every tool is told. */
 typedef struct {
     const char *model;
@@ -40,7 +44,8 @@ int64_t parse_integer(const char *text, const char *option, int64_t min, int64_t
 
 bool has_suffix(const char *text, const char *suffix);
 
-/* The graph of the model. Sets the `dimensions` of `options` to those left for the compiler. */
+/* The graph of the model. Sets the `progress` of `options`, and its `dimensions` to those left
+ * for the compiler. */
 tg_graph *open_model(command_line *line, const tg_onnx_known_input *inputs, int input_count,
                      tg_compile_options *options);
 

@@ -1,4 +1,4 @@
-cli = static_library('cli', 'cli.c', dependencies: tgraph_dep)
+cli = static_library('cli', 'cli.c', 'progress.c', dependencies: tgraph_dep)
 
 installation = {'install': true}
 if get_option('prefix') != '/usr' # where the loader looks anyway
@@ -12,6 +12,9 @@ tgraph_aot = executable('tgraph-aot', 'aot.c', link_with: cli, dependencies: tgr
                         kwargs: installation)
 tgraph_run = executable('tgraph-run', 'run.c', 'run_files.c', 'run_timing.c',
                         link_with: cli, kwargs: installation,
+                        install: true)
+tgraph_run = executable('tgraph-run', 'run.c', 'run_files.c', 'run_profile.c', 'run_timing.c',
+                        link_with: cli, install: true,
                         dependencies: [tgraph_dep, dependency('jansson'), cc.find_library('m')])
 
 man_pages = []

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { INPUT = FIRST_OPTION, OUTPUT_DIR, SYMBOLIC, THREADS, BENCH, PROFILE, CHECK, JSON };
+enum { INPUT = FIRST_OPTION, OUTPUT_DIR, SYMBOLIC, THREADS, BENCH, PROFILE, TRACE, CHECK, JSON };
 enum { MAX_THREADS = 1024, MAX_BENCH_SECONDS = 86400 };
 
 static const struct argp_option tool_options[] = {
@@ -15,7 +15,8 @@ static const struct argp_option tool_options[] = {
     {"symbolic", SYMBOLIC, NULL, 0, "compile for every size, not just for those of the inputs"},
     {"threads", THREADS, "N", 0, "use at most N threads; by default one for each allowed core"},
     {"bench", BENCH, "SECONDS", 0, "run again and again for that long, and report the median"},
-    {"profile", PROFILE, NULL, 0, "report the time and speed of each kernel"},
+    {"profile", PROFILE, NULL, 0, "report each kernel's time, speed and share of the limit"},
+    {"trace", TRACE, "FILE", 0, "write the profile to FILE, for Perfetto"},
     {"check", CHECK, NULL, 0, "compare with the interpreter, and name the first op that differs"},
     {"json", JSON, NULL, 0, "report by one JSON object, on the last line"},
     {0},
@@ -27,9 +28,9 @@ typedef struct {
     tg_onnx_known_input *inputs;
     const char **input_paths;
     int input_count;
-    const char *output_folder;
+    const char *output_folder, *trace_path;
     double bench_seconds;
-    bool symbolic, check, json;
+    bool symbolic, profile, check, json;
 } request;
 
 static const tg_buffer *find_input(const request *asked, const char *name)
@@ -78,7 +79,11 @@ static error_t take_option(int key, char *argument, struct argp_state *state)
         asked->bench_seconds = parse_seconds(argument);
         return 0;
     case PROFILE:
+        asked->options.profile = asked->profile = true;
+        return 0;
+    case TRACE:
         asked->options.profile = true;
+        asked->trace_path = argument;
         return 0;
     case CHECK:
         asked->check = true;
@@ -197,6 +202,7 @@ void run_once(const session *run)
 typedef struct {
     double first_result_ms, check_error;
     benchmark timing;
+    profile profile;
 } findings;
 
 static void report_as_text(const request *asked, const session *run, const findings *found)
@@ -243,14 +249,21 @@ int main(int argc, char **argv)
     if (asked.bench_seconds > 0)
         found.timing = run_benchmark(&run, asked.bench_seconds);
     if (asked.options.profile)
-        print_profile(&run);
+        found.profile = take_profile(&run);
+    if (asked.trace_path)
+        write_trace(&found.profile, asked.trace_path);
     if (asked.check)
         found.check_error = check_outputs(&run);
+
+    erase_progress();
+    if (asked.profile)
+        print_profile(&found.profile);
     if (asked.json)
         report_as_json(&asked, &found);
     else
         report_as_text(&asked, &run, &found);
 
+    free(found.profile.kernels);
     close_session(&run);
     free_request(&asked);
     return finish();

@@ -24,8 +24,20 @@ typedef struct {
     double median_ms, least_ms;
 } benchmark;
 
+enum { MIN_RUNS = 5 };
+
 double now_ms(void);
+double time_run(const session *run); /* in milliseconds */
 benchmark run_benchmark(const session *run, double seconds);
-void print_profile(const session *run);
+
+/* run_profile.c */
+typedef struct {
+    tg_kernel_profile *kernels; /* released with free() */
+    int count, runs;
+} profile;
+
+profile take_profile(const session *run);
+void print_profile(const profile *taken);
+void write_trace(const profile *taken, const char *path);
 
 #endif

@@ -76,6 +76,13 @@ typedef struct {
 typedef tg_ints tg_shape; /**< One tg_dim an axis. */
 typedef tg_ints tg_axes;  /**< Axis numbers. In the API, negative ones count from the end. */
 
+/** Hears of long work, on the thread that asked for it: of the `total` steps of `activity`, `done`
+ *  are over. `report` may be NULL, and must not call tgraph. */
+typedef struct {
+    void (*report)(void *context, const char *activity, int done, int total);
+    void *context;
+} tg_progress;
+
 #ifdef __cplusplus
 }
 extern "C++" {

@@ -1,4 +1,5 @@
-/* See what the compiler makes of a graph. */
+/* See what the compiler makes of a graph. If the environment variable TGRAPH_DUMP names a folder,
+ * each compilation of a program or of lazy tensors writes its dumps there. */
 #ifndef TGRAPH_DUMP_H
 #define TGRAPH_DUMP_H
 
@@ -9,11 +10,13 @@ extern "C" {
 #endif
 
 typedef enum {
-    TG_DUMP_IR,    /**< The tensor graph as text, or after "schedule" the loop IR. */
-    TG_DUMP_DOT,   /**< The tensor graph for Graphviz. */
-    TG_DUMP_LLVM,  /**< The LLVM IR of the whole program. */
-    TG_DUMP_ASM,   /**< Its assembly. */
-    TG_DUMP_STATS, /**< Kernels, FLOPs, weights, workspace and the time in each pass. */
+    TG_DUMP_IR,      /**< The tensor graph as text, or after "schedule" the loop IR. */
+    TG_DUMP_DOT,     /**< The tensor graph for Graphviz. */
+    TG_DUMP_LLVM,    /**< The LLVM IR of the whole program. */
+    TG_DUMP_ASM,     /**< Its assembly. */
+    TG_DUMP_STATS,   /**< Kernels, FLOPs, weights, workspace and the time in each pass. */
+    TG_DUMP_CHANGES, /**< The operations that each pass removed and added. With `after`, those of
+                          that pass alone, with their types. */
 } tg_dump_format;
 
 /** The names that tg_dump takes as `after`, in order: "input" for the graph as it was built, each

@@ -23,6 +23,7 @@ typedef struct {
     int dimension_count;
     const char *const *outputs; /**< Which named outputs to compute; by default all. */
     int output_count;
+    tg_progress progress; /**< A program keeps it, for tg_program_interpret and tg_program_check. */
 
     /* For tg_compile. */
     int threads;            /**< The most that a run uses; by default one for each allowed core. */
@@ -131,17 +132,26 @@ typedef struct {
     int64_t tasks;          /**< The pieces that threads share. */
     double seconds;         /**< The median over the runs. */
     double flops;           /**< Arithmetic operations on elements. */
-    double bytes;           /**< Of its operands and results. */
+    double bytes;           /**< What it reads of its operands and writes of its results. */
+    /** The time that its flops would take at the measured peak of multiply-adds, and its bytes at
+     *  the measured speed of the cache or memory that holds them. */
+    double arithmetic_seconds, memory_seconds;
 } tg_kernel_profile;
 
 /** How many kernel calls a run makes. */
 TG_API int tg_program_kernel_count(const tg_program *program);
 
 /** Runs a program compiled with `profile` `runs` times, timing the kernels where they stand in the
- *  run, and fills tg_program_kernel_count entries of `kernels` in that order. */
+ *  run, and fills tg_program_kernel_count entries of `kernels` in that order. Measuring the
+ *  machine takes up to half a second more. */
 TG_API TG_NODISCARD tg_status tg_program_profile(tg_program *program, const tg_buffer *inputs,
                                                  const tg_buffer *outputs, int runs,
                                                  tg_kernel_profile *kernels, tg_error *error);
+
+/** Writes a profile to a file that Perfetto and Chrome's trace viewer open, as one run in which
+ * each kernel takes its median time. */
+TG_API TG_NODISCARD tg_status tg_profile_save_trace(const tg_kernel_profile *kernels, int count,
+                                                    const char *path, tg_error *error);
 
 #ifdef __cplusplus
 }

@@ -68,6 +68,7 @@ static tg_object emit(tg_ir *ir, const tg_object_contents *object, tg_pieces wei
     TG_EACH (variant, object->variants)
         TG_PUSH(&ir->arena, units,
                 (tg_scoped_unit){variant->target->cpu, variant->target, variant->driver.unit});
+    tg_report_progress(ir, TG_GENERATING_CODE, 0, 1);
     return tg_emit_object(&ir->arena, units.at, units.count, weights_inside);
 }
 

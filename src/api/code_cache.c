@@ -1,5 +1,6 @@
 #include "api/code_cache.h"
 
+#include "api/dump/dump.h"
 #include "api/extract.h"
 #include "api/folding_compiler.h"
 
@@ -98,6 +99,7 @@ static tg_cached_code *compile(tg_code_cache *cache, tg_graph *g, const tg_histo
     tg_module module = tg_extract_history(&entry->ir, g, history, roots);
     TG_EACH (state, states)
         TG_PUSH(&entry->ir.arena, module.states, *state);
+    tg_dump_if_asked(&entry->ir, &module);
     entry->executable = tg_executable_new(
         &entry->ir, &module, (tg_executable_options){.folding = {&tg_folding_compiler}});
     entry->key.at = tg_arena_copy(&entry->ir.arena, cache->wanted.at, bytes_of(&cache->wanted));

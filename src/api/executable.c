@@ -26,6 +26,7 @@ const tg_executable *tg_executable_new(tg_ir *ir, const tg_module *module,
     tg_driver_options driver = {.exported = true, .observed = options.observed, .in_process = true};
     executable->driver = tg_build_driver(ir, target, &fused, driver);
 
+    tg_report_progress(ir, TG_GENERATING_CODE, 0, 1);
     tg_jit *jit = tg_jit_compile(target, &executable->driver.unit, tg_core_count());
     tg_arena_defer(&ir->arena, free_jit, jit);
     executable->entry = (tg_driver_entry *)tg_jit_find(jit, TG_DRIVER_ENTRY);

@@ -1,16 +1,23 @@
-/* What profiles and statistics say of a kernel. */
+/* What profiles, statistics and pictures say of a kernel. */
 #ifndef TG_API_KERNEL_SUMMARY_H
 #define TG_API_KERNEL_SUMMARY_H
 
-#include "ir/graph.h"
+#include "ir/walk.h"
 
 typedef struct {
-    const char *operations; /* without views and leaves, such as "dot_general add*2 maximum" */
+    const char *operations;
     const char *types;
-    tg_dim flops, bytes;
+    tg_dim flops, wide_flops;   /* the latter are those on 64 bits */
+    tg_dim bytes, weight_bytes; /* the latter are those of constants */
 } tg_kernel_summary;
 
 /* Of a kernel or an opaque op. The work inside a branch or loop is not counted. */
 tg_kernel_summary tg_summarize_step(tg_ir *ir, const tg_node *step);
+
+/* The body of a kernel without what it does only to repair results that are not finite. */
+const tg_region *tg_usual_work(tg_ir *ir, const tg_node *kernel);
+
+/* Such as "dot_general add*2 maximum", without views and leaves; "copy" if there is no more. */
+const char *tg_list_operations(tg_ir *ir, const tg_order *order);
 
 #endif

@@ -128,6 +128,7 @@ tg_module tg_chosen_module(tg_ir *ir, tg_graph *g, const tg_compile_options *opt
 {
     check_list("dimensions", options->dimensions, options->dimension_count);
     check_list("outputs", (const void *)options->outputs, options->output_count);
+    ir->progress = options->progress;
     tg_module module = tg_extract_program(ir, g);
     if (options->output_count)
         choose_outputs(ir, &module, options);

@@ -2,9 +2,9 @@
  */
 #include "api/program.h"
 
+#include "api/machine_limits.h"
 #include "support/clock.h"
-
-#include <stdlib.h>
+#include "support/median.h"
 
 typedef struct {
     tg_observer observer;
@@ -35,16 +35,9 @@ static void time_run(const tg_program_call *call, stopwatch *watch, double *seco
     }
 }
 
-static int compare_doubles(const void *left, const void *right)
+static double amount_of(const tg_program_call *call, tg_dim amount)
 {
-    double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
-static double median(double *values, size_t count)
-{
-    qsort(values, count, sizeof *values, compare_doubles);
-    return (values[(count - 1) / 2] + values[count / 2]) / 2;
+    return (double)tg_executable_evaluate(call->program->executable, call->frame->symbols, amount);
 }
 
 static tg_kernel_profile describe_step(const tg_program_call *call, int step, double seconds)
@@ -59,9 +52,32 @@ static tg_kernel_profile describe_step(const tg_program_call *call, int step, do
         .types = summary->types,
         .tasks = tg_executable_evaluate(executable, symbols, schedule->task_count),
         .seconds = seconds,
-        .flops = (double)tg_executable_evaluate(executable, symbols, summary->flops),
-        .bytes = (double)tg_executable_evaluate(executable, symbols, summary->bytes),
+        .flops = amount_of(call, summary->flops),
+        .bytes = amount_of(call, summary->bytes),
     };
+}
+
+/* A weight was last read a whole run ago, so all the weights compete for the caches. Other operands
+ * are taken to be fresh from the kernel before. */
+static void add_limits(tg_arena *arena, const tg_program_call *call, tg_kernel_profile *kernels)
+{
+    const tg_kernel_summary *summaries = call->program->summaries;
+    int step_count = tg_program_kernel_count(call->program);
+    double all_weights = 0;
+    for (int step = 0; step < step_count; step++)
+        all_weights += amount_of(call, summaries[step].weight_bytes);
+
+    tg_machine *machine = tg_machine_new(arena, &call->program->threads);
+    double peak = tg_peak_flops(machine);
+    for (int step = 0; step < step_count; step++) {
+        tg_kernel_profile *kernel = &kernels[step];
+        double weights = amount_of(call, summaries[step].weight_bytes);
+        double others = kernel->bytes - weights;
+        kernel->arithmetic_seconds =
+            (kernel->flops + amount_of(call, summaries[step].wide_flops)) / peak;
+        kernel->memory_seconds = weights / tg_peak_bandwidth(machine, all_weights) +
+                                 others / tg_peak_bandwidth(machine, others);
+    }
 }
 
 static void profile(tg_arena *arena, const tg_program_call *call)
@@ -82,7 +98,8 @@ static void profile(tg_arena *arena, const tg_program_call *call)
         time_run(call, &watch, seconds + run, runs);
     for (int step = 0; step < step_count; step++)
         wanted->kernels[step] =
-            describe_step(call, step, median(seconds + (size_t)step * runs, runs));
+            describe_step(call, step, tg_median(seconds + (size_t)step * runs, runs));
+    add_limits(arena, call, wanted->kernels);
 }
 
 tg_status tg_program_profile(tg_program *program, const tg_buffer *inputs, const tg_buffer *outputs,

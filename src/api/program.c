@@ -1,5 +1,6 @@
 #include "api/program.h"
 
+#include "api/dump/dump.h"
 #include "api/folding_compiler.h"
 #include "api/graph.h"
 #include "api/options.h"
@@ -71,6 +72,7 @@ static void take_module(void *data)
 static void build(void *data)
 {
     compilation *job = data;
+    tg_dump_if_asked(&job->program->ir, &job->module);
     tg_program_build(job->program, &job->module, job->options->profile);
 }
 
@@ -318,6 +320,7 @@ static void interpret(tg_arena *arena, const tg_program_call *call)
     tg_module module =
         tg_transfer_module(&(tg_transfer){ir, &program->ir}, &program->executable->module);
     module.body = tg_lower_modules(ir, tg_host_target(), module.body);
+    ir->progress = program->ir.progress;
 
     tg_blob **inputs = TG_NEW(arena, tg_blob *, module.input_names.count);
     for (int i = 0; i < module.input_names.count; i++) {

@@ -19,6 +19,9 @@ typedef TG_VEC(const tg_target *) tg_targets;
  * stands for the architecture's baseline and its common levels. */
 tg_targets tg_find_targets(tg_arena *arena, const char *triple, const char *cpu_list);
 
+/* What to report as progress before any of the calls below. */
+#define TG_GENERATING_CODE "generating code"
+
 typedef enum { TG_CODE_LLVM_IR, TG_CODE_ASSEMBLY, TG_CODE_OBJECT } tg_code_format;
 
 typedef struct {

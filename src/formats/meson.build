@@ -4,6 +4,8 @@ sources += files(
     'buffer.c',
     'dlpack.c',
     'identify.c',
+    'json.c',
     'npy.c',
     'safetensors.c',
+    'trace.c',
 )

@@ -6,12 +6,12 @@
 #include "api/realize.h"
 #include "formats/buffer.h"
 #include "formats/identify.h"
+#include "formats/json.h"
 #include "support/file.h"
 #include "tgraph/tensor.h"
 
 #include <errno.h>
 #include <inttypes.h>
-#include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -39,19 +39,6 @@ struct tg_safetensors {
     TG_VEC(entry) entries;
     tg_map entries_by_name;
 };
-
-static void release_json(void *json)
-{
-    json_decref(json);
-}
-
-static json_t *owned_json(tg_arena *arena, json_t *json)
-{
-    if (!json)
-        tg_fail(TG_ERR_MEMORY, "out of memory");
-    tg_arena_defer(arena, release_json, json);
-    return json;
-}
 
 static tg_shape parse_shape(const char *name, json_t *lengths)
 {
@@ -152,7 +139,7 @@ static void parse_file(tg_arena *arena, tg_safetensors *file, tg_bytes contents)
         tg_fail(TG_ERR_MEMORY, "out of memory");
     if (!header)
         tg_fail(TG_ERR_FORMAT, "the header is corrupt at byte %d: %s", fault.position, fault.text);
-    owned_json(arena, header);
+    tg_json_defer(arena, header);
 
     const char *name;
     json_t *fields;
@@ -284,7 +271,7 @@ static void add_entry(tg_arena *arena, json_t *header, const char *name, const t
 {
     if (json_object_get(header, name) || strcmp(name, metadata_key) == 0)
         tg_fail(TG_ERR_ARG, "the name \"%s\" is taken", name);
-    json_t *lengths = owned_json(arena, json_array());
+    json_t *lengths = tg_json_defer(arena, json_array());
     TG_EACH (length, array->shape)
         if (json_array_append_new(lengths, json_integer(*length)))
             tg_fail(TG_ERR_MEMORY, "out of memory");
@@ -292,7 +279,7 @@ static void add_entry(tg_arena *arena, json_t *header, const char *name, const t
                                lengths, "data_offsets", (json_int_t)start,
                                (json_int_t)start + (json_int_t)tg_buffer_bytes(array));
     errno = 0;
-    if (!json_object_set(header, name, owned_json(arena, fields)))
+    if (!json_object_set(header, name, tg_json_defer(arena, fields)))
         return;
     if (errno == ENOMEM)
         tg_fail(TG_ERR_MEMORY, "out of memory");
@@ -304,7 +291,7 @@ static void write_file(tg_arena *arena, void *data)
 {
     enum { PARTS_OF_HEADER = 2 };
     const saving *job = data;
-    json_t *header = owned_json(arena, json_object());
+    json_t *header = tg_json_defer(arena, json_object());
     tg_bytes *parts = TG_NEW(arena, tg_bytes, PARTS_OF_HEADER + job->count);
     int part_count = PARTS_OF_HEADER;
     size_t end = 0;

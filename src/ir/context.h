@@ -12,7 +12,14 @@ typedef struct {
     tg_table expr_table, atom_table, type_table, node_table, region_table;
     int atom_count, node_count;
     tg_map batch_symbols; /* by atom: those that are likely to be small */
+    tg_progress progress;
 } tg_ir;
+
+static inline void tg_report_progress(const tg_ir *ir, const char *activity, int done, int total)
+{
+    if (ir->progress.report)
+        ir->progress.report(ir->progress.context, activity, done, total);
+}
 
 static inline void tg_ir_free(tg_ir *ir)
 {

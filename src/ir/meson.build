@@ -39,6 +39,5 @@ sources += files(
     'loop_print.c',
     'loop_verify.c',
     'loop_walk.c',
-    'draw.c',
 )
 libraries += dependency('libffi')

@@ -99,6 +99,7 @@ const tg_region *tg_run_pipeline(tg_ir *ir, const tg_target *target, const tg_re
     int count = passes_to_run(ir, options.stop_after);
     bool has_nested = tg_has_nested(ir, body);
     for (int i = options.start_after ? passes_to_run(ir, options.start_after) : 0; i < count; i++) {
+        tg_report_progress(ir, "running the passes", i, TG_COUNT_OF(pipeline));
         double start = tg_seconds();
         body = apply(&(application){ir, target, &pipeline[i], has_nested, options.folding}, body);
         if (pipeline[i].descends) /* lowering may make loops */

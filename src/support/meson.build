@@ -5,6 +5,7 @@ sources += files(
     'error.c',
     'file.c',
     'fork.c',
+    'median.c',
     'table.c',
     'text.c',
     'vec.c',

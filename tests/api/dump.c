@@ -1,5 +1,7 @@
 #include "network.h"
 
+#include "folder.h"
+
 #include <string.h>
 
 static void expect_in_dump(tg_graph *g, tg_dump_format format, const char *after, const char *part)
@@ -24,7 +26,7 @@ START_TEST(every_stage_can_be_shown)
     expect_in_dump(g, TG_DUMP_IR, "schedule", "kernel_0");
     expect_in_dump(g, TG_DUMP_LLVM, NULL, "@kernel_0(");
     expect_in_dump(g, TG_DUMP_ASM, NULL, "kernel_0:");
-    expect_in_dump(g, TG_DUMP_DOT, NULL, "subgraph cluster_0");
+    expect_in_dump(g, TG_DUMP_DOT, NULL, "subgraph cluster_");
     tg_graph_free(g);
 }
 END_TEST
@@ -52,6 +54,58 @@ START_TEST(a_name_in_a_picture_stays_text)
 }
 END_TEST
 
+START_TEST(a_picture_has_a_box_for_each_stored_value_and_none_for_weights)
+{
+    tg_graph *g = tg_graph_new(NULL);
+    tg_tensor *x = tg_input(g, "x", TG_F32, TG_SHAPE(8, 32));
+    tg_output(g, "y", tg_tanh(tg_matmul(x, tg_transpose(random_weights(g, 16, 32)))));
+    expect_in_dump(g, TG_DUMP_DOT, "input",
+                   "n2 [label=\"dot_general\\nwith f32[16,32]\\nf32[8,16]\"");
+    expect_in_dump(g, TG_DUMP_DOT, NULL,
+                   "label=\"kernel_0\";\n  n2 [label=\"dot_general tanh\\nwith f32[");
+    expect_in_dump(g, TG_DUMP_DOT, NULL, "];\n  n1 -> n2;\n  n2 -> n3;\n}");
+    tg_graph_free(g);
+}
+END_TEST
+
+START_TEST(changes_list_what_each_pass_removed_and_added)
+{
+    tg_graph *g = tg_graph_new(NULL);
+    tg_output(g, "y", tg_relu(tg_input(g, "x", TG_F32, TG_SHAPE(5))));
+    expect_in_dump(g, TG_DUMP_CHANGES, NULL,
+                   "lower-modules: from 1 operations to 3\n     -1 relu\n     +1 constant\n");
+    expect_in_dump(g, TG_DUMP_CHANGES, NULL, "lower-complex: no change\n");
+    expect_in_dump(g, TG_DUMP_CHANGES, "lower-modules", "     -1 relu(f32[5]) -> f32[5]\n");
+
+    char *text = tg_dump(g, TG_DUMP_CHANGES, "fuse", NULL);
+    ck_assert_str_eq(text, "fuse: from 4 operations to 5\n     +1 kernel(f32[5])\n");
+    free(text);
+    tg_graph_free(g);
+}
+END_TEST
+
+START_TEST(the_environment_asks_for_dumps_of_each_compilation)
+{
+    setenv("TGRAPH_DUMP", "dumps", true);
+    tg_graph *g = new_network(1);
+    tg_tensor *x = tg_from_data(g, TG_F32, TG_SHAPE(2), (float[]){4, 9});
+    float roots[2];
+    for (int run = 0; run < 2; run++)
+        ck_assert_int_eq(tg_read(tg_sqrt(x), roots, sizeof roots), TG_OK);
+    ck_assert_float_eq(roots[1], 3);
+    tg_program_free(compile_or_fail(g, NULL));
+    shell("cd dumps && test $(ls | wc -l) = 10 && grep -q sqrt *-001-input.tg && "
+          "grep -q kernel *-001-fused.tg && grep -q cluster *-001-fused.dot && "
+          "grep -q flops *-001-stats.txt && grep -q -e '-1 softmax' *-002-changes.txt");
+
+    setenv("TGRAPH_DUMP", "none/dumps", true);
+    ck_assert_int_eq(tg_realize(tg_exp(x)), TG_ERR_IO);
+    ck_assert_ptr_nonnull(strstr(tg_graph_error(g), "none/dumps for TGRAPH_DUMP"));
+    unsetenv("TGRAPH_DUMP");
+    tg_graph_free(g);
+}
+END_TEST
+
 START_TEST(a_stage_must_exist_and_suit_the_format)
 {
     static const struct {
@@ -61,6 +115,7 @@ START_TEST(a_stage_must_exist_and_suit_the_format)
         {TG_DUMP_IR, "polish", "the stages are input, "},
         {TG_DUMP_DOT, "schedule", "only the tensor graph"},
         {TG_DUMP_ASM, "input", "only after \"schedule\""},
+        {TG_DUMP_CHANGES, "input", "is no pass"},
         {99, NULL, "no dump format 99"},
     };
     tg_graph *g = new_network(1);
@@ -72,8 +127,12 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
+    use_folder(tests);
     tcase_add_test(tests, every_stage_can_be_shown);
     tcase_add_test(tests, statistics_count_equal_kernels_once);
     tcase_add_test(tests, a_name_in_a_picture_stays_text);
-    tcase_add_loop_test(tests, a_stage_must_exist_and_suit_the_format, 0, 4);
+    tcase_add_test(tests, a_picture_has_a_box_for_each_stored_value_and_none_for_weights);
+    tcase_add_test(tests, changes_list_what_each_pass_removed_and_added);
+    tcase_add_test(tests, the_environment_asks_for_dumps_of_each_compilation);
+    tcase_add_loop_test(tests, a_stage_must_exist_and_suit_the_format, 0, 5);
 }

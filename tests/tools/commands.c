@@ -82,7 +82,7 @@ static const struct {
     {"tgraph-run m.onnx --threads 0", 2, "--threads takes a whole number from 1"},
     {"tgraph-run m.onnx --bench nan", 2, "--bench takes seconds"},
     {"tgraph-dump m.onnx --dim batch=4..2", 2, "--dim takes a whole number from 4"},
-    {"tgraph-dump m.onnx --emit pdf", 2, "--emit takes ir, llvm, asm, dot or stats"},
+    {"tgraph-dump m.onnx --emit pdf", 2, "--emit takes ir, llvm, asm, dot, stats or changes"},
     {"tgraph-dump m.onnx --after lunch", 2, "there is no pass 'lunch'"},
     {"tgraph-aot m.onnx", 2, "-o NAME.o is missing"},
     {"tgraph-aot m.onnx -o n.o --state x", 2, "INPUT=OUTPUT"},
@@ -98,6 +98,7 @@ static const struct {
     {"tgraph-run m.onnx --input x=m.tg", 1, "not a NumPy array"},
     {"tgraph-run m.onnx --input x=x.npy --dim batch=3", 1, "'batch' is 2 by input 'x', but 3"},
     {"tgraph-run m.onnx --input x=x.npy --output-dir x.npy/out", 1, "Not a directory"},
+    {"tgraph-run m.onnx --input x=x.npy --trace none/t.json", 1, "cannot write none/t.json"},
     {"tgraph-dump m.onnx --dim rows=1", 1, "no dimension 'rows'"},
     {"tgraph-aot m.onnx -o n.o", 1, "batch"},
     {"tgraph-aot m.onnx -o n.o --cpu a,b", 1, "unknown CPU 'a'"},
@@ -135,6 +136,26 @@ START_TEST(a_run_writes_its_outputs_and_reports_on_its_last_line)
     CHECK_HOLDS(last_line, "\"runs\": ");
     CHECK_HOLDS(last_line, "\"median_ms\": ");
     CHECK_HOLDS(last_line, "\"check_error\": 0.0");
+}
+END_TEST
+
+START_TEST(a_trace_needs_no_table)
+{
+    const char *text = output_of("tgraph-run m.onnx --input x=x.npy --trace t.json && cat t.json");
+    CHECK_HOLDS(text, "{\"traceEvents\": [{\"name\": \"kernel_0: ");
+    ck_assert_int_eq(occurrences(text, "GFLOP/s"), 0);
+}
+END_TEST
+
+/* script gives a command a terminal. */
+START_TEST(progress_shows_only_on_a_terminal_and_is_erased)
+{
+    const char *text = output_of("TERM=xterm script -qec 'tgraph-run m.onnx --input x=x.npy "
+                                 "--bench 0.01' /dev/null </dev/null");
+    CHECK_HOLDS(text, "\r\033[Krunning the passes: 0%");
+    CHECK_HOLDS(text, "\r\033[Ktiming: 99%\r\033[Ky: f32[2,1]");
+    ck_assert_str_eq(capture("TERM=xterm tgraph-run m.onnx --input x=x.npy", "2>&1 >stdout", 0),
+                     "");
 }
 END_TEST
 
@@ -245,6 +266,8 @@ void add_tests(TCase *tests)
                         TG_COUNT_OF(failures));
     tcase_add_test(tests, each_tool_has_help_and_a_version);
     tcase_add_test(tests, a_run_writes_its_outputs_and_reports_on_its_last_line);
+    tcase_add_test(tests, a_trace_needs_no_table);
+    tcase_add_test(tests, progress_shows_only_on_a_terminal_and_is_erased);
     tcase_add_test(tests, check_names_the_first_operation_that_differs);
     tcase_add_test(tests, ir_text_is_specialized_on_its_inputs_unless_told_otherwise);
     tcase_add_test(tests, a_dump_runs_as_the_model_did);

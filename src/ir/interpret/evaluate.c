@@ -300,6 +300,8 @@ static tg_array *evaluate_roots(session *s, tg_arena *arena, tg_nodes roots, tg_
 
     for (int position = 0; position < f->order.count; position++) {
         const tg_node *node = f->order.at[position];
+        if (s->module && !arguments)
+            tg_report_progress(s->ir, "interpreting", position, f->order.count);
         value made = evaluate_node(f, node);
         made.at = tg_arena_copy(arena, made.at, (size_t)made.count * sizeof *made.at);
         TG_EACH (array, made)

@@ -168,6 +168,7 @@ static void call_steps(tg_leader *l, const tg_plan *plan, int first, int end)
         if (plan != &driver->plan)
             continue;
         driver->schedules[step] = schedule;
+        tg_report_progress(l->c->ir, "scheduling kernels", step + 1, plan->steps.count);
         if (l->c->options.observed)
             tell_observer(l, step);
     }
