@@ -7,6 +7,7 @@ an input. The peers have their order of products chosen beforehand.
 
 import argparse
 import functools
+import json
 import re
 import statistics
 import sys
@@ -152,11 +153,15 @@ def main() -> None:
     parser.add_argument("pattern", nargs="?", default="", help="such as 'gate/c128' or 'large'")
     parser.add_argument("--seconds", type=float, default=0.2, help="for each case and contender")
     parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--json", action="store_true", help="print only the seconds, for race.py")
     options = parser.parse_args()
     rows = measure(options.pattern, options.seconds, options.threads)
     if not rows:
         parser.error(f"no case matches {options.pattern}")
-    sys.exit(not report(rows))
+    if options.json:
+        print(json.dumps({row.name: row.seconds for row in rows}))
+    else:
+        sys.exit(not report(rows))
 
 
 if __name__ == "__main__":

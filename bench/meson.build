@@ -6,3 +6,5 @@ executable('training_steps', 'training/models.c', 'training/steps.c',
 executable('streaming', 'streaming.c', include_directories: '../tests', dependencies: internals_dep)
 executable('control', 'control.c', dependencies: internals_dep)
 executable('scaling', 'scaling.c', dependencies: internals_dep)
+executable('lazy', 'lazy.c', dependencies: internals_dep)
+executable('limits', 'limits.c', dependencies: internals_dep)

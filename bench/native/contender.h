@@ -1,6 +1,6 @@
 /* What main.c times: a model with fixed shapes and one output. */
-#ifndef TG_BENCH_AOT_CONTENDER_H
-#define TG_BENCH_AOT_CONTENDER_H
+#ifndef TG_BENCH_NATIVE_CONTENDER_H
+#define TG_BENCH_NATIVE_CONTENDER_H
 
 #include <stddef.h>
 
@@ -9,8 +9,8 @@ typedef struct {
     size_t size;
 } tensor;
 
-/* `tensors` holds the inputs, then the output. */
-void prepare(const tensor *tensors, int count, int threads);
+/* `model` is the path of its ONNX file. `tensors` holds the inputs, then the output. */
+void prepare(const char *model, const tensor *tensors, int count, int threads);
 void run(void);
 
 _Noreturn void fail(const char *cause);

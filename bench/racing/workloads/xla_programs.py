@@ -1,4 +1,4 @@
-"""The fusion group of workloads.py as JAX functions, for the peer xla."""
+"""The fusion group of tuned.py as JAX functions, for the peer xla."""
 
 import jax
 import jax.numpy as jnp

@@ -1,4 +1,4 @@
-/* The contender ONNX Runtime, on the file MODEL and at the level of graph optimization LEVEL. */
+/* The contender ONNX Runtime, at the level of graph optimization LEVEL. */
 #include "contender.h"
 
 #include <onnxruntime_c_api.h>
@@ -32,7 +32,7 @@ static OrtValue *wrap(tensor x, const OrtTypeInfo *type)
     return value;
 }
 
-void prepare(const tensor *tensors, int count, int threads)
+void prepare(const char *model, const tensor *tensors, int count, int threads)
 {
     OrtEnv *environment;
     OrtSessionOptions *options;
@@ -43,7 +43,7 @@ void prepare(const tensor *tensors, int count, int threads)
     check(api->CreateSessionOptions(&options));
     check(api->SetIntraOpNumThreads(options, threads));
     check(api->SetSessionGraphOptimizationLevel(options, LEVEL));
-    check(api->CreateSession(environment, MODEL, options, &session));
+    check(api->CreateSession(environment, model, options, &session));
     check(api->CreateIoBinding(session, &binding));
     check(api->GetAllocatorWithDefaultOptions(&allocator));
 

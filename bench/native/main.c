@@ -1,4 +1,4 @@
-/* usage: PROGRAM THREADS SECONDS OUTPUT_BYTES OUTPUT INPUT...
+/* usage: PROGRAM MODEL THREADS SECONDS OUTPUT_BYTES OUTPUT INPUT...
  * Runs a contender on raw files, once and then for SECONDS, and prints its figures as JSON. */
 #include "contender.h"
 
@@ -8,7 +8,8 @@
 #include <sys/stat.h>
 #include <time.h>
 
-enum { FIRST_INPUT = 5, MOST_SAMPLES = 1 << 20 };
+enum { MODEL = 1, THREADS, SECONDS, OUTPUT_BYTES, OUTPUT, FIRST_INPUT };
+enum { MOST_SAMPLES = 1 << 20 };
 
 void fail(const char *cause)
 {
@@ -81,23 +82,23 @@ static double median_ms(double seconds)
 int main(int argc, char **argv)
 {
     if (argc < FIRST_INPUT)
-        fail("usage: PROGRAM THREADS SECONDS OUTPUT_BYTES OUTPUT INPUT...");
+        fail("usage: PROGRAM MODEL THREADS SECONDS OUTPUT_BYTES OUTPUT INPUT...");
     int input_count = argc - FIRST_INPUT;
     tensor *tensors = allocate((size_t)(input_count + 1) * sizeof *tensors);
     for (int i = 0; i < input_count; i++)
         tensors[i] = read_tensor(argv[FIRST_INPUT + i]);
     tensor *output = &tensors[input_count];
-    output->size = strtoul(argv[3], NULL, 10);
+    output->size = strtoul(argv[OUTPUT_BYTES], NULL, 10);
     output->data = allocate(output->size);
 
-    prepare(tensors, input_count + 1, (int)strtol(argv[1], NULL, 10));
+    prepare(argv[MODEL], tensors, input_count + 1, (int)strtol(argv[THREADS], NULL, 10));
     run();
-    double first_result_at = now_ms(), seconds = strtod(argv[2], NULL);
+    double first_result_at = now_ms(), seconds = strtod(argv[SECONDS], NULL);
     long peak = peak_kib();
 
-    FILE *file = fopen(argv[4], "w");
+    FILE *file = fopen(argv[OUTPUT], "w");
     if (!file || fwrite(output->data, output->size, 1, file) != 1 || fclose(file))
-        fail(argv[4]);
+        fail(argv[OUTPUT]);
     printf("{\"first_result_at_ms\": %f, \"peak_kib\": %ld, \"median_ms\": %g}\n", first_result_at,
            peak, seconds > 0 ? median_ms(seconds) : 0);
     return 0;

@@ -1,61 +1,15 @@
-"""The workloads of the race: each is a PyTorch function or module with its inputs.
+"""The workloads that the compiler was tuned on.
 
 Groups: fusion (elementwise and reduction programs), layer (one heavy operation),
-model (whole networks) and tiny (networks whose cost is mostly overhead).
+model (whole networks), tiny (networks whose cost is mostly overhead) and decode (one token of a
+language model, whose cost is mostly reading its weights).
 """
-
-from collections.abc import Callable
-from dataclasses import dataclass
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor, nn
+from torch import Tensor, nn, rand, randn
 
-Case = tuple[Callable[..., Tensor], list[Tensor]]
-
-
-@dataclass(frozen=True)
-class Workload:
-    group: str
-    build: Callable[[], Case]
-
-
-WORKLOADS: dict[str, Workload] = {}
-randn, rand = torch.randn, torch.rand
-
-
-def workload(group: str) -> Callable[[Callable[[], Case]], Callable[[], Case]]:
-    def register(build: Callable[[], Case]) -> Callable[[], Case]:
-        WORKLOADS[build.__name__] = Workload(group, build)
-        return build
-
-    return register
-
-
-def vision(name: str, size: int = 224, batch: int = 1) -> Case:
-    """A torchvision network whose batch norms are calibrated, so activations stay near 1."""
-    import torchvision
-
-    net = torchvision.models.get_model(name)
-    for layer in net.modules():
-        if isinstance(layer, nn.BatchNorm2d):
-            layer.momentum = None
-            layer.weight.uniform_(0.5, 1)
-            layer.bias.uniform_(-0.2, 0.2)
-        elif isinstance(layer, nn.Conv2d) and layer.bias is None:
-            # onnxscript 0.5 mixes up the biases it has to create when it folds batch norms.
-            layer.bias = nn.Parameter(0.1 * randn(layer.out_channels))
-    net.train()(randn(4, 3, size, size))
-    return net, [randn(batch, 3, size, size)]
-
-
-class HiddenState(nn.Module):
-    def __init__(self, net: nn.Module) -> None:
-        super().__init__()
-        self.net = net
-
-    def forward(self, x: Tensor) -> Tensor:
-        return self.net(x).last_hidden_state
+from .registry import Case, HiddenState, vision, workload
 
 
 @workload("fusion")
@@ -223,3 +177,19 @@ def digit_cnn() -> Case:
     layers = [nn.Conv2d(1, 8, 5, padding=2), nn.ReLU(), nn.MaxPool2d(2)]
     layers += [nn.Conv2d(8, 16, 5, padding=2), nn.ReLU(), nn.MaxPool2d(3), nn.Flatten()]
     return nn.Sequential(*layers, nn.Linear(256, 10)), [randn(1, 1, 28, 28)]
+
+
+@workload("decode")
+def distilgpt2_token() -> Case:
+    from transformers import DynamicCache, GPT2Config, GPT2LMHeadModel
+
+    class Step(nn.Module):
+        def __init__(self) -> None:
+            super().__init__()
+            self.net = GPT2LMHeadModel(GPT2Config(n_layer=6))
+
+        def forward(self, token: Tensor, *past: Tensor) -> Tensor:
+            cache = DynamicCache(zip(past[::2], past[1::2], strict=True))
+            return self.net(token, past_key_values=cache).logits
+
+    return Step(), [torch.randint(50000, (1, 1)), *(randn(1, 12, 63, 64) for _ in range(12))]

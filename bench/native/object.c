@@ -9,8 +9,9 @@ static net_args args;
 static tg_threads *pool;
 static void *workspace;
 
-void prepare(const tensor *tensors, int count, int threads)
+void prepare(const char *model, const tensor *tensors, int count, int threads)
 {
+    (void)model;
     if (sizeof args != (size_t)count * sizeof(void *))
         fail("the model takes other arguments");
     for (int i = 0; i < count; i++)
