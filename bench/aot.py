@@ -61,7 +61,7 @@ def size(args: argparse.Namespace) -> None:
             name, folder = workload.name, write_object(args, workload, cpu)
             rows = [line.split() for line in call("size", "-A", folder / "net.o").splitlines()]
             sections = {row[0]: int(row[1]) for row in rows if row and row[0].startswith(".")}
-            weights = sections.get(".rodata.tgraph", 0)
+            weights = sum(size for key, size in sections.items() if key.endswith("rodata.tgraph"))
             (folder / "empty.c").write_text("int main(void) { return 0; }\n")
             call("cc", "-s", "-o", folder / "empty", folder / "empty.c")
             call("cc", "-s", "-o", folder / "full", folder / "empty.c", folder / "net.o")

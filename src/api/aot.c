@@ -7,6 +7,7 @@
 #include "api/object_header.h"
 #include "api/options.h"
 #include "codegen/codegen.h"
+#include "passes/object/tables.h"
 #include "passes/pipeline.h"
 
 #include <assert.h>
@@ -42,23 +43,25 @@ static const tg_target *target_to_pack_for(tg_targets targets)
 
 /* The passes that make constants run just once, so that all variants read the same ones. */
 static void add_variants(tg_ir *ir, tg_object_contents *object, tg_targets targets,
-                         tg_weights *weights)
+                         tg_weights *weights, tg_weights *tables)
 {
     static const char last_shared_pass[] = "fold";
     const tg_region *shared =
         tg_run_pipeline(ir, target_to_pack_for(targets), object->module->body,
                         (tg_pipeline_options){last_shared_pass, .folding = {&tg_folding_compiler}});
+    if (!object->weights_file)
+        *tables = tg_tables_of(ir, shared);
     TG_EACH (target, targets) {
         tg_module fused = *object->module;
         fused.body = tg_run_pipeline(ir, *target, shared,
                                      (tg_pipeline_options){.start_after = last_shared_pass});
         tg_driver driver =
-            tg_build_driver(ir, *target, &fused, (tg_driver_options){.weights = weights});
+            tg_build_driver(ir, *target, &fused, (tg_driver_options){.weights = weights, .tables = tables});
         TG_PUSH(&ir->arena, object->variants, (tg_variant){*target, driver});
     }
 }
 
-static tg_object emit(tg_ir *ir, const tg_object_contents *object, tg_pieces weights_inside)
+static tg_object emit(tg_ir *ir, const tg_object_contents *object, tg_object_data data)
 {
     assert(object->variants.at);
     const tg_target *baseline =
@@ -69,7 +72,7 @@ static tg_object emit(tg_ir *ir, const tg_object_contents *object, tg_pieces wei
         TG_PUSH(&ir->arena, units,
                 (tg_scoped_unit){variant->target->cpu, variant->target, variant->driver.unit});
     tg_report_progress(ir, TG_GENERATING_CODE, 0, 1);
-    return tg_emit_object(&ir->arena, units.at, units.count, weights_inside);
+    return tg_emit_object(&ir->arena, units.at, units.count, data);
 }
 
 static tg_pieces joined(tg_arena *arena, tg_bytes first, tg_pieces rest)
@@ -88,25 +91,26 @@ void tg_write_module_object(tg_ir *ir, const tg_module *module, const char *path
     const char *stem = without_extension(arena, path), *slash = strrchr(stem, '/');
     tg_targets targets = tg_find_targets(arena, options->target, options->cpu);
     require_bounds(ir, module);
+    tg_weights_header weights_header;
     tg_object_contents object = {
         .module = module,
         .prefix = tg_c_word(arena, slash ? slash + 1 : stem, "model"),
         .arguments = tg_arguments_of(ir, module, options->weights),
+        .weights_file = options->weights ? &weights_header : NULL,
         .flushes_denormals = options->flush_denormals,
     };
-    tg_weights weights = {0};
-    add_variants(ir, &object, targets, &weights);
+    tg_weights weights = {0}, tables = {0};
+    add_variants(ir, &object, targets, &weights, &tables);
     int64_t workspace_bytes = tg_most_workspace_bytes(ir, &object);
 
     TG_VEC(tg_file) files = {0};
-    tg_weights_header weights_header;
     if (options->weights) {
         weights_header = tg_weights_header_of(&weights);
-        object.weights_file = &weights_header;
         tg_bytes start = {&weights_header, sizeof weights_header};
         TG_PUSH(arena, files, (tg_file){options->weights, joined(arena, start, weights.pieces)});
     }
-    tg_object code = emit(ir, &object, options->weights ? (tg_pieces){0} : weights.pieces);
+    tg_object_data inside = {options->weights ? (tg_pieces){0} : weights.pieces, tables.pieces};
+    tg_object code = emit(ir, &object, inside);
     const char *header = tg_object_header(ir, &object, workspace_bytes, code.stack_bytes);
     TG_PUSH(arena, files, (tg_file){path, code.file});
     tg_bytes text = {header, strlen(header)};

@@ -46,10 +46,15 @@ typedef struct {
     int64_t stack_bytes; /* a bound, if the first unit calls just one of the others at a time */
 } tg_object;
 
+/* What lies at TG_WEIGHTS and at TG_TABLES. */
+typedef struct {
+    tg_pieces weights, tables;
+} tg_object_data;
+
 /* Position-independent code for one triple, in which only exported routines are visible.
  * Fails with TG_ERR_UNSUPPORTED if it could not reach all the weights. */
 tg_object tg_emit_object(tg_arena *arena, const tg_scoped_unit *units, int count,
-                         tg_pieces weights);
+                         tg_object_data data);
 
 /* A unit's code, loaded into this process. */
 typedef struct tg_jit tg_jit;

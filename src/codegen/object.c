@@ -16,7 +16,7 @@ typedef struct {
     tg_arena *arena; /* for the result */
     const tg_scoped_unit *units;
     int count;
-    tg_pieces weights;
+    tg_object_data data;
     tg_object object;
 
     tg_map frames; /* by symbol, an int64_t of bytes */
@@ -104,7 +104,7 @@ static void emit_in(tg_arena *scratch, void *data)
     LLVMTargetMachineRef machine = tg_create_machine(scratch, baseline);
     tg_emitter e = tg_begin_module(scratch, baseline, machine);
     LLVMContextSetDiagnosticHandler(e.context, note_diagnostic, job);
-    tg_add_weights(&e, job->weights);
+    tg_add_weights(&e, job->data);
 
     int64_t **frames = TG_NEW(scratch, int64_t *, job->count);
     for (int i = 0; i < job->count; i++) {
@@ -122,7 +122,7 @@ static void emit_in(tg_arena *scratch, void *data)
     tg_code code = tg_finish_module(job->arena, &e, machine, TG_CODE_OBJECT);
     if (job->complaint.status)
         tg_fail(job->complaint.status, "%s", job->complaint.message);
-    job->object.file = tg_complete_object(job->arena, baseline, code, job->weights);
+    job->object.file = tg_complete_object(job->arena, baseline, code, job->data);
 
     int64_t deepest = 0;
     for (int i = 1; i < job->count; i++)
@@ -131,9 +131,9 @@ static void emit_in(tg_arena *scratch, void *data)
         stack_bound(scratch, &job->units[0].unit, frames[0]) + deepest + LEAF_SLACK;
 }
 
-tg_object tg_emit_object(tg_arena *arena, const tg_scoped_unit *units, int count, tg_pieces weights)
+tg_object tg_emit_object(tg_arena *arena, const tg_scoped_unit *units, int count, tg_object_data data)
 {
-    emission job = {arena, units, count, weights};
+    emission job = {arena, units, count, data};
     tg_with_scratch(emit_in, &job);
     return job.object;
 }

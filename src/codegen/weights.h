@@ -6,11 +6,11 @@
 #include "codegen/codegen.h"
 #include "codegen/values.h"
 
-/* Defines TG_WEIGHTS. */
-void tg_add_weights(tg_emitter *e, tg_pieces weights);
+/* Defines TG_WEIGHTS, and TG_TABLES if there are any. */
+void tg_add_weights(tg_emitter *e, tg_object_data data);
 
 /* The whole file, given what LLVM wrote for a module with those weights. */
 tg_pieces tg_complete_object(tg_arena *arena, const tg_target *target, tg_code object,
-                             tg_pieces weights);
+                             tg_object_data data);
 
 #endif

@@ -85,8 +85,10 @@ typedef struct {
  */
 #define TG_C_SYMBOL "c."
 
-/* The symbol of the weights inside an object: read-only bytes, aligned to 64. */
+/* The symbols of the weights inside an object, and of those that a run reads only here and there:
+ * read-only bytes, aligned to 64. */
 #define TG_WEIGHTS "tg.weights"
+#define TG_TABLES "tg.tables"
 
 /* Routines that the code generator supplies to an object.
  *     int32_t cpu_level(void);

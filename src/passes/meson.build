@@ -54,6 +54,7 @@ sources += files(
     'object/arguments.c',
     'object/denormals.c',
     'object/exports.c',
+    'object/tables.c',
     'plan/memory.c',
     'plan/order.c',
     'plan/slots.c',

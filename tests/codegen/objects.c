@@ -108,7 +108,7 @@ static tg_routine *build_worker(int lanes)
 static tg_code emit_object(const tg_target *target, tg_unit unit, tg_pieces weights)
 {
     tg_object object =
-        tg_emit_object(&ir.arena, &(tg_scoped_unit){"own", target, unit}, 1, weights);
+        tg_emit_object(&ir.arena, &(tg_scoped_unit){"own", target, unit}, 1, (tg_object_data){weights});
     ck_assert_int_gt(object.stack_bytes, 1 << 20);
     size_t size = (size_t)tg_pieces_size(object.file);
     char *bytes = tg_alloc(&ir.arena, size, 1), *next = bytes;
@@ -146,7 +146,7 @@ END_TEST
 static void emit_huge_weights(tg_arena *arena, void *bytes)
 {
     tg_pieces weights = {&(tg_bytes){bytes, (size_t)2 << 30}, 1};
-    tg_emit_object(arena, &(tg_scoped_unit){"own", tg_host_target()}, 1, weights);
+    tg_emit_object(arena, &(tg_scoped_unit){"own", tg_host_target()}, 1, (tg_object_data){weights});
 }
 
 START_TEST(weights_past_the_reach_of_code_are_refused_unread)

@@ -35,6 +35,7 @@ typedef struct {
     bool in_process;
     /* For an object: constants join this block, and the entry takes its address for a supplier. */
     tg_weights *weights;
+    const tg_weights *tables; /* with those: the constants that lie at TG_TABLES instead */
 } tg_driver_options;
 
 typedef struct {

@@ -85,7 +85,11 @@ static tg_instr *address_of_constant(tg_leader *l, int64_t number)
     tg_weights *weights = l->c->options.weights;
     if (!weights)
         return tg_do_address(b, driver->unit.globals.at[number].name);
-    int64_t offset = tg_weights_offset(&b->ir->arena, weights, driver->plan.constants.at[number]);
+    const tg_blob *blob = driver->plan.constants.at[number];
+    const int64_t *in_tables = tg_map_get(&l->c->options.tables->offsets, blob);
+    if (in_tables)
+        return tg_do_offset(b, tg_do_address(b, TG_TABLES), tg_do_int(b, *in_tables), 1);
+    int64_t offset = tg_weights_offset(&b->ir->arena, weights, blob);
     return tg_do_offset(b, tg_load_word(b, TG_POINTER, l->run, TG_RUN_WEIGHTS),
                         tg_do_int(b, offset), 1);
 }

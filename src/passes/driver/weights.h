@@ -10,7 +10,7 @@
 typedef struct {
     tg_pieces pieces;
     int64_t size;
-    tg_map offsets;
+    tg_map offsets; /* by blob, an int64_t */
 } tg_weights;
 
 /* Where `blob` lies in the block, which it joins if it is new. A multiple of TG_ALIGNMENT. */
