@@ -7,6 +7,7 @@
 #include "api/object_header.h"
 #include "api/options.h"
 #include "codegen/codegen.h"
+#include "passes/driver/conditions.h"
 #include "passes/object/tables.h"
 #include "passes/pipeline.h"
 
@@ -55,8 +56,10 @@ static void add_variants(tg_ir *ir, tg_object_contents *object, tg_targets targe
         tg_module fused = *object->module;
         fused.body = tg_run_pipeline(ir, *target, shared,
                                      (tg_pipeline_options){.start_after = last_shared_pass});
-        tg_driver driver =
-            tg_build_driver(ir, *target, &fused, (tg_driver_options){.weights = weights, .tables = tables});
+        tg_driver driver = tg_build_driver(
+            ir, *target, &fused,
+            (tg_driver_options){.weights = weights, .tables = tables, .faults = &object->faults});
+        object->faults = driver.faults;
         TG_PUSH(&ir->arena, object->variants, (tg_variant){*target, driver});
     }
 }
@@ -97,6 +100,7 @@ void tg_write_module_object(tg_ir *ir, const tg_module *module, const char *path
         .prefix = tg_c_word(arena, slash ? slash + 1 : stem, "model"),
         .arguments = tg_arguments_of(ir, module, options->weights),
         .weights_file = options->weights ? &weights_header : NULL,
+        .faults = tg_faults_of(ir, module),
         .flushes_denormals = options->flush_denormals,
     };
     tg_weights weights = {0}, tables = {0};

@@ -160,10 +160,11 @@ void tg_executable_run(const tg_executable *executable, const tg_run *run)
     supply later = {{supply_stage}, executable, run, run->workspace, .error = &error};
     int32_t code = executable->entry(run->symbols, run->tensors, workspace, run->threads,
                                      run->observer, &later.supplier);
-    if (code >= TG_FAULT_COUNT)
-        report_broken(executable, run->symbols, &executable->conditions.at[code - TG_FAULT_COUNT]);
+    int condition = code - TG_FIRST_CONDITION;
+    if (condition >= 0 && condition < executable->conditions.count)
+        report_broken(executable, run->symbols, &executable->conditions.at[condition]);
     if (code == TG_FAULT_MEMORY)
         tg_fail(error.status, "%s", error.message);
     if (code)
-        tg_fail(TG_ERR_RANGE, "%s", tg_fault_message(code));
+        tg_fail(TG_ERR_RANGE, "%s", executable->driver.faults.messages.at[code]);
 }

@@ -13,6 +13,9 @@ tg_emitter tg_begin_module(tg_arena *arena, const tg_target *target, LLVMTargetM
 tg_code tg_finish_module(tg_arena *arena, tg_emitter *e, LLVMTargetMachineRef machine,
                          tg_code_format format);
 
+/* For code that will run in this process. Does nothing in a build without that sanitizer. */
+void tg_show_to_thread_sanitizer(tg_emitter *e, LLVMTargetMachineRef machine);
+
 const char *tg_scoped_name(const tg_emitter *e, const char *name);
 
 /* A function for the emitter's target. */

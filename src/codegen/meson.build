@@ -21,6 +21,7 @@ sources += files(
     'processor.c',
     'products.c',
     'routine.c',
+    'sanitizer.c',
     'target.c',
     'values.c',
     'weights.c',

@@ -66,7 +66,7 @@ typedef struct {
     const tg_target *target;
     const tg_unit *unit;
     tg_code_format format;
-    bool shows_all_routines;
+    bool is_part;
     tg_code code;
 } emission;
 
@@ -77,11 +77,13 @@ static void emit_in(tg_arena *scratch, void *data)
     tg_emitter e = tg_begin_module(scratch, job->target, machine);
     TG_EACH (routine, job->unit->routines) {
         tg_value function = tg_declare_routine(&e, *routine);
-        if (!(*routine)->exported && !job->shows_all_routines)
+        if (!(*routine)->exported && !job->is_part)
             LLVMSetLinkage(function, LLVMInternalLinkage);
     }
     TG_EACH (routine, job->unit->routines)
         tg_define_routine(&e, *routine);
+    if (job->is_part)
+        tg_show_to_thread_sanitizer(&e, machine);
     job->code = tg_finish_module(job->arena, &e, machine, job->format);
 }
 
@@ -99,5 +101,5 @@ tg_code tg_emit_unit(tg_arena *arena, const tg_target *target, const tg_unit *un
 
 tg_code tg_emit_part(tg_arena *arena, const tg_target *target, const tg_unit *part)
 {
-    return emit((emission){arena, target, part, TG_CODE_OBJECT, .shows_all_routines = true});
+    return emit((emission){arena, target, part, TG_CODE_OBJECT, .is_part = true});
 }

@@ -131,7 +131,8 @@ static void emit_in(tg_arena *scratch, void *data)
         stack_bound(scratch, &job->units[0].unit, frames[0]) + deepest + LEAF_SLACK;
 }
 
-tg_object tg_emit_object(tg_arena *arena, const tg_scoped_unit *units, int count, tg_object_data data)
+tg_object tg_emit_object(tg_arena *arena, const tg_scoped_unit *units, int count,
+                         tg_object_data data)
 {
     emission job = {arena, units, count, data};
     tg_with_scratch(emit_in, &job);

@@ -60,6 +60,7 @@ sources += files(
     'plan/slots.c',
     'schedule/blocking.c',
     'schedule/body.c',
+    'schedule/faults.c',
     'schedule/formula.c',
     'schedule/loops.c',
     'schedule/memory.c',

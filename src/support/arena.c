@@ -1,6 +1,6 @@
 #include "support/arena.h"
 
-#include "support/poison.h"
+#include "support/sanitizers.h"
 
 #include <stdalign.h>
 #include <stdarg.h>

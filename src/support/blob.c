@@ -1,6 +1,6 @@
 #include "support/blob.h"
 
-#include "support/poison.h"
+#include "support/sanitizers.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>

@@ -81,6 +81,48 @@ START_TEST(two_models_link_into_one_static_program)
 }
 END_TEST
 
+/* The two lookups share a kernel. The second table is large enough for a section of its own. */
+static tg_graph *new_lookups(void)
+{
+    enum { ROWS = 1 << 19 };
+    static float large[ROWS] = {[ROWS - 1] = 5};
+    tg_graph *g = tg_graph_new(NULL);
+    tg_tensor *small = tg_take(tg_constant(g, TG_F32, TG_SHAPE(3), (float[]){10, 20, 30}),
+                               tg_input(g, "i", TG_I64, TG_SHAPE(1)), 0);
+    tg_tensor *j = tg_input(g, "j", TG_I64, TG_SHAPE(1));
+    tg_output(g, "y", tg_add(small, tg_take(tg_constant(g, TG_F32, TG_SHAPE(ROWS), large), j, 0)));
+    return g;
+}
+
+START_TEST(a_range_error_names_its_operation)
+{
+    tg_graph *g = new_lookups();
+    void *library = load_object(g, NULL);
+    int64_t good = 2, bad = INT32_MAX;
+    float y;
+    ck_assert_str_eq(message_of_run(library, (void *[]){&bad, &good, &y}),
+                     "gather of f32[3]: an index in the data is outside its axis");
+    ck_assert_str_eq(message_of_run(library, (void *[]){&good, &bad, &y}),
+                     "gather of f32[524288]: an index in the data is outside its axis");
+    dlclose(library);
+    tg_graph_free(g);
+}
+END_TEST
+
+START_TEST(a_large_table_lies_apart_from_the_weights)
+{
+    tg_graph *g = new_lookups();
+    void *library = load_object(g, NULL);
+    shell("size -A net.o | grep -q '^.lrodata.tgraph  *2097152 '");
+    int64_t i = 1, j = -1;
+    float y = 0;
+    ck_assert_str_eq(message_of_run(library, (void *[]){&i, &j, &y}), "success");
+    ck_assert_float_eq(y, 25);
+    dlclose(library);
+    tg_graph_free(g);
+}
+END_TEST
+
 static char *read_weights(const char *path)
 {
     enum { ROOM = 1 << 20 };
@@ -254,6 +296,8 @@ void add_tests(TCase *tests)
     use_folder(tests);
     tcase_add_test(tests, an_object_gives_the_bits_of_the_jit_on_any_threads);
     tcase_add_test(tests, two_models_link_into_one_static_program);
+    tcase_add_test(tests, a_range_error_names_its_operation);
+    tcase_add_test(tests, a_large_table_lies_apart_from_the_weights);
     tcase_add_test(tests, a_run_takes_only_the_file_of_weights_that_was_written_with_it);
     tcase_add_test(tests, a_computed_length_is_reported_and_held_to_its_bound);
     tcase_add_test(tests, a_c_function_may_have_a_name_that_the_object_uses_inside);

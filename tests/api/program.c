@@ -226,7 +226,8 @@ START_TEST(bad_data_in_any_task_is_a_range_error)
     tg_buffer input = {data, TG_I32, TG_SHAPE(COUNT)}, output = {quotients, TG_I32, input.shape};
     for (int at = COUNT - 1; at > 0; at /= 2) {
         data[at] = 0;
-        expect_failure(program, &input, &output, TG_ERR_RANGE, "an integer is divided by zero");
+        expect_failure(program, &input, &output, TG_ERR_RANGE,
+                       "div of i32[200000]: an integer is divided by zero");
         data[at] = 1;
         ck_assert_int_eq(tg_program_run(program, &input, &output, NULL), TG_OK);
     }

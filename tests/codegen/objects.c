@@ -107,8 +107,8 @@ static tg_routine *build_worker(int lanes)
 
 static tg_code emit_object(const tg_target *target, tg_unit unit, tg_pieces weights)
 {
-    tg_object object =
-        tg_emit_object(&ir.arena, &(tg_scoped_unit){"own", target, unit}, 1, (tg_object_data){weights});
+    tg_object object = tg_emit_object(&ir.arena, &(tg_scoped_unit){"own", target, unit}, 1,
+                                      (tg_object_data){weights});
     ck_assert_int_gt(object.stack_bytes, 1 << 20);
     size_t size = (size_t)tg_pieces_size(object.file);
     char *bytes = tg_alloc(&ir.arena, size, 1), *next = bytes;

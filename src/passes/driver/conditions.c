@@ -37,15 +37,13 @@ tg_conditions tg_conditions_of(tg_ir *ir, const tg_module *module)
     return conditions;
 }
 
-const char *tg_fault_message(tg_fault fault)
+tg_faults tg_faults_of(tg_ir *ir, const tg_module *module)
 {
-    static const char *const messages[TG_FAULT_COUNT] = {
-        [TG_FAULT_NONE] = "success",
-        [TG_FAULT_INDEX] = "an index in the data is outside its axis",
-        [TG_FAULT_DIVISOR] = "an integer is divided by zero",
-        [TG_FAULT_EXPONENT] = "an integer is raised to a negative power",
-        [TG_FAULT_CHECK] = "a checked condition on the data does not hold",
-        [TG_FAULT_MEMORY] = "out of memory",
-    };
-    return messages[fault];
+    tg_faults faults = {0};
+    TG_PUSH(&ir->arena, faults.messages, "success");
+    TG_PUSH(&ir->arena, faults.messages, "out of memory");
+    tg_conditions conditions = tg_conditions_of(ir, module);
+    TG_EACH (condition, conditions)
+        TG_PUSH(&ir->arena, faults.messages, condition->message);
+    return faults;
 }

@@ -15,6 +15,7 @@ typedef TG_VEC(tg_condition) tg_conditions;
 /* All that the symbols must meet. Their bounds come first, since the requirements assume them. */
 tg_conditions tg_conditions_of(tg_ir *ir, const tg_module *module);
 
-const char *tg_fault_message(tg_fault fault);
+/* The codes of a run, before any kernel adds its own. */
+tg_faults tg_faults_of(tg_ir *ir, const tg_module *module);
 
 #endif

@@ -32,7 +32,7 @@ static void check_conditions(tg_leader *l, int stage)
             fail_if(
                 l,
                 tg_do_binary(b, TG_OP_LT, tg_do_expr(b, condition->at_least_zero), tg_do_int(b, 0)),
-                TG_FAULT_COUNT + i);
+                TG_FIRST_CONDITION + i);
     }
 }
 
@@ -208,6 +208,7 @@ tg_driver tg_build_driver(tg_ir *ir, const tg_target *target, const tg_module *f
                            .driver = {tg_plan_memory(ir, fused->body, fused->states)}};
     c.driver.schedules = TG_NEW(&ir->arena, const tg_schedule *, c.driver.plan.steps.count);
     c.driver.stage_sizes = TG_NEW(&ir->arena, tg_stage_size, c.driver.plan.stages.count);
+    c.driver.faults = options.faults ? *options.faults : tg_faults_of(ir, fused);
     if (!options.weights)
         add_weights(&c);
     build_lead(&c);

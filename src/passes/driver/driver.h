@@ -19,9 +19,9 @@ typedef struct tg_supplier {
     void *(*supply)(struct tg_supplier *self, int64_t stage);
 } tg_supplier;
 
-/* The routine named TG_DRIVER_ENTRY. It returns a tg_fault, or TG_FAULT_COUNT plus the number of a
- * condition that a computed length breaks. It trusts `symbols`, the given ones, to meet the other
- * conditions. `tensors` holds the inputs, then the outputs. `threads` may be NULL. */
+/* The routine named TG_DRIVER_ENTRY. It returns a code of the driver's `faults`. It trusts
+ * `symbols`, the given ones, to meet the conditions that need no computed length.
+ * `tensors` holds the inputs, then the outputs. `threads` may be NULL. */
 typedef int32_t tg_driver_entry(const int64_t *symbols, void *const *tensors, void *workspace,
                                 const tg_threads *threads, tg_observer *observer,
                                 tg_supplier *supplier);
@@ -36,6 +36,7 @@ typedef struct {
     /* For an object: constants join this block, and the entry takes its address for a supplier. */
     tg_weights *weights;
     const tg_weights *tables; /* with those: the constants that lie at TG_TABLES instead */
+    const tg_faults *faults;  /* if not NULL, another driver's, to go on from */
 } tg_driver_options;
 
 typedef struct {
@@ -50,6 +51,7 @@ typedef struct {
     tg_dim bytes_per_thread;       /* and this much more for each of its threads */
     tg_stage_size *stage_sizes;
     TG_VEC(const tg_function *) functions; /* the user's that it calls */
+    tg_faults faults;
     tg_unit unit;
 } tg_driver;
 

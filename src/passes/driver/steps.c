@@ -58,9 +58,10 @@ static tg_schedule schedule_node(tg_driver_context *c, const tg_node *node)
 {
     const char *name = tg_format(&c->ir->arena, "kernel_%d", c->driver.kernel_count++);
     if (node->op == TG_OP_KERNEL)
-        return tg_schedule_kernel(c->ir, c->target, c->module, node->attrs->call.body, name);
+        return tg_schedule_kernel(c->ir, c->target, c->module, &c->driver.faults,
+                                  node->attrs->call.body, name);
     const tg_function *function = tg_function_called(node);
-    return tg_schedule_opaque(c->ir, c->target, c->module, node, name,
+    return tg_schedule_opaque(c->ir, c->target, c->module, &c->driver.faults, node, name,
                               function ? symbol_of(c, function) : NULL);
 }
 

@@ -1,5 +1,4 @@
-/* An error code is a tg_fault, or TG_FAULT_COUNT plus the number of a broken condition, or one of
- * the further ones that these routines add. */
+/* An error code is one of the drivers', or one of the further ones that these routines add. */
 #include "passes/object/exports.h"
 
 #include "passes/driver/conditions.h"
@@ -76,7 +75,7 @@ static void build_check(exporter *e)
             continue;
         tg_instr *margin = tg_do_expr(&b, e->conditions.at[i].at_least_zero);
         return_if(&b, tg_do_binary(&b, TG_OP_LT, margin, tg_do_int(&b, 0)),
-                  int32(&b, TG_FAULT_COUNT + i));
+                  int32(&b, TG_FIRST_CONDITION + i));
     }
     tg_do_return(&b, int32(&b, TG_FAULT_NONE));
 }
@@ -290,10 +289,8 @@ static void check_function(const tg_unit *exports, const char *name)
 tg_unit tg_build_exports(tg_ir *ir, const tg_object_contents *object)
 {
     exporter e = {ir, object, tg_conditions_of(ir, object->module)};
-    for (int fault = 0; fault < TG_FAULT_COUNT; fault++)
-        TG_PUSH(&ir->arena, e.messages, tg_fault_message(fault));
-    TG_EACH (condition, e.conditions)
-        TG_PUSH(&ir->arena, e.messages, condition->message);
+    TG_EACH (message, object->faults.messages)
+        TG_PUSH(&ir->arena, e.messages, *message);
 
     build_check(&e);
     build_run(&e);

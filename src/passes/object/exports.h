@@ -18,6 +18,7 @@ typedef struct {
     tg_arguments arguments;
     TG_VEC(tg_variant) variants;           /* from the highest level to the lowest */
     const tg_weights_header *weights_file; /* NULL if the weights are inside */
+    tg_faults faults;                      /* of all the variants */
     bool flushes_denormals;
 } tg_object_contents;
 

@@ -2,7 +2,6 @@
 #include "passes/schedule/formula.h"
 
 #include "ir/element.h"
-#include "passes/schedule/schedule.h"
 #include "passes/schedule/shortcut.h"
 #include "passes/schedule/terms.h"
 
@@ -163,13 +162,13 @@ static const tg_term *concat_element(reader *r, const tg_node *concat, tg_ints i
 }
 
 static const tg_term *checked(reader *r, const tg_term *value, const tg_term *is_bad,
-                              tg_fault fault)
+                              const tg_node *culprit)
 {
     return tg_make_term(&r->maker, (tg_term){.kind = TG_TERM_CHECK,
                                              .dtype = value->dtype,
                                              .in_count = 2,
                                              .in = {value, is_bad},
-                                             .bits = fault});
+                                             .culprit = culprit});
 }
 
 static const tg_term *compare(reader *r, tg_op op, const tg_term *a, const tg_term *b)
@@ -228,7 +227,7 @@ static const tg_term *gather_element(reader *r, const tg_node *gather, const tg_
     const tg_term *found = element(r, table, inner, readable);
     for (int axis = 0; axis < inner.count; axis++)
         if (faults[axis])
-            found = checked(r, found, faults[axis], TG_FAULT_INDEX);
+            found = checked(r, found, faults[axis], gather);
     return found;
 }
 
@@ -250,8 +249,7 @@ static const tg_term *elementwise_element(reader *r, const tg_node *node, const 
         return result;
     const tg_term *is_bad =
         compare(r, divides ? TG_OP_EQ : TG_OP_LT, in[1], tg_make_constant(&r->maker, dtype, 0));
-    return checked(r, result, tg_make_both(&r->maker, guard, is_bad),
-                   divides ? TG_FAULT_DIVISOR : TG_FAULT_EXPONENT);
+    return checked(r, result, tg_make_both(&r->maker, guard, is_bad), node);
 }
 
 static tg_ints add_axes(tg_ir *ir, tg_formula *formula, const tg_shape *shape)

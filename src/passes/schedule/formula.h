@@ -11,7 +11,7 @@ typedef enum {
     TG_TERM_HOLDS,    /* `value` >= 0 */
     TG_TERM_LOAD,     /* source[index], or zero where the optional guard in[0] is false */
     TG_TERM_APPLY,    /* the elementwise `op` */
-    TG_TERM_CHECK,    /* in[0], reporting the fault `bits` where in[1] is true */
+    TG_TERM_CHECK,    /* in[0], reporting a fault of `culprit` where in[1] is true */
     TG_TERM_REDUCE,   /* `op` over the reduced axes, of in[0] or of the product in[0] * in[1] */
 } tg_term_kind;
 
@@ -26,7 +26,7 @@ typedef struct tg_term {
     const struct tg_term *in[3];
     uint64_t bits;
     tg_dim value;
-    const tg_node *source;
+    const tg_node *source, *culprit;
     const tg_ints *index;
 
     /* Derived from the fields above. */

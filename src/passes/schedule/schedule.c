@@ -14,6 +14,7 @@ typedef struct {
     tg_map places;
     tg_ints block_numbers; /* of this task, by axis of the result */
     tg_dim scratch_bytes;
+    tg_faults *faults;
 } scheduler;
 
 static void declare_arguments(scheduler *s, const tg_module *module)
@@ -130,6 +131,7 @@ static void emit_stages(scheduler *s, tg_stages stages, const tg_ints *blocks)
         e->target = s->target;
         e->places = &s->places;
         e->fault = s->fault;
+        e->faults = s->faults;
         tg_emit_stage(e, stages.at[i], &boxes[i], &origin);
         if (place)
             place->base = tg_do_pin(&s->b, place->base);
@@ -148,9 +150,9 @@ static tg_stages stages_of(tg_ir *ir, const tg_target *target, const tg_region *
 }
 
 tg_schedule tg_schedule_kernel(tg_ir *ir, const tg_target *target, const tg_module *module,
-                               const tg_region *kernel, const char *name)
+                               tg_faults *faults, const tg_region *kernel, const char *name)
 {
-    scheduler s = {ir, target, tg_begin_routine(ir, name, TG_NO_VALUE)};
+    scheduler s = {ir, target, tg_begin_routine(ir, name, TG_NO_VALUE), .faults = faults};
     declare_arguments(&s, module);
     const tg_node *result = kernel->results.at[0];
     if (tg_type_bytes(ir, result->type) == 0)

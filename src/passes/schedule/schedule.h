@@ -5,24 +5,14 @@
 #include "ir/loop.h"
 #include "ir/module.h"
 #include "ir/target.h"
-
-/* What a kernel leaves in `fault` when its data is bad. It still stays within its buffers. */
-typedef enum {
-    TG_FAULT_NONE,
-    TG_FAULT_INDEX,
-    TG_FAULT_DIVISOR,
-    TG_FAULT_EXPONENT,
-    TG_FAULT_CHECK,
-    TG_FAULT_MEMORY,
-    TG_FAULT_COUNT,
-} tg_fault;
+#include "passes/schedule/faults.h"
 
 /* The routine is
  *     void kernel(void *const *tensors, const int64_t *symbols, int32_t *fault, void *scratch,
  *                 int64_t task);
  * `tensors` holds the operands, then the results, which overlap nothing but what they may
  * overwrite. `symbols` is in the module's order. Tasks may run in any order or at once, each thread
- * with its own scratch. */
+ * with its own scratch. On bad data it leaves a code of `faults` in `fault`. */
 typedef struct {
     const tg_routine *routine;
     tg_dim task_count;
@@ -31,7 +21,7 @@ typedef struct {
 } tg_schedule;
 
 tg_schedule tg_schedule_kernel(tg_ir *ir, const tg_target *target, const tg_module *module,
-                               const tg_region *kernel, const char *name);
+                               tg_faults *faults, const tg_region *kernel, const char *name);
 
 /* Whether the result of a kernel may be written over one of its operands. */
 bool tg_kernel_may_overwrite(tg_ir *ir, const tg_region *kernel, int operand);
@@ -39,6 +29,7 @@ bool tg_kernel_may_overwrite(tg_ir *ir, const tg_region *kernel, int operand);
 /* tg_schedule_kernel for an opaque op with no regions to run. `callee` is the symbol of the C
  * function that it calls, if any. */
 tg_schedule tg_schedule_opaque(tg_ir *ir, const tg_target *target, const tg_module *module,
-                               const tg_node *node, const char *name, const char *callee);
+                               tg_faults *faults, const tg_node *node, const char *name,
+                               const char *callee);
 
 #endif

@@ -114,26 +114,36 @@ static tg_instr *emit_apply(tg_writer *e, const tg_term *term)
     return tg_do_elementwise(e->b, term->op, term->dtype, in, term->in_count);
 }
 
+static void suspect(tg_writer *e, int code, tg_instr *is_bad)
+{
+    TG_EACH (known, e->suspicions)
+        if (known->code == code) {
+            known->is_bad = tg_do_binary(e->b, TG_OP_OR, known->is_bad, is_bad);
+            return;
+        }
+    TG_PUSH(&e->ir->arena, e->suspicions, (tg_suspicion){code, is_bad});
+}
+
 static tg_instr *emit_check(tg_writer *e, const tg_term *term)
 {
-    tg_instr *is_bad = tg_emit_term(e, term->in[1]), **any_bad = &e->suspicions[term->bits];
+    tg_instr *is_bad = tg_emit_term(e, term->in[1]);
     if (is_bad->type.lanes > 1)
         is_bad = tg_do_binary(e->b, TG_OP_AND, is_bad, tg_live_mask(e));
-    *any_bad = *any_bad ? tg_do_binary(e->b, TG_OP_OR, *any_bad, is_bad) : is_bad;
+    suspect(e, tg_fault_code(e->ir, e->faults, term->culprit), is_bad);
     return tg_emit_term(e, term->in[0]);
 }
 
 void tg_report_faults(tg_writer *e)
 {
-    for (int fault = 0; fault < TG_COUNT_OF(e->suspicions); fault++) {
-        tg_instr *is_bad = e->suspicions[fault];
-        e->suspicions[fault] = NULL;
-        if (!is_bad || tg_instr_is_int(is_bad, 0))
+    TG_EACH (suspicion, e->suspicions) {
+        if (tg_instr_is_int(suspicion->is_bad, 0))
             continue;
-        tg_begin_if(e->b, tg_emit_across_lanes(e, TG_OP_OR, is_bad));
-        tg_do_store(e->b, e->fault, tg_do_bits(e->b, TG_SCALAR_OF(TG_I32), (uint64_t)fault), NULL);
+        tg_begin_if(e->b, tg_emit_across_lanes(e, TG_OP_OR, suspicion->is_bad));
+        tg_do_store(e->b, e->fault,
+                    tg_do_bits(e->b, TG_SCALAR_OF(TG_I32), (uint64_t)suspicion->code), NULL);
         tg_end(e->b);
     }
+    e->suspicions.count = 0;
 }
 
 static tg_instr *compute_term(tg_writer *e, const tg_term *term)

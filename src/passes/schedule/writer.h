@@ -22,11 +22,17 @@ typedef struct {
 } tg_trip;
 
 typedef struct {
+    int code;
+    tg_instr *is_bad; /* the lanes with that fault */
+} tg_suspicion;
+
+typedef struct {
     tg_ir *ir;
     tg_builder *b;
     const tg_target *target;
     const tg_map *places; /* by node */
     tg_instr *fault;
+    tg_faults *faults;
     const tg_formula *formula;
     tg_nest nest;
     tg_trip trips[TG_MAX_LOOPS];
@@ -41,11 +47,11 @@ typedef struct {
     int lanes;
     tg_dim live;
 
-    tg_map values;         /* of this tile, by term and position */
-    tg_map settled_values; /* the same from before the branch that is being written */
-    tg_map lookups;        /* the variable that stands for an instruction's value */
-    tg_instr *suspicions[TG_FAULT_COUNT]; /* the lanes with each fault, since the last report */
-    TG_VEC(tg_dim) varying;               /* variables that differ from lane to lane */
+    tg_map values;                   /* of this tile, by term and position */
+    tg_map settled_values;           /* the same from before the branch that is being written */
+    tg_map lookups;                  /* the variable that stands for an instruction's value */
+    TG_VEC(tg_suspicion) suspicions; /* since the last report */
+    TG_VEC(tg_dim) varying;          /* variables that differ from lane to lane */
 } tg_writer;
 
 /* tile.c: moving about within a tile. */

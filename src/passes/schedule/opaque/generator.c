@@ -27,19 +27,22 @@ tg_instr *tg_tensor_pointer(tg_generator *g, int index)
     return load_word(g->b, TG_POINTER, g->tensors, index);
 }
 
-void tg_fault_if(tg_generator *g, tg_instr *condition, tg_fault fault)
+void tg_fault_if(tg_generator *g, tg_instr *condition)
 {
+    uint64_t code = (uint64_t)tg_fault_code(g->ir, g->faults, g->node);
     tg_begin_if(g->b, condition);
-    tg_do_store(g->b, g->fault, tg_do_bits(g->b, TG_SCALAR_OF(TG_I32), fault), NULL);
+    tg_do_store(g->b, g->fault, tg_do_bits(g->b, TG_SCALAR_OF(TG_I32), code), NULL);
     tg_do_return(g->b, NULL);
     tg_end(g->b);
 }
 
 tg_schedule tg_schedule_opaque(tg_ir *ir, const tg_target *target, const tg_module *module,
-                               const tg_node *node, const char *name, const char *callee)
+                               tg_faults *faults, const tg_node *node, const char *name,
+                               const char *callee)
 {
     tg_builder b = tg_begin_routine(ir, name, TG_NO_VALUE);
-    tg_generator g = {ir, target, node, &b, .schedule = {b.routine}, module, .callee = callee};
+    tg_generator g = {
+        ir, target, node, &b, .schedule = {b.routine}, module, .callee = callee, .faults = faults};
     g.tensors = tg_do_argument(&b, TG_POINTER);
     g.symbols = tg_do_argument(&b, TG_POINTER);
     g.fault = tg_do_argument(&b, TG_POINTER);

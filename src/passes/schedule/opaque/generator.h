@@ -15,6 +15,7 @@ typedef struct {
     const tg_module *module;
     tg_instr *tensors, *symbols;
     const char *callee;
+    tg_faults *faults;
 } tg_generator;
 
 typedef void tg_generate(tg_generator *g);
@@ -24,8 +25,8 @@ tg_generate tg_generate_apply_c, tg_generate_call_c;
 
 tg_instr *tg_tensor_pointer(tg_generator *g, int index); /* the operands, then the results */
 
-/* Reports the fault and ends the task. */
-void tg_fault_if(tg_generator *g, tg_instr *condition, tg_fault fault);
+/* Reports a fault of the node and ends the task. */
+void tg_fault_if(tg_generator *g, tg_instr *condition);
 
 /* The part of a space that the running task has to do. */
 typedef struct {

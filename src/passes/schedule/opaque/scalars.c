@@ -4,7 +4,7 @@
 void tg_generate_check(tg_generator *g)
 {
     tg_instr *holds = tg_do_load(g->b, TG_SCALAR_OF(TG_BOOL), g->operands[1], NULL);
-    tg_fault_if(g, tg_do_unary(g->b, TG_OP_NOT, holds), TG_FAULT_CHECK);
+    tg_fault_if(g, tg_do_unary(g->b, TG_OP_NOT, holds));
     g->schedule.task_count = 1;
 }
 

@@ -39,8 +39,7 @@ static tg_dim checked_index(tg_generator *g, int operand, const tg_ints *positio
     if (g->node->attrs->scatter.from_end && tg_dtype_is(dtype, TG_SIGNED))
         index = tg_do_select(b, less(b, index, tg_do_int(b, 0)), plus(b, index, end), index);
 
-    tg_fault_if(g, at_most(b, tg_do_cast(b, end, TG_U64), tg_do_cast(b, index, TG_U64)),
-                TG_FAULT_INDEX);
+    tg_fault_if(g, at_most(b, tg_do_cast(b, end, TG_U64), tg_do_cast(b, index, TG_U64)));
 
     tg_dim variable = tg_expr_index(g->ir, tg_expr_max(g->ir, length, 1));
     tg_bind(b, variable, index);

@@ -19,7 +19,7 @@ static tg_ints checked_start(tg_generator *g)
             tg_do_load(g->b, TG_SCALAR_OF(TG_I64), g->operands[FIRST_OFFSET + i], NULL);
         tg_instr *is_outside = less(g->b, tg_do_cast(g->b, tg_do_expr(g->b, room), TG_U64),
                                     tg_do_cast(g->b, offset, TG_U64));
-        tg_fault_if(g, is_outside, TG_FAULT_INDEX);
+        tg_fault_if(g, is_outside);
 
         tg_dim moved = tg_expr_index(g->ir, tg_expr_add(g->ir, room, 1));
         tg_bind(g->b, moved, offset);
