@@ -10,11 +10,8 @@ tgraph_dump = executable('tgraph-dump', 'dump.c', link_with: cli, dependencies: 
                          kwargs: installation)
 tgraph_aot = executable('tgraph-aot', 'aot.c', link_with: cli, dependencies: tgraph_dep,
                         kwargs: installation)
-tgraph_run = executable('tgraph-run', 'run.c', 'run_files.c', 'run_timing.c',
-                        link_with: cli, kwargs: installation,
-                        install: true)
 tgraph_run = executable('tgraph-run', 'run.c', 'run_files.c', 'run_profile.c', 'run_timing.c',
-                        link_with: cli, install: true,
+                        link_with: cli, kwargs: installation,
                         dependencies: [tgraph_dep, dependency('jansson'), cc.find_library('m')])
 
 man_pages = []
