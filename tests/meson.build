@@ -22,6 +22,7 @@ test_files = [
     'passes/plan_memory',
     'passes/random_graphs',
     'passes/kernels',
+    'passes/long_attention',
     'passes/generators',
     'codegen/elementwise',
     'codegen/jit',

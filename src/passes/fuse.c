@@ -4,6 +4,7 @@
 
 #include "ir/build.h"
 #include "ir/walk.h"
+#include "passes/bulges.h"
 #include "passes/schedule/blocking.h"
 
 #include <math.h>
@@ -11,11 +12,15 @@
 /* A stage may pay only together with those before it, so growth goes on this far without gain. */
 enum { PATIENCE = 2 };
 
+/* A bulge stays out of memory unless that is estimated to take this many times as long. */
+static const double BULGE_SLOWDOWN = 2;
+
 typedef struct {
     const tg_node *kernel;     /* of a buffer: the result of the kernel that computes it */
     tg_nodes sources;          /* of a buffer: the buffers that it reads */
     int readers;               /* that are not in its kernel yet */
     const tg_stage *stages[2]; /* as a kernel's last, and as an earlier one */
+    tg_nodes bulge;            /* that ends in it, and that its kernel is to hold */
     const tg_node *outside;    /* what stands for it among the kernels */
 } membership;
 
@@ -109,7 +114,8 @@ static double add_best_source(fuser *f, tg_nodes *group, double time_so_far)
     double least = INFINITY;
     TG_EACH (buffer, *group)
         TG_EACH (source, member(f, *buffer)->sources) {
-            if (member(f, *source)->readers || member(f, *source)->kernel || is_empty(f, *source))
+            const membership *m = member(f, *source);
+            if (m->readers || m->kernel || m->bulge.count || is_empty(f, *source))
                 continue;
             larger.at[group->count] = *source;
             double excess = time_of(f, larger) - time_so_far - time_alone(f, *source);
@@ -127,12 +133,16 @@ static tg_nodes grow_group(fuser *f, const tg_node *root)
 {
     tg_nodes group = {TG_NEW(&f->ir->arena, const tg_node *, TG_MAX_STAGES), 1, TG_MAX_STAGES};
     group.at[0] = root;
-    int kept = 1;
+    tg_nodes bulge = member(f, root)->bulge;
+    for (; group.count < bulge.count; group.count++)
+        group.at[group.count] = bulge.at[group.count];
+    int kept = group.count;
     double excess = 0, least_excess = 0;
     for (int joined = 0; joined < group.count; joined++) {
         member(f, group.at[joined])->kernel = root;
         count_reads(f, group.at[joined], -1);
-        if (group.count == TG_MAX_STAGES || group.count - kept > PATIENCE || is_empty(f, root))
+        if (joined < group.count - 1 || group.count == TG_MAX_STAGES ||
+            group.count - kept > PATIENCE || is_empty(f, root))
             continue;
         excess += add_best_source(f, &group, time_of(f, group));
         if (excess < least_excess) {
@@ -148,8 +158,10 @@ static tg_nodes grow_group(fuser *f, const tg_node *root)
     return group;
 }
 
-static void find_readers(fuser *f, tg_nodes results)
+/* Gives what each buffer reads from memory, by position. */
+static const tg_nodes *find_readers(fuser *f, tg_nodes results)
 {
+    tg_nodes *all = TG_NEW(&f->ir->arena, tg_nodes, f->order.count);
     TG_EACH (result, results)
         member(f, *result)->readers++;
     TG_EACH (node, f->order) {
@@ -157,12 +169,24 @@ static void find_readers(fuser *f, tg_nodes results)
             member(f, (*node)->in[i])->readers++;
         if ((*node)->op != TG_OP_BUFFER)
             continue;
-        tg_nodes operands = {0};
-        outline(f, (tg_nodes){node, 1, 1}, &operands);
-        TG_EACH (operand, operands)
+        tg_nodes *operands = &all[node - f->order.at];
+        outline(f, (tg_nodes){node, 1, 1}, operands);
+        TG_EACH (operand, *operands)
             if ((*operand)->op == TG_OP_BUFFER)
                 TG_PUSH(&f->ir->arena, member(f, *node)->sources, *operand);
         count_reads(f, *node, 1);
+    }
+    return all;
+}
+
+static void adopt_bulges(fuser *f, const tg_nodes *bulges)
+{
+    for (int i = 0; i < f->order.count; i++) {
+        double apart = 0;
+        TG_EACH (buffer, bulges[i])
+            apart += time_alone(f, *buffer);
+        if (apart > 0 && time_of(f, bulges[i]) < BULGE_SLOWDOWN * apart)
+            f->members[i].bulge = bulges[i];
     }
 }
 
@@ -193,7 +217,8 @@ const tg_region *tg_fuse(tg_ir *ir, const tg_target *target, const tg_region *bo
     fuser f = {ir, target, tg_order_of(ir, body->results)};
     f.members = TG_NEW(&ir->arena, membership, f.order.count);
     tg_nodes *groups = TG_NEW(&ir->arena, tg_nodes, f.order.count);
-    find_readers(&f, body->results);
+    const tg_nodes *operands = find_readers(&f, body->results);
+    adopt_bulges(&f, tg_find_bulges(ir, &f.order, operands, body->results));
     for (int i = f.order.count - 1; i >= 0; i--)
         if (f.order.at[i]->op == TG_OP_BUFFER && !f.members[i].kernel)
             groups[i] = grow_group(&f, f.order.at[i]);

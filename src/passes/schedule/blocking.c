@@ -198,7 +198,8 @@ static double scratch_cycles(const planner *p, double *peak)
     if (*peak <= (double)p->target->l1_bytes / 2)
         return 0;
     double spilled = fmin(1, fmax(0, 2 * *peak / (double)p->target->l2_bytes - 1));
-    return 2 * total * ((1 - spilled) / L2_RATE + spilled / SHARED_CACHE_RATE);
+    double rate = *peak > SHARED_CACHE_BYTES ? MEMORY_RATE : SHARED_CACHE_RATE;
+    return 2 * total * ((1 - spilled) / L2_RATE + spilled / rate);
 }
 
 /* A contraction fetches its operands while it multiplies, so `hidden` cycles are not all lost. */
@@ -236,6 +237,19 @@ static traffic traffic_of(const planner *p, const tg_ints *blocks)
     return (traffic){always.exposed + loads.exposed, loads.hidden};
 }
 
+/* A short last block costs less than the others, unless some stage is the same for all. */
+static double filled_blocks(const planner *p, const tg_ints *blocks, int axis)
+{
+    for (int i = 1; i < p->stages.count; i++) {
+        bool moves = false;
+        for (int own = 0; own < p->stages.at[i]->formula.rank; own++)
+            moves |= p->boxes[i].at[own].slopes[axis] != 0;
+        if (!moves)
+            return block_count(p, blocks, axis);
+    }
+    return (double)p->lengths.at[axis] / (double)blocks->at[axis];
+}
+
 static tg_blocking estimate(const planner *p, tg_ints blocks)
 {
     tg_infer_boxes(p->stages, &blocks, p->boxes);
@@ -248,7 +262,7 @@ static tg_blocking estimate(const planner *p, tg_ints blocks)
     for (int axis = 0; axis < blocks.count; axis++)
         if (blocks.at[axis]) {
             tasks *= block_count(p, &blocks, axis);
-            filled *= (double)p->lengths.at[axis] / (double)blocks.at[axis];
+            filled *= filled_blocks(p, &blocks, axis);
         }
     /* Sharing out work is not free, and the cores wait about half a task for the last one. */
     double shared =

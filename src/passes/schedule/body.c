@@ -59,17 +59,6 @@ static void emit_results(tg_writer *e, int first_term)
     tg_report_faults(e);
 }
 
-static void emit_in_full(tg_writer *e)
-{
-    if (e->formula->reduction) {
-        /* Accumulators fill the registers, so a load lifted out would only be spilled. */
-        e->b->load_depth = e->b->block->depth;
-        tg_emit_reduction(e);
-    }
-    emit_results(e, 0);
-    e->b->load_depth = 0;
-}
-
 tg_dim tg_greatest_in_tile(tg_writer *e, tg_dim value)
 {
     tg_dim greatest = 0;
@@ -83,13 +72,54 @@ tg_dim tg_greatest_in_tile(tg_writer *e, tg_dim value)
     return greatest;
 }
 
+/* Whether a mask's select takes `side` at some element of the tile. */
+static tg_instr *mask_takes(tg_writer *e, int side)
+{
+    tg_dim room = e->formula->shortcut.select->in[0]->value;
+    return tg_emit_holds(e,
+                         tg_greatest_in_tile(e, side == 1 ? room : tg_expr_sub(e->ir, -1, room)));
+}
+
+/* Only tiles on the mask's edge need to select. */
+static void emit_masked_results(tg_writer *e)
+{
+    const tg_shortcut *shortcut = &e->formula->shortcut;
+    tg_instr *is_on_edge = mask_takes(e, 3 - shortcut->dear);
+    e->settled_values = e->values;
+
+    e->values = (tg_map){0};
+    tg_begin_if(e->b, tg_do_unary(e->b, TG_OP_NOT, is_on_edge));
+    for (int element = 0; element < tg_tile_elements(e); element++) {
+        tg_select_element(e, element);
+        tg_define_term(e, shortcut->select->in[0], tg_emit_holds(e, shortcut->dear == 1 ? 0 : -1));
+    }
+    emit_results(e, 0);
+    tg_end(e->b);
+
+    e->values = (tg_map){0};
+    tg_begin_if(e->b, is_on_edge);
+    emit_results(e, 0);
+    tg_end(e->b);
+}
+
+static void emit_in_full(tg_writer *e)
+{
+    if (e->formula->reduction) {
+        /* Accumulators fill the registers, so a load lifted out would only be spilled. */
+        e->b->load_depth = e->b->block->depth;
+        tg_emit_reduction(e);
+    }
+    if (e->column_limit)
+        emit_masked_results(e);
+    else
+        emit_results(e, 0);
+    e->b->load_depth = 0;
+}
+
 static tg_instr *takes_dear_side(tg_writer *e, const tg_shortcut *shortcut)
 {
-    const tg_term *test = shortcut->select->in[0];
-    if (!shortcut->is_repair) {
-        tg_dim room = shortcut->dear == 1 ? test->value : tg_expr_sub(e->ir, -1, test->value);
-        return tg_emit_holds(e, tg_greatest_in_tile(e, room));
-    }
+    if (!shortcut->is_repair)
+        return mask_takes(e, shortcut->dear);
     /* A sum is finite only if all its terms are. Overflow or a dead lane merely costs time. */
     tg_instr *sum = NULL;
     for (int element = 0; element < tg_tile_elements(e); element++) {

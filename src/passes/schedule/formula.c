@@ -1,6 +1,7 @@
 /* The recursion here follows one buffer's operations, whose number place-buffers has bounded. */
 #include "passes/schedule/formula.h"
 
+#include "ir/build.h"
 #include "ir/element.h"
 #include "passes/schedule/shortcut.h"
 #include "passes/schedule/terms.h"
@@ -288,6 +289,32 @@ static const tg_term *short_reduction(reader *r, const tg_node *reduce, const tg
     return total;
 }
 
+/* Tiles find the greatest end at their corners, so it must be linear. */
+static void end_reduction_at(const reader *r, tg_dim end)
+{
+    if (tg_expr_of(r->ir, end).depth <= 1)
+        r->maker.formula->reduction_end = end;
+}
+
+/* A reduction of a buffer that holds its identity from a diagonal on can end there. */
+static void end_at_mask(const reader *r, const tg_term *load, tg_op combine, tg_dim along)
+{
+    const tg_node *select = load->source->op == TG_OP_BUFFER ? load->source->in[0] : NULL;
+    if (!select || select->op != TG_OP_SELECT || select->in[0]->op != TG_OP_LT ||
+        select->in[0]->in[0]->type->dtype != TG_I64 || select->in[1]->op != TG_OP_BROADCAST ||
+        select->in[1]->in[0] != tg_ir_identity(r->ir, combine, load->dtype))
+        return;
+    tg_formula aside = {.rank = r->maker.formula->rank};
+    TG_EACH (axis, r->maker.formula->axes)
+        TG_PUSH(&r->ir->arena, aside.axes, *axis);
+    const tg_term *hides =
+        element(&(reader){{r->ir, &aside}, r->ir}, select->in[0], *load->index, NULL);
+    tg_dim slope;
+    if (hides->kind == TG_TERM_HOLDS && !aside.lookups.count &&
+        tg_expr_stride(r->ir, hides->value, along, &slope) && slope == 1)
+        end_reduction_at(r, tg_expr_sub(r->ir, along, hides->value));
+}
+
 static void multiplied_elements(reader *r, const tg_node *dot, const tg_ints *index,
                                 const tg_ints *along, const tg_term **factors)
 {
@@ -305,7 +332,7 @@ static void multiplied_elements(reader *r, const tg_node *dot, const tg_ints *in
         factors[side] = element(r, dot->in[side], inner, NULL);
         if (!side && attrs->diagonal.count) {
             tg_dim last = tg_expr_add(r->ir, inner.at[inner.count - 2], attrs->diagonal.at[0]);
-            r->maker.formula->reduction_end = tg_expr_add(r->ir, last, 1);
+            end_reduction_at(r, tg_expr_add(r->ir, last, 1));
         }
     }
 }
@@ -352,6 +379,8 @@ static const tg_term *long_reduction(reader *r, const tg_node *node, const tg_in
     } else {
         term.op = node->attrs->reduce.combine;
         term.in[0] = reduced_element(r, node, index, &along, NULL);
+        if (term.in[0]->kind == TG_TERM_LOAD && !term.in[0]->in_count && along.count == 1)
+            end_at_mask(r, term.in[0], term.op, along.at[0]);
     }
     formula->reduction = tg_make_term(&r->maker, term);
     return formula->reduction;

@@ -61,7 +61,7 @@ typedef struct {
     TG_VEC(const tg_term *) terms; /* each after its operands */
     const tg_term *value;
     const tg_term *reduction; /* may be NULL */
-    tg_dim reduction_end;     /* if not 0: its one axis has only zeros from here on */
+    tg_dim reduction_end;     /* if not 0: its one axis has only the identity from here on */
     /* Usually 1. Otherwise the extent of the last axis, along which the reduction's two loads lie
      * side by side. It gets no loop, since one instruction sums its products. */
     int group;

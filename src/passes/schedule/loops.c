@@ -156,6 +156,9 @@ static span span_of(const tg_writer *e, const tg_loop *loop, const tg_box *box,
     s.end = width ? tg_expr_mul_add(ir, width, stride, s.start) : s.extent;
     s.aligned = tg_is_number(s.extent) && tg_expr_mod(ir, s.start, step) == 0 &&
                 (!width || tg_expr_mod(ir, s.end, step) == 0);
+    if (e->column_limit && axis == e->formula->rank - 1)
+        s.end = tg_expr_min(ir, s.end,
+                            tg_expr_mul(ir, tg_expr_ceil_div(ir, e->column_limit, step), step));
     return s;
 }
 

@@ -231,7 +231,10 @@ static double tile_cycles(const chooser *c, const tg_nest *nest, const int64_t *
     TG_EACH (entry, formula->terms) {
         const tg_term *term = *entry;
         pressure *p = c->is_inner[term->id] ? &inner : &outer;
-        int copies = copies_along(nest, term->axes, false);
+        /* Sharing a mask among heads would gain little, and tie them into one task. */
+        bool is_mask = term->kind == TG_TERM_HOLDS && formula->shortcut.select &&
+                       term == formula->shortcut.select->in[0];
+        int copies = is_mask ? elements : copies_along(nest, term->axes, false);
         int64_t stride = strides ? strides[term->id] : 0;
         if (term->kind == TG_TERM_LOAD)
             p->memory += copies * load_cycles(c, stride) * unshared_part(c, nest, term);

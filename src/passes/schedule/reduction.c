@@ -159,14 +159,18 @@ static void emit_loop(const reducer *r, int loop, tg_instr **sums)
     int step = tg_loop_step(&e->nest.at[loop]);
     tg_dim extent = loop_extent(e, loop), trips = tg_expr_div(e->ir, extent, step);
     tg_dim needed = trips, end = e->formula->reduction_end;
-    if (end && tg_expr_of(e->ir, end).depth == 1)
-        needed =
-            tg_expr_min(e->ir, trips, tg_expr_ceil_div(e->ir, tg_greatest_in_tile(e, end), step));
+    tg_dim rest_start = tg_expr_mul(e->ir, trips, step);
+    if (end) {
+        end = tg_greatest_in_tile(e, end);
+        needed = tg_expr_min(e->ir, trips, tg_expr_ceil_div(e->ir, end, step));
+        if (loop == e->nest.vector && rest_start != extent)
+            extent = tg_expr_max(e->ir, rest_start, tg_expr_min(e->ir, extent, end));
+    }
     if (loop == r->blocked_loop)
         emit_blocked_trips(r, loop, trips, needed, sums);
     else
         emit_whole_trips(r, loop, trips, 0, needed, sums);
-    emit_rest(r, loop, tg_expr_mul(e->ir, trips, step), extent, sums);
+    emit_rest(r, loop, rest_start, extent, sums);
 }
 
 /* The innermost loop at which an accumulator could pass its limit of steps. */

@@ -2,6 +2,7 @@
 
 #include "ir/walk.h"
 #include "passes/schedule/blocking.h"
+#include "passes/schedule/diagonal.h"
 #include "passes/schedule/writer.h"
 
 #include <math.h>
@@ -114,15 +115,19 @@ static void emit_stages(scheduler *s, tg_stages stages, const tg_ints *blocks)
     tg_box *boxes = TG_NEW(&s->ir->arena, tg_box, stages.count);
     tg_infer_boxes(stages, blocks, boxes);
     const tg_dim *offsets = lay_out_scratch(s, stages, boxes);
+    tg_ints origins[TG_MAX_STAGES];
+    for (int i = 0; i < stages.count; i++)
+        origins[i] = origin_of(s, &boxes[i], stages.at[i]->formula.rank);
+    tg_dim limits[TG_MAX_STAGES];
+    tg_find_column_limits(s->ir, stages, boxes, origins, limits);
     for (int i = stages.count - 1; i >= 0; i--) {
         const tg_formula *formula = &stages.at[i]->formula;
-        tg_ints origin = origin_of(s, &boxes[i], formula->rank);
         tg_storage *place = NULL;
         if (i > 0) {
             place = add_place(s, formula->buffer,
                               tg_do_offset_by_expr(&s->b, s->scratch, offsets[i], 1));
             place->shape = shape_of_box(formula->buffer, &boxes[i]);
-            place->origin = origin;
+            place->origin = origins[i];
         }
 
         tg_writer *e = TG_NEW(&s->ir->arena, tg_writer, 1);
@@ -132,7 +137,8 @@ static void emit_stages(scheduler *s, tg_stages stages, const tg_ints *blocks)
         e->places = &s->places;
         e->fault = s->fault;
         e->faults = s->faults;
-        tg_emit_stage(e, stages.at[i], &boxes[i], &origin);
+        e->column_limit = limits[i];
+        tg_emit_stage(e, stages.at[i], &boxes[i], &origins[i]);
         if (place)
             place->base = tg_do_pin(&s->b, place->base);
     }

@@ -36,6 +36,7 @@ typedef struct {
     const tg_formula *formula;
     tg_nest nest;
     tg_trip trips[TG_MAX_LOOPS];
+    tg_dim column_limit; /* if not 0, the last axis is needed only below it */
 
     /* A load that streams from beyond the cache, and the rows that read each panel of it. */
     const tg_term *streamed;
