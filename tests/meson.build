@@ -1,8 +1,14 @@
 check = dependency('check')
 codegen_helpers = files('codegen/accuracy.c', 'codegen/map.c')
-pass_helpers = files('passes/compiled.c', 'passes/random_graph.c')
+pass_helpers = files('guarded.c', 'runs.c', 'passes/compiled.c')
+random_graphs = files('random/choices.c', 'random/control_steps.c', 'random/data.c',
+                      'random/elementwise_steps.c', 'random/generate.c', 'random/image_steps.c',
+                      'random/indexing_steps.c', 'random/large_steps.c', 'random/layer_steps.c',
+                      'random/maker.c', 'random/reference.c', 'random/rounding.c', 'random/search.c',
+                      'random/spelled_steps.c', 'random/sum_steps.c', 'random/trial.c',
+                      'random/view_steps.c')
 harness = static_library('harness', 'folder.c', 'harness.c', 'programs.c', 'tensors.c', 'nn/layers.c',
-                         'emulation/emulation.c', codegen_helpers, pass_helpers,
+                         'emulation/emulation.c', codegen_helpers, pass_helpers, random_graphs,
                          dependencies: [check, internals_dep])
 
 # One program a file, in the order of the folders that they test.

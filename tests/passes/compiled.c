@@ -1,16 +1,12 @@
 #include "compiled.h"
 
-#include "api/executable.h"
 #include "api/shared_pool.h"
 #include "codegen/codegen.h"
 #include "emulation/emulation.h"
 #include "graphs.h"
 #include "passes/passes.h"
 #include "passes/pipeline.h"
-#include "support/numbers.h"
-
-#include <sys/mman.h>
-#include <unistd.h>
+#include "runs.h"
 
 const tg_target *test_target(tg_ir *ir, int which)
 {
@@ -20,35 +16,13 @@ const tg_target *test_target(tg_ir *ir, int which)
     if (which == 2) {
         target->vector_bytes = target->vector_bytes == 64 ? 32 : 64;
         target->vector_registers = 32;
+        target->byte_products.group = 4;
+        target->byte_products.rows = TG_U8;
     } else if (which == 3) {
         target->l1_bytes = 1 << 10;
         target->l2_bytes = 8 << 10;
     }
     return target;
-}
-
-typedef struct {
-    char *start;
-    size_t size;
-} mapping;
-
-static void unmap(void *data)
-{
-    const mapping *pages = data;
-    munmap(pages->start, pages->size);
-}
-
-static void *guarded(tg_ir *ir, int64_t size)
-{
-    int64_t page = sysconf(_SC_PAGESIZE), usable = tg_round_up(size, page);
-    mapping *pages = TG_NEW(&ir->arena, mapping, 1);
-    pages->size = (size_t)(usable + 2 * page);
-    pages->start = mmap(NULL, pages->size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    ck_assert_ptr_ne(pages->start, MAP_FAILED);
-    tg_arena_defer(&ir->arena, unmap, pages);
-    ck_assert_int_eq(mprotect(pages->start + page, (size_t)usable, PROT_READ | PROT_WRITE), 0);
-    memset(pages->start + page, 0xff, (size_t)usable);
-    return pages->start + page + usable - size;
 }
 
 static void compare(tg_ir *ir, const tg_module *module, int output, const void *got,
@@ -79,14 +53,6 @@ static void plant_specials(tg_dtype dtype, tg_blob *data)
         tg_element_set(dtype, data->bytes, random_int(0, count - 1), specials[i]);
 }
 
-static void run_guarded(tg_ir *ir, const tg_executable *executable, const int64_t *symbols,
-                        void *const *tensors, const tg_threads *pool)
-{
-    size_t bytes = tg_executable_workspace_bytes(executable, symbols, pool);
-    void *workspace = guarded(ir, tg_round_up((int64_t)bytes, TG_ALIGNMENT));
-    ck_assert_int_eq(executable->entry(symbols, tensors, workspace, pool, NULL, NULL), 0);
-}
-
 /* With no executable, the run is emulated. */
 static void check_run(tg_ir *ir, const tg_module *module, const tg_executable *executable,
                       int64_t length, bool with_specials)
@@ -98,28 +64,23 @@ static void check_run(tg_ir *ir, const tg_module *module, const tg_executable *e
     int input_count = module->body->params.count, output_count = module->body->results.count;
 
     tg_blob **inputs = TG_NEW(&ir->arena, tg_blob *, input_count);
-    void **tensors = TG_NEW(&ir->arena, void *, input_count + output_count);
     for (int i = 0; i < input_count; i++) {
         inputs[i] = random_tensor(
             ir, tg_transfer_type(&fix_lengths, module->body->params.at[i]->type), false);
         if (with_specials)
             plant_specials(module->body->params.at[i]->type->dtype, inputs[i]);
-        tensors[i] =
-            memcpy(guarded(ir, (int64_t)inputs[i]->size), inputs[i]->bytes, inputs[i]->size);
     }
     tg_blob **want = tg_interpret(ir, &ir->arena, &lowered, inputs, symbols.at);
 
     const tg_threads *pools[] = {NULL, tg_shared_threads()};
     for (int pool = 0; pool < (executable ? TG_COUNT_OF(pools) : 1); pool++) {
-        void **outputs = tensors + input_count;
-        for (int i = 0; i < output_count; i++)
-            outputs[i] = guarded(ir, (int64_t)want[i]->size);
+        guarded_run run = {symbols.at, inputs, pools[pool]};
         if (executable)
-            run_guarded(ir, executable, symbols.at, tensors, pools[pool]);
+            run_executable(ir, executable, &run);
         else
-            emulate_module(ir, module, symbols.at, tensors);
+            run_emulated(ir, module, &run);
         for (int i = 0; i < output_count; i++)
-            compare(ir, module, i, outputs[i], want[i], length);
+            compare(ir, module, i, run.outputs[i], want[i], length);
     }
 }
 

@@ -6,8 +6,8 @@
 #include "ir/module.h"
 #include "ir/target.h"
 
-/* Targets that this machine can run: its own, its baseline, and its own with other vector widths
- * and with tiny caches. */
+/* Targets that this machine can run: its own, its baseline, its own with the vectors and
+ * products of bytes of another CPU, and its own with tiny caches. */
 enum { TEST_TARGETS = 4 };
 const tg_target *test_target(tg_ir *ir, int which);
 

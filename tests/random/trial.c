@@ -1,0 +1,98 @@
+#include "trial.h"
+
+#include "api/executable.h"
+#include "api/folding_compiler.h"
+#include "codegen/codegen.h"
+#include "emulation/emulation.h"
+#include "passes/compiled.h"
+#include "reference.h"
+#include "runs.h"
+
+#include <string.h>
+
+typedef struct {
+    tg_ir *ir;
+    const random_graph *graph;
+    const tg_executable *executable;
+    const loaded_object *object;
+    reference right;
+    guarded_run run;
+} trial;
+
+static void compile(trial *t)
+{
+    const tg_module *module = &t->graph->module;
+    const tg_target *target = test_target(t->ir, t->graph->target);
+    if (!t->graph->as_object) {
+        tg_executable_options options = {target, .verify = true, .folding = {&tg_folding_compiler}};
+        t->executable = tg_executable_new(t->ir, module, options);
+        return;
+    }
+    /* The default holds code for several CPUs, which share their weights. */
+    const char *cpus[] = {"native", tg_find_target(&t->ir->arena, NULL, NULL)->cpu, NULL, "native"};
+    _Static_assert(TG_COUNT_OF(cpus) == TEST_TARGETS, "one for each target");
+    t->object = load_module_object(t->ir, module, cpus[t->graph->target]);
+}
+
+static void run_once(void *data)
+{
+    trial *t = data;
+    if (t->executable)
+        run_executable(t->ir, t->executable, &t->run);
+    else if (t->object)
+        run_object(t->ir, t->object, &t->run);
+    else
+        run_emulated(t->ir, &t->graph->module, &t->run);
+}
+
+/* NULL if the run fails, as it must where the interpreter does. */
+static void *const *outputs_on(trial *t, const tg_threads *threads, guarded_side side)
+{
+    const reference *right = &t->right;
+    t->run = (guarded_run){right->symbols, right->inputs, threads, side};
+    tg_error error = {0};
+    tg_try(&error, run_once, t);
+    if (!error.status != !right->error.status)
+        tg_fail(TG_ERR_INTERNAL, "the run gives \"%s\", but the interpreter \"%s\"", error.message,
+                right->error.message);
+    return error.status ? NULL : t->run.outputs;
+}
+
+static void check_same_bits(trial *t, void *const *alone, const tg_threads *threads,
+                            guarded_side side)
+{
+    void *const *outputs = outputs_on(t, threads, side);
+    for (int i = 0; alone && outputs && i < t->graph->module.output_names.count; i++)
+        if (memcmp(outputs[i], alone[i], t->right.outputs[i]->size) != 0)
+            tg_fail(TG_ERR_INTERNAL, "output %d has other bits on %d threads", i, threads->count);
+}
+
+static void check_run(trial *t, const valuation *run)
+{
+    static tg_threads *two, *five;
+    two = two ? two : tg_threads_new(2);
+    five = five ? five : tg_threads_new(5);
+
+    const tg_module *module = &t->graph->module;
+    int64_t *symbols = TG_NEW(&t->ir->arena, int64_t, module->symbols.count);
+    for (int i = 0; i < module->symbols.count; i++)
+        symbols[i] = value_in_run((void *)run, tg_expr_atom(t->ir, module->symbols.at[i]));
+    t->right = reference_of(t->ir, module, inputs_of(t->ir, t->graph, run), symbols);
+
+    void *const *alone = outputs_on(t, NULL, GUARD_END);
+    if (alone)
+        check_outputs(&t->right, alone);
+    if (is_emulating())
+        return;
+    check_same_bits(t, alone, two, GUARD_START);
+    check_same_bits(t, alone, five, GUARD_END);
+}
+
+void try_graph(tg_ir *ir, const random_graph *graph)
+{
+    trial t = {ir, graph};
+    if (!is_emulating())
+        compile(&t);
+    for (int run = 0; run < (tg_given_symbol_count(&graph->module) ? RUNS : 1); run++)
+        check_run(&t, &graph->runs[run]);
+}
