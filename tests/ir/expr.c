@@ -226,6 +226,22 @@ static void check_index_arithmetic(tg_ir *ir, const void *unused)
     ck_assert(tg_expr_at_most(ir, tg_expr_min(ir, n, 512), n));
 }
 
+static void check_even_remainder(tg_ir *ir, const void *unused)
+{
+    (void)unused;
+    tg_dim i = tg_expr_index(ir, 100);
+    tg_dim even = tg_expr_mul(ir, tg_expr_div(ir, tg_expr_mod(ir, i, 20), 2), 2);
+    for (int value = 0; value < 100; value++)
+        ck_assert_int_eq(tg_expr_substitute(ir, tg_expr_mod(ir, even, 4), i, value),
+                         value % 20 / 2 * 2 % 4);
+}
+
+START_TEST(a_product_does_not_undo_a_quotient)
+{
+    run_in_ir(check_even_remainder, NULL);
+}
+END_TEST
+
 START_TEST(what_views_rely_on_is_proven)
 {
     run_in_ir(check_index_arithmetic, NULL);
@@ -237,5 +253,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, expressions_come_to_what_integers_do_within_their_ranges);
     tcase_add_test(tests, no_false_inequality_is_proven);
     tcase_add_test(tests, the_text_of_an_expression_means_the_same);
+    tcase_add_test(tests, a_product_does_not_undo_a_quotient);
     tcase_add_test(tests, what_views_rely_on_is_proven);
 }
