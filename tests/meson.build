@@ -148,6 +148,7 @@ if mpi.found() and mpirun.found()
 endif
 
 subdir('fuzz')
+
 # A program that is built without the sanitizers cannot link a library that has them.
 if get_option('b_sanitize') == 'none'
     test('install/headers', find_program('install/headers.sh'), timeout: 600,
