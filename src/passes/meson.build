@@ -76,6 +76,7 @@ sources += files(
     'schedule/opaque/scatter.c',
     'schedule/opaque/update_slice.c',
     'schedule/overwrite.c',
+    'schedule/prefetch.c',
     'schedule/reduction.c',
     'schedule/schedule.c',
     'schedule/shortcut.c',

@@ -49,7 +49,7 @@ typedef struct {
     tg_layout_wish wish;
     bool read_by_view; /* or by anything else that is not elementwise */
     approach approach;
-    bool stored;
+    bool stored, is_result;
 } value;
 
 typedef struct {
@@ -317,6 +317,9 @@ static const tg_node *insert_buffer(void *data, const tg_node *original, const t
     int position = tg_position(&p->order, original);
     if (position < 0 || !p->values[position].stored)
         return rebuilt;
+    /* A cache that grows by a row would otherwise be copied twice. */
+    if (original->op == TG_OP_CONCAT && p->values[position].is_result)
+        return tg_ir_unary(p->ir, TG_OP_BUFFER, rebuilt);
     tg_axes order = tg_wished_order(original, &p->values[position].wish);
     const tg_node *buffer =
         tg_ir_unary(p->ir, TG_OP_BUFFER, tg_ir_transpose(p->ir, rebuilt, order));
@@ -344,6 +347,8 @@ const tg_region *tg_place_buffers(tg_ir *ir, const tg_target *target, const tg_r
 {
     placer p = {ir, target, tg_order_of(ir, body->results)};
     p.values = TG_NEW(&ir->arena, value, p.order.count);
+    TG_EACH (result, body->results)
+        value_of(&p, *result)->is_result = true;
     /* Knowing what the first round stores, the second finds more values cheap to compute again. */
     for (int round = 0; round < 2; round++) {
         walk_forward(&p);

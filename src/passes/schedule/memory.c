@@ -3,7 +3,7 @@
 
 #include "support/numbers.h"
 
-enum { MAX_LANES = 64, QUAD = 4, LINE_BYTES = 64, STREAM_LEAD_BYTES = 2048 };
+enum { MAX_LANES = 64, QUAD = 4 };
 
 tg_dim tg_offset_here(tg_writer *e, const tg_storage *place, const tg_ints *index)
 {
@@ -208,51 +208,4 @@ void tg_emit_stores(tg_writer *e, tg_instr *const *values)
         store_here(e, values[element], &scattered);
     }
     store_scattered(e, scattered);
-}
-
-/* In bytes: a fixed way ahead where one tile reads a panel. Where several tiles do, each asks for
- * its share of the next panel, so that memory is kept evenly busy. */
-static tg_dim prefetch_target(tg_writer *e, const tg_storage *place, tg_dim offset)
-{
-    tg_ir *ir = e->ir;
-    int64_t size = (int64_t)tg_dtype_size(e->streamed->dtype),
-            width = 2L * e->lanes * e->formula->group;
-    tg_dim ahead = tg_expr_mul_add(ir, offset, size, STREAM_LEAD_BYTES), depth = 1, panel_start;
-    if (e->row_tiles == 1)
-        return ahead;
-
-    tg_ints index = *e->streamed->index;
-    for (int axis = e->formula->rank; axis < e->formula->axes.count; axis++) {
-        depth = tg_expr_mul(ir, depth, e->formula->axes.at[axis].extent);
-        TG_EACH (position, index)
-            *position = tg_expr_substitute(ir, *position, e->formula->axes.at[axis].variable, 0);
-    }
-    depth = tg_expr_div(ir, depth, e->formula->group);
-    panel_start = tg_uniform_part(e, tg_offset_here(e, place, &index));
-    tg_dim within = tg_expr_sub(ir, offset, panel_start);
-    if (tg_expr_mod(ir, within, width) != 0 ||
-        !tg_expr_at_most(ir, within, tg_expr_mul(ir, depth, width)))
-        return ahead;
-
-    const tg_loop *rows = &e->nest.at[e->nest.rows];
-    int64_t panels = tg_ceil_div(e->nest.at[e->nest.vector].copies, 2);
-    tg_dim row = tg_expr_sub(ir, e->trips[e->nest.rows].positions[0], e->first_row);
-    tg_dim steps = tg_expr_mul_add(ir, tg_expr_div(ir, row, rows->copies), depth,
-                                   tg_expr_div(ir, within, width));
-    tg_dim next = tg_expr_mul(ir, tg_expr_mul_add(ir, depth, panels * width, panel_start), size);
-    return tg_expr_mul_add(ir, steps, tg_expr_ceil_div(ir, width * size, e->row_tiles), next);
-}
-
-void tg_emit_prefetches(tg_writer *e)
-{
-    const tg_storage *place = tg_map_get(e->places, e->streamed->source);
-    int64_t vector_bytes =
-        (int64_t)tg_dtype_size(e->streamed->dtype) * e->lanes * e->formula->group;
-    int64_t step = e->row_tiles != 1 ? 2 : tg_ceil_div(LINE_BYTES, vector_bytes);
-    for (int64_t copy = 0; copy < e->trips[e->nest.vector].count; copy += step) {
-        tg_select_element(e, (int)copy);
-        tg_dim offset = tg_uniform_part(e, tg_offset_here(e, place, e->streamed->index));
-        tg_do_prefetch(
-            e->b, tg_do_offset_by_expr(e->b, place->base, prefetch_target(e, place, offset), 1));
-    }
 }

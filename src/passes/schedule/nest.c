@@ -221,6 +221,20 @@ static double unshared_part(const chooser *c, const tg_nest *nest, const tg_term
     return fmin(1, (double)distinct / (double)(rows->copies * tap->extent));
 }
 
+/* Where a tile has one row, each further row reads the vectors of a large operand from afar. */
+static bool is_read_again(const chooser *c, const tg_nest *nest, const tg_term *load)
+{
+    const tg_term *sum = c->formula->reduction;
+    if (nest->rows >= 0 || nest->vector < 0 || !c->is_inner[load->id] || sum->in_count != 2 ||
+        !(load->axes & tg_loop_axes(&nest->at[nest->vector])) ||
+        tg_type_bytes(c->ir, load->source->type) <= c->target->l2_bytes)
+        return false;
+    for (int i = 0; i < nest->outer_count; i++)
+        if (!(load->axes & tg_loop_axes(&nest->at[i])))
+            return true;
+    return false;
+}
+
 static double tile_cycles(const chooser *c, const tg_nest *nest, const int64_t *strides)
 {
     const tg_formula *formula = c->formula;
@@ -237,7 +251,8 @@ static double tile_cycles(const chooser *c, const tg_nest *nest, const int64_t *
         int copies = is_mask ? elements : copies_along(nest, term->axes, false);
         int64_t stride = strides ? strides[term->id] : 0;
         if (term->kind == TG_TERM_LOAD)
-            p->memory += copies * load_cycles(c, stride) * unshared_part(c, nest, term);
+            p->memory += copies * load_cycles(c, stride) * unshared_part(c, nest, term) *
+                         (is_read_again(c, nest, term) ? 2 : 1);
         else
             p->arithmetic += copies * arithmetic_cycles(term, stride);
         if (p == &outer && term->in_count == 1 && arithmetic_cycles(term, 0) == COSTLY_CYCLES)

@@ -85,7 +85,7 @@ tg_dim tg_offset_here(tg_writer *e, const tg_storage *place, const tg_ints *inde
 tg_instr *tg_emit_load(tg_writer *e, const tg_term *load);  /* a group comes as one word */
 void tg_emit_stores(tg_writer *e, tg_instr *const *values); /* one for each element of the tile */
 
-/* Asks, a little at each step of the reduction, for the panel that the next tiles will read. */
+/* prefetch.c: at each step of the reduction, asks for a little of what the next tiles read. */
 void tg_emit_prefetches(tg_writer *e);
 
 /* reduction.c: defines the reduction's term at each element of the tile. */
