@@ -104,8 +104,11 @@ class Race:
                 records[who].append({"failure": str(failure)})
         for who, found in records.items():
             self.results.add(section, name, who, min(found, key=lambda r: r.get("median_ms", 0)))
-        print(figures.contest_as_text(section, name, self.results.contest(section, name)))
-        sys.stdout.flush()
+        self.show(section, name)
+
+    def show(self, section: str, name: str) -> None:
+        contest = self.results.contest(section, name)
+        print(figures.contest_as_text(section, name, contest), flush=True)
 
     def workloads(self, folders: list[Folder], threads: int) -> None:
         with ExitStack() as stack:
@@ -158,25 +161,23 @@ class Race:
         self.contest(LAZY, "ten_ops", {"tgraph": partial(report_of, self.build / "bench/lazy")})
 
     def contractions(self) -> None:
-        """The script races its own peers."""
+        """The script races its own peers, on many short cases."""
         if self.resumes and CONTRACTIONS in self.results.sections:
             return
-        threads = self.thread_counts[0]
-        command = [sys.executable, ROOT / "bench/contractions.py", f"--threads={threads}", "--json"]
+        threads, script = self.thread_counts[0], ROOT / "bench/contractions.py"
+        options = [f"--threads={threads}", f"--seconds={self.seconds / 3}", "--json"]
         try:
-            cases = report_of(*command, environment=peer_environment(threads))
+            cases = report_of(
+                sys.executable, script, *options, environment=peer_environment(threads)
+            )
         except ContenderError as failure:
-            self.failures.append(f"contractions: {failure}")
+            self.failures.append(f"{CONTRACTIONS}: {failure}")
             return
         self.results.sections.pop(CONTRACTIONS, None)
         for name, seconds in cases.items():
             for who, taken in seconds.items():
                 self.results.add(CONTRACTIONS, name, who, {"median_ms": taken * 1e3})
-            print(
-                figures.contest_as_text(
-                    CONTRACTIONS, name, self.results.contest(CONTRACTIONS, name)
-                )
-            )
+            self.show(CONTRACTIONS, name)
 
 
 EXTRAS: dict[str, Callable[[Race], None]] = {

@@ -1,5 +1,6 @@
 /* Compiles the parts of a unit side by side, then links their objects into this process. */
 #include "codegen/emit.h"
+#include "codegen/jit_names.h"
 #include "ir/loop_walk.h"
 #include "support/fork.h"
 #include "support/numbers.h"
@@ -138,7 +139,8 @@ static void check(tg_jit *jit, LLVMErrorRef error)
 static void dispose_linker(void *linker)
 {
     tg_delay_forks();
-    LLVMConsumeError(LLVMOrcDisposeLLJIT(linker));
+    if (!tg_keep_if_named(linker))
+        LLVMConsumeError(LLVMOrcDisposeLLJIT(linker));
     tg_allow_forks();
 }
 
@@ -149,6 +151,7 @@ static LLVMOrcLLJITRef create_linker(tg_jit *jit)
     tg_arena_defer(&jit->arena, dispose_linker, linker);
     LLVMOrcExecutionSessionSetErrorReporter(LLVMOrcLLJITGetExecutionSession(linker), note_error,
                                             jit);
+    check(jit, tg_name_for_gdb(linker));
     return linker;
 }
 
@@ -208,6 +211,8 @@ static void compile_and_link(tg_arena *arena, void *data)
     }
 
     find_exports(jit, linker, job->unit);
+    TG_EACH (each, parts)
+        tg_name_for_perf(arena, linker, each->object);
 }
 
 tg_jit *tg_jit_compile(const tg_target *target, const tg_unit *unit, int threads)

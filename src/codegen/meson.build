@@ -10,6 +10,7 @@ sources += files(
     'complex.c',
     'elementwise.c',
     'jit.c',
+    'jit_names.c',
     'maths/exponential.c',
     'maths/logarithm.c',
     'maths/polar.c',

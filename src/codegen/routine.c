@@ -1,5 +1,6 @@
 /* A routine as an LLVM function: its control flow, and which part emits each instruction. */
 #include "codegen/emit.h"
+#include "codegen/jit_names.h"
 #include "ir/loop_verify.h"
 #include "ir/loop_walk.h"
 
@@ -380,7 +381,7 @@ tg_value tg_add_function(tg_emitter *e, const char *name, LLVMTypeRef signature)
     enum { ASYNCHRONOUS = 2 };
     bool is_windows = tg_format_of(e->target) == TG_COFF;
     tg_set_option(e, function, "probe-stack", is_windows ? TG_PROBE_STACK : "inline-asm");
-    if (is_windows)
+    if (is_windows || tg_serves_gdb())
         add_attribute(e, function, "uwtable", ASYNCHRONOUS);
     /* Apple's ABI for AArch64 asks for a chain of frames. */
     if (tg_format_of(e->target) == TG_MACH_O)

@@ -8,6 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Perfetto drops an event that overlaps another, as rounding to nanoseconds could make it do. */
+static const double GAP = 0.002;
+
 typedef struct {
     const tg_kernel_profile *kernels;
     int count;
@@ -41,7 +44,7 @@ static void save_trace(tg_arena *arena, void *data)
     for (int i = 0; i < job->count; i++) {
         if (json_array_append_new(events, event_of(arena, &job->kernels[i], start)))
             tg_fail(TG_ERR_MEMORY, "out of memory");
-        start += job->kernels[i].seconds * 1e6;
+        start += job->kernels[i].seconds * 1e6 + GAP;
     }
     char *text = json_dumps(tg_json_defer(arena, json_pack("{s:O}", "traceEvents", events)), 0);
     if (!text)

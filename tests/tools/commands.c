@@ -159,6 +159,16 @@ START_TEST(progress_shows_only_on_a_terminal_and_is_erased)
 }
 END_TEST
 
+START_TEST(perf_gets_a_map_only_if_it_is_asked_for)
+{
+    const char *map =
+        output_of("TGRAPH_JIT_NAMES=perf,gdb tgraph-run m.onnx --input x=x.npy >log & "
+                  "wait $! && cat /tmp/perf-$!.map && rm /tmp/perf-$!.map");
+    CHECK_HOLDS(map, " kernel_0\n");
+    output_of("tgraph-run m.onnx --input x=x.npy & wait $! && test ! -e /tmp/perf-$!.map");
+}
+END_TEST
+
 /* The interpreter sums in f64, and so keeps the 1 that f32 loses in any order but one. */
 START_TEST(check_names_the_first_operation_that_differs)
 {
@@ -268,6 +278,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_run_writes_its_outputs_and_reports_on_its_last_line);
     tcase_add_test(tests, a_trace_needs_no_table);
     tcase_add_test(tests, progress_shows_only_on_a_terminal_and_is_erased);
+    tcase_add_test(tests, perf_gets_a_map_only_if_it_is_asked_for);
     tcase_add_test(tests, check_names_the_first_operation_that_differs);
     tcase_add_test(tests, ir_text_is_specialized_on_its_inputs_unless_told_otherwise);
     tcase_add_test(tests, a_dump_runs_as_the_model_did);
