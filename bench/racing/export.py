@@ -47,6 +47,7 @@ def write_inductor_package(name: str, path: Path, threads: int) -> None:
         raise RuntimeError(
             "Inductor would emit scalar code: conda's build needs libsleef preloaded"
         )
+    torch.set_num_threads(threads)  # oneDNN's layout of weights depends on it
     program = torch.export.export(*build(name))
     options = {"freezing": True, "cpp.threads": threads, "compile_threads": 1}
     partial = path.with_stem("partial")

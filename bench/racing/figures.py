@@ -28,7 +28,7 @@ class Figure:
         misses = self.target is not None and (
             self.value > self.target if self.is_most else self.value < self.target
         )
-        return f"{self.value:.{0 if self.unit == '%' else 2}f}{self.unit}" + " (short)" * misses
+        return f"{self.value:.{1 if self.unit == '%' else 2}f}{self.unit}" + " (short)" * misses
 
     def target_text(self) -> str:
         bound = "at most " * self.is_most

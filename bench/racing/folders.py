@@ -42,9 +42,8 @@ class Folder:
     def model(self) -> Path:
         return self.path / "model.onnx"
 
-    @property
-    def inductor_package(self) -> Path:
-        return self.path / "inductor.pt2"
+    def inductor_package(self, threads: int) -> Path:
+        return self.path / f"inductor-{threads}.pt2"
 
     def flops(self) -> int:
         return int((self.path / "flops").read_text())
@@ -81,12 +80,12 @@ class Folder:
         stamp.write_text(self.recipe)
 
     def compile_by_inductor(self, threads: int) -> None:
-        if self.inductor_package.exists():
+        if self.inductor_package(threads).exists():
             return
         from .export import write_inductor_package
 
-        print(f"compiling {self.name} by Inductor", flush=True)
-        write_inductor_package(self.name, self.inductor_package, threads)
+        print(f"compiling {self.name} by Inductor for a thread count of {threads}", flush=True)
+        write_inductor_package(self.name, self.inductor_package(threads), threads)
 
 
 def every_folder() -> list[Folder]:

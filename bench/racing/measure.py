@@ -70,8 +70,8 @@ class Race:
     def prepare(self, folders: list[Folder]) -> None:
         for folder in folders:
             folder.export()
-            if "inductor" in self.peers_of(folder):
-                folder.compile_by_inductor(max(2, *self.thread_counts))
+            for threads in self.thread_counts if "inductor" in self.peers_of(folder) else ():
+                folder.compile_by_inductor(threads)
         if any(folder.group == "tiny" for folder in folders):
             for peer in set(self.peers) & set(NATIVE_PEERS):
                 self.native_peers[peer] = NATIVE_PEERS[peer](self.build / "bench/native")

@@ -71,7 +71,7 @@ def inductor(folder: Folder, threads: int) -> Opener:
 
     def open_model() -> Runner:
         # What aoti_load_package wraps in Python. It has one runner, which then needs no lock.
-        path = str(folder.inductor_package)
+        path = str(folder.inductor_package(threads))
         loader = torch._C._aoti.AOTIModelPackageLoader(path, "model", True, 1, -1)
         return lambda: loader.run(inputs)[0]
 

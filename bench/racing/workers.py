@@ -20,8 +20,7 @@ def peer_environment(threads: int) -> dict[str, str]:
     return os.environ | {
         "MALLOC_MMAP_THRESHOLD_": keep,
         "MALLOC_TRIM_THRESHOLD_": keep,
-        "OMP_THREAD_LIMIT": str(threads),  # Inductor's code names the threads it was compiled for
-        "OPENBLAS_NUM_THREADS": str(threads),
+        "OMP_NUM_THREADS": str(threads),
         "ORT_DISABLE_TELEMETRY": "1",
     }
 
