@@ -25,6 +25,7 @@ test_files = [
     'passes/narrow_weights',
     'passes/integer_dot',
     'passes/simplify',
+    'passes/strassen',
     'passes/plan_memory',
     'passes/random_graphs',
     'passes/special_values',

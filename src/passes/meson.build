@@ -28,6 +28,7 @@ sources += files(
     'layout/integer_dot.c',
     'layout/layout.c',
     'layout/pack.c',
+    'layout/strassen.c',
     'layout/weight_gradient.c',
     'layout/winograd.c',
     'lower/activations.c',

@@ -12,16 +12,17 @@ typedef struct {
     tg_graph_pass *run; /* NULL for folding, which needs more than a target */
     tg_form leaves;
     bool descends; /* enters nested regions by itself */
+    bool nests;    /* may make regions where there were none */
 } pass;
 
 static const pass pipeline[] = {
     {"raise-modules", tg_raise_modules, TG_FORM_ANY},
-    {"lower-modules", tg_lower_modules, TG_FORM_PRIMITIVES, .descends = true},
+    {"lower-modules", tg_lower_modules, TG_FORM_PRIMITIVES, .descends = true, .nests = true},
     {"sink-constants", tg_sink_constants, TG_FORM_PRIMITIVES, .descends = true},
     {"lower-complex", tg_lower_complex, TG_FORM_PRIMITIVES},
     {"widen-halves", tg_widen_halves, TG_FORM_PRIMITIVES},
     {"simplify", tg_simplify, TG_FORM_PRIMITIVES},
-    {"layout", tg_assign_layouts, TG_FORM_PRIMITIVES},
+    {"layout", tg_assign_layouts, TG_FORM_PRIMITIVES, .nests = true},
     {"keep-narrow-weights", tg_keep_narrow_weights, TG_FORM_PRIMITIVES},
     {"fold", NULL, TG_FORM_PRIMITIVES}, /* after layout, so weights are packed once */
     {"hoist-packing", tg_hoist_packing, TG_FORM_PRIMITIVES},
@@ -102,7 +103,7 @@ const tg_region *tg_run_pipeline(tg_ir *ir, const tg_target *target, const tg_re
         tg_report_progress(ir, "running the passes", i, TG_COUNT_OF(pipeline));
         double start = tg_seconds();
         body = apply(&(application){ir, target, &pipeline[i], has_nested, options.folding}, body);
-        if (pipeline[i].descends) /* lowering may make loops */
+        if (pipeline[i].nests)
             has_nested = tg_has_nested(ir, body);
         double seconds = tg_seconds() - start;
         if (options.verify || always_verify)

@@ -55,7 +55,7 @@ static int64_t parts_wanted(tg_ir *ir, const tg_node *reduce, int axis)
     return results > FEW_RESULTS || (row == 1 && results >= most) ? 0 : most;
 }
 
-static const tg_node *reduce_in_parts(tg_ir *ir, const tg_node *reduce)
+const tg_node *tg_reduce_in_parts(tg_ir *ir, const tg_node *reduce)
 {
     const tg_reduce_attrs *attrs = &reduce->attrs->reduce;
     const tg_node *x = reduce->in[0];
@@ -114,10 +114,12 @@ static const tg_node *rewrite(const tg_layout *layout, const tg_node *node)
     case TG_OP_DOT: {
         const tg_node *quick = tg_integer_dot(layout, node, tg_is_known(layout, node->in[1]));
         quick = quick ? quick : tg_quick_weight_gradient(layout, node);
+        if (!quick && tg_strassen_pays(layout, node))
+            return tg_guarded_strassen(layout, node);
         return quick ? quick : tg_dot_in_slabs(layout, node);
     }
     case TG_OP_REDUCE:
-        return reduce_in_parts(layout->ir, node);
+        return tg_reduce_in_parts(layout->ir, node);
     case TG_OP_CONCAT:
         return concat_in_steps(layout->ir, node);
     default:

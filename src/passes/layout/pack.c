@@ -109,8 +109,7 @@ static bool has_broken_depth(const tg_ir *ir, const operand *rows, const operand
            columns->columns >= fmax(WIDE, COLUMNS_PER_RUN * run);
 }
 
-/* A copy would then hold each element many times. */
-static bool is_unfolded(const tg_node *x)
+bool tg_is_unfolded(const tg_node *x)
 {
     while (tg_op_is(x->op, TG_VIEW) && x->op != TG_OP_WINDOW && x->op != TG_OP_BROADCAST)
         x = x->in[0];
@@ -151,7 +150,7 @@ const tg_node *tg_packed_dot(const tg_layout *layout, const tg_node *lhs, const 
     if (lhs == left.node && rhs != right.node && is_across_lines(&left, &right, lanes))
         lhs = in_panels(ir, &left, lanes);
     if (lhs == left.node && rhs != right.node && has_broken_depth(ir, &left, &right) &&
-        !is_unfolded(lhs))
+        !tg_is_unfolded(lhs))
         lhs = row_by_row(ir, &left);
     return tg_ir_dot(ir, lhs, rhs, *dot);
 }
