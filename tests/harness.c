@@ -1,8 +1,10 @@
 #include "harness.h"
 
+#include <ftw.h>
+#include <stdio.h>
 #include <stdlib.h>
 
-enum { TIMEOUT_SECONDS = 120 };
+enum { TIMEOUT_SECONDS = 120, OPEN_FOLDERS = 4 };
 
 void random_seed(uint64_t seed)
 {
@@ -26,8 +28,23 @@ static void start_test(void)
     random_seed(0);
 }
 
+static int remove_file(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+    (void)status;
+    (void)kind;
+    (void)place;
+    return remove(path);
+}
+
 int main(int argc, char **argv)
 {
+    /* The tests of a program share a cache, so a key that leaves something out shows in any. */
+    char cache[] = P_tmpdir "/tgraph-cache-XXXXXX";
+    if (!mkdtemp(cache) || setenv("TGRAPH_CACHE_DIR", cache, 1)) {
+        perror(cache);
+        return EXIT_FAILURE;
+    }
+
     TCase *tests = tcase_create("all");
     tcase_set_timeout(tests, TIMEOUT_SECONDS);
     tcase_add_checked_fixture(tests, start_test, NULL);
@@ -39,5 +56,6 @@ int main(int argc, char **argv)
     srunner_run_all(runner, CK_ENV);
     int failed = srunner_ntests_failed(runner);
     srunner_free(runner);
+    nftw(cache, remove_file, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
     return failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }

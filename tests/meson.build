@@ -44,6 +44,8 @@ test_files = [
     'api/aot',
     'api/aot_streams',
     'api/aot_targets',
+    'api/cached_code',
+    'api/disk_cache',
     'api/dump',
     'api/profile',
     'api/program',

@@ -46,16 +46,15 @@ static const tg_target *target_to_pack_for(tg_targets targets)
 static void add_variants(tg_ir *ir, tg_object_contents *object, tg_targets targets,
                          tg_weights *weights, tg_weights *tables)
 {
-    static const char last_shared_pass[] = "fold";
     const tg_region *shared =
         tg_run_pipeline(ir, target_to_pack_for(targets), object->module->body,
-                        (tg_pipeline_options){last_shared_pass, .folding = {&tg_folding_compiler}});
+                        (tg_pipeline_options){TG_FOLD_PASS, .folding = {&tg_folding_compiler}});
     if (!object->weights_file)
         *tables = tg_tables_of(ir, shared);
     TG_EACH (target, targets) {
         tg_module fused = *object->module;
         fused.body = tg_run_pipeline(ir, *target, shared,
-                                     (tg_pipeline_options){.start_after = last_shared_pass});
+                                     (tg_pipeline_options){.start_after = TG_FOLD_PASS});
         tg_driver driver = tg_build_driver(
             ir, *target, &fused,
             (tg_driver_options){.weights = weights, .tables = tables, .faults = &object->faults});

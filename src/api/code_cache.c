@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Code keeps the IR that it came from, which for a large training step is hundreds of megabytes. */
+/* Code keeps the graph that it came from, which may have a million nodes. */
 enum { MOST_IR_BYTES = 1 << 30 };
 
 static size_t bytes_of(const tg_code_key *key)

@@ -1,5 +1,7 @@
 #include "api/executable.h"
 
+#include "api/disk_cache.h"
+#include "api/image.h"
 #include "codegen/codegen.h"
 #include "passes/pipeline.h"
 #include "support/numbers.h"
@@ -7,29 +9,62 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-static void free_jit(void *jit)
+typedef struct {
+    tg_ir *ir;
+    tg_executable_options options;
+    tg_executable *executable;
+} compilation;
+
+static tg_bytes compile_folded(tg_arena *scratch, const compilation *job, tg_ir *work,
+                               tg_module module, const tg_externals *externals)
 {
-    tg_jit_free(jit);
+    const tg_executable_options *options = &job->options;
+    module.body = tg_run_pipeline(
+        work, options->target, module.body,
+        (tg_pipeline_options){.start_after = TG_FOLD_PASS, .verify = options->verify});
+    tg_driver driver = tg_build_driver(
+        work, options->target, &module,
+        (tg_driver_options){.exported = true, .observed = options->observed, .in_process = true});
+    if (options->observed)
+        job->executable->driver = tg_arena_copy(&work->arena, &driver, sizeof driver);
+    tg_report_progress(work, TG_GENERATING_CODE, 0, 1);
+    return tg_image_of(scratch, work, options->target, &driver, externals);
+}
+
+/* The passes take far more memory than their result, so they work in a context that goes when they
+ * end. An observer, though, wants to know what they made. */
+static void compile(tg_arena *scratch, void *data)
+{
+    const compilation *job = data;
+    const tg_executable_options *options = &job->options;
+    tg_ir *work = options->observed ? job->ir : tg_ir_branch(scratch, job->ir);
+    tg_module folded = job->executable->module;
+    folded.body = tg_run_pipeline(work, options->target, folded.body,
+                                  (tg_pipeline_options){TG_FOLD_PASS, .verify = options->verify,
+                                                        .folding = options->folding});
+
+    tg_words key = {scratch};
+    bool may_cache = tg_put_image_origin(&key, options->target) && !options->observed;
+    tg_externals externals = tg_put_fingerprint(&key, work, &folded);
+    const char *folder = may_cache ? tg_disk_cache_folder(scratch) : NULL;
+    tg_bytes image = {0};
+    if (folder)
+        image = tg_disk_cache_find(scratch, folder, tg_bytes_of_words(&key));
+    if (!image.at) {
+        image = compile_folded(scratch, job, work, folded, &externals);
+        if (folder)
+            tg_disk_cache_add(scratch, folder, tg_bytes_of_words(&key), image);
+    }
+    tg_load_image(job->executable, job->ir, scratch, image, &externals);
 }
 
 const tg_executable *tg_executable_new(tg_ir *ir, const tg_module *module,
                                        tg_executable_options options)
 {
-    const tg_target *target = options.target ? options.target : tg_host_target();
-    tg_module fused = *module;
-    fused.body = tg_run_pipeline(
-        ir, target, module->body,
-        (tg_pipeline_options){.verify = options.verify, .folding = options.folding});
-
+    options.target = options.target ? options.target : tg_host_target();
     tg_executable *executable = TG_NEW(&ir->arena, tg_executable, 1);
     *executable = (tg_executable){ir, *module, tg_conditions_of(ir, module)};
-    tg_driver_options driver = {.exported = true, .observed = options.observed, .in_process = true};
-    executable->driver = tg_build_driver(ir, target, &fused, driver);
-
-    tg_report_progress(ir, TG_GENERATING_CODE, 0, 1);
-    tg_jit *jit = tg_jit_compile(target, &executable->driver.unit, tg_core_count());
-    tg_arena_defer(&ir->arena, free_jit, jit);
-    executable->entry = (tg_driver_entry *)tg_jit_find(jit, TG_DRIVER_ENTRY);
+    tg_with_scratch(compile, &(compilation){ir, options, executable});
     return executable;
 }
 
@@ -81,7 +116,7 @@ void tg_executable_check(const tg_executable *executable, const int64_t *symbols
 static size_t stage_bytes(const tg_executable *executable, const int64_t *symbols,
                           const tg_threads *threads, int stage)
 {
-    const tg_stage_size *size = &executable->driver.stage_sizes[stage];
+    const tg_stage_size *size = &executable->stage_sizes[stage];
     int64_t shared = tg_executable_evaluate(executable, symbols, size->shared_bytes);
     int64_t each = tg_executable_evaluate(executable, symbols, size->bytes_per_thread);
     int64_t count = threads ? tg_greater(threads->count, 1) : 1;
@@ -166,5 +201,5 @@ void tg_executable_run(const tg_executable *executable, const tg_run *run)
     if (code == TG_FAULT_MEMORY)
         tg_fail(error.status, "%s", error.message);
     if (code)
-        tg_fail(TG_ERR_RANGE, "%s", executable->driver.faults.messages.at[code]);
+        tg_fail(TG_ERR_RANGE, "%s", executable->fault_messages.at[code]);
 }

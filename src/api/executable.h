@@ -10,8 +10,11 @@ typedef struct tg_executable {
     const tg_ir *ir;
     tg_module module; /* as it was before the passes */
     tg_conditions conditions;
-    tg_driver driver;
     tg_driver_entry *entry;
+    tg_stage_size *stage_sizes;
+    int step_count;
+    tg_names fault_messages; /* by code */
+    const tg_driver *driver; /* kept only for observed code */
 } tg_executable;
 
 typedef struct {
@@ -21,7 +24,8 @@ typedef struct {
     tg_folding folding;
 } tg_executable_options;
 
-/* Runs every pass and loads the code. The result lives until `ir` is freed, and reads it. */
+/* Runs every pass and loads the code, or runs those through folding and finds the code in the disk
+ * cache. The result lives until `ir` is freed, and reads it. */
 const tg_executable *tg_executable_new(tg_ir *ir, const tg_module *module,
                                        tg_executable_options options);
 

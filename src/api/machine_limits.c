@@ -112,7 +112,7 @@ tg_machine *tg_machine_new(tg_arena *arena, const tg_threads *threads)
     tg_unit unit = {0};
     TG_PUSH(arena, unit.routines, build_multiply(ir, target));
     TG_PUSH(arena, unit.routines, build_read(ir, target));
-    tg_jit *jit = tg_jit_compile(target, &unit, 1);
+    tg_jit *jit = tg_jit_load(tg_emit_parts(arena, target, &unit, 1), unit.globals);
     tg_arena_defer(arena, free_jit, jit);
 
     tg_machine machine = {arena, threads, target, (probe *)tg_jit_find(jit, "multiply"),

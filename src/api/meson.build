@@ -1,3 +1,5 @@
+# The disk cache tells builds apart by the linker's hash.
+libraries += declare_dependency(link_args: '-Wl,--build-id')
 sources += files(
     'aot.c',
     'apply.c',
@@ -11,6 +13,7 @@ sources += files(
     'create.c',
     'cumulative.c',
     'dim.c',
+    'disk_cache.c',
     'donors.c',
     'dump/changes.c',
     'dump/draw.c',
@@ -30,6 +33,7 @@ sources += files(
     'gradients/variable.c',
     'graph.c',
     'handle.c',
+    'image.c',
     'import.c',
     'in_place.c',
     'interface.c',

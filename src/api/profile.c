@@ -44,7 +44,7 @@ static tg_kernel_profile describe_step(const tg_program_call *call, int step, do
 {
     const tg_executable *executable = call->program->executable;
     const int64_t *symbols = call->frame->symbols;
-    const tg_schedule *schedule = executable->driver.schedules[step];
+    const tg_schedule *schedule = executable->driver->schedules[step];
     const tg_kernel_summary *summary = &call->program->summaries[step];
     return (tg_kernel_profile){
         .name = schedule->routine->name,

@@ -50,7 +50,7 @@ void tg_program_build(tg_program *program, const tg_module *module, bool profile
                                      .folding = {&tg_folding_compiler, program->consumes_weights}};
     program->executable = tg_executable_new(ir, module, options);
     if (profile)
-        program->summaries = summarize_steps(ir, &program->executable->driver.plan);
+        program->summaries = summarize_steps(ir, &program->executable->driver->plan);
 }
 
 typedef struct {
@@ -122,7 +122,7 @@ const tg_signature *tg_program_signature(const tg_program *program)
 
 int tg_program_kernel_count(const tg_program *program)
 {
-    return program ? program->executable->driver.plan.steps.count : 0;
+    return program ? program->executable->step_count : 0;
 }
 
 static tg_frame *new_frame(const tg_program *program)

@@ -22,6 +22,13 @@ tg_targets tg_find_targets(tg_arena *arena, const char *triple, const char *cpu_
 /* What to report as progress before any of the calls below. */
 #define TG_GENERATING_CODE "generating code"
 
+typedef struct {
+    unsigned version[3];
+    tg_bytes id; /* see tg_build_id */
+} tg_llvm_build;
+
+tg_llvm_build tg_this_llvm(void);
+
 typedef enum { TG_CODE_LLVM_IR, TG_CODE_ASSEMBLY, TG_CODE_OBJECT } tg_code_format;
 
 typedef struct {
@@ -56,16 +63,26 @@ typedef struct {
 tg_object tg_emit_object(tg_arena *arena, const tg_scoped_unit *units, int count,
                          tg_object_data data);
 
+/* Some of the routines of a unit, as an object for tg_jit_load. */
+typedef struct {
+    const char *routine; /* the name of any one of them */
+    tg_code object;
+} tg_part;
+
+typedef TG_VEC(tg_part) tg_parts;
+
+/* Compiles on up to `threads` threads. The result lives as long as `arena` and `unit`. */
+tg_parts tg_emit_parts(tg_arena *arena, const tg_target *target, const tg_unit *unit, int threads);
+
 /* A unit's code, loaded into this process. */
 typedef struct tg_jit tg_jit;
 
-/* Compiles on up to `threads` threads, for a target that this machine can run. External names are
- * found among the process's own. Globals are not copied: their bytes must outlive the result, which
- * needs nothing else of `unit`. */
-tg_jit *tg_jit_compile(const tg_target *target, const tg_unit *unit, int threads);
+/* The parts must be for a target that this machine can run. External names are found among the
+ * process's own. The bytes of the globals must outlive the result, which needs nothing else. */
+tg_jit *tg_jit_load(tg_parts parts, tg_globals globals);
 
-/* The address of an exported routine. Fails if there is none of that name. */
-void *tg_jit_find(const tg_jit *jit, const char *name);
+/* The address of a routine. Fails if there is none of that name. */
+void *tg_jit_find(tg_jit *jit, const char *name);
 
 /* Returns the code's memory. Accepts NULL. */
 void tg_jit_free(tg_jit *jit);

@@ -19,6 +19,7 @@ sources += files(
     'memory.c',
     'module.c',
     'object.c',
+    'parts.c',
     'processor.c',
     'products.c',
     'routine.c',

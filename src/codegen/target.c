@@ -1,6 +1,7 @@
 #include "codegen/target.h"
 
 #include "codegen/codegen.h"
+#include "support/build_id.h"
 #include "support/fork.h"
 #include "support/text.h"
 
@@ -278,6 +279,13 @@ tg_targets tg_find_targets(tg_arena *arena, const char *triple, const char *cpu_
     return targets;
 }
 
+tg_llvm_build tg_this_llvm(void)
+{
+    tg_llvm_build llvm = {.id = tg_build_id((const void *)LLVMGetVersion)};
+    LLVMGetVersion(&llvm.version[0], &llvm.version[1], &llvm.version[2]);
+    return llvm;
+}
+
 static void register_back_ends(void)
 {
     LLVMInitializeX86TargetInfo();
@@ -289,6 +297,12 @@ static void register_back_ends(void)
     LLVMInitializeAArch64Target();
     LLVMInitializeAArch64TargetMC();
     LLVMInitializeAArch64AsmPrinter();
+}
+
+void tg_register_back_ends(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, register_back_ends);
 }
 
 static void dispose_message(void *message)
@@ -309,10 +323,8 @@ static void dispose_machine(void *machine)
 
 LLVMTargetMachineRef tg_create_machine(tg_arena *arena, const tg_target *target)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
     tg_delay_forks_during(arena);
-    pthread_once(&once, register_back_ends);
-
+    tg_register_back_ends();
     LLVMTargetRef back_end;
     char *message;
     if (LLVMGetTargetFromTriple(target->triple, &back_end, &message))

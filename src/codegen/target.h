@@ -30,6 +30,8 @@ typedef enum { TG_ELF, TG_MACH_O, TG_COFF } tg_object_format;
 
 tg_object_format tg_format_of(const tg_target *target);
 
+void tg_register_back_ends(void); /* while forks are delayed */
+
 /* The arena owns the result, and delays forks until this thread frees it. */
 LLVMTargetMachineRef tg_create_machine(tg_arena *arena, const tg_target *target);
 

@@ -40,4 +40,8 @@ static inline tg_ir *tg_ir_new(tg_arena *owner)
     return ir;
 }
 
+/* The same, but it starts with all that `trunk` holds, which must outlive it. What either gains
+ * afterwards means nothing to the other. */
+tg_ir *tg_ir_branch(tg_arena *owner, const tg_ir *trunk);
+
 #endif

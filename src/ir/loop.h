@@ -106,10 +106,12 @@ typedef struct {
     size_t size;
 } tg_global;
 
+typedef TG_VEC(tg_global) tg_globals;
+
 /* What becomes one object file. */
 typedef struct {
     TG_VEC(const tg_routine *) routines;
-    TG_VEC(tg_global) globals;
+    tg_globals globals;
 } tg_unit;
 
 #endif

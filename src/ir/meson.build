@@ -1,8 +1,10 @@
 sources += files(
     'attrs.c',
     'build.c',
+    'context.c',
     'element.c',
     'fields.c',
+    'fingerprint.c',
     'graph.c',
     'infer.c',
     'infer_control.c',
@@ -31,6 +33,7 @@ sources += files(
     'type.c',
     'verify.c',
     'walk.c',
+    'words.c',
     'expr.c',
     'expr_map.c',
     'polynomial.c',

@@ -24,7 +24,7 @@ static const pass pipeline[] = {
     {"simplify", tg_simplify, TG_FORM_PRIMITIVES},
     {"layout", tg_assign_layouts, TG_FORM_PRIMITIVES, .nests = true},
     {"keep-narrow-weights", tg_keep_narrow_weights, TG_FORM_PRIMITIVES},
-    {"fold", NULL, TG_FORM_PRIMITIVES}, /* after layout, so weights are packed once */
+    {TG_FOLD_PASS, NULL, TG_FORM_PRIMITIVES}, /* after layout, so weights are packed once */
     {"hoist-packing", tg_hoist_packing, TG_FORM_PRIMITIVES},
     {"place-buffers", tg_place_buffers, TG_FORM_PRIMITIVES},
     {"fuse", tg_fuse, TG_FORM_KERNELS},

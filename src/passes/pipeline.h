@@ -4,6 +4,10 @@
 
 #include "passes/passes.h"
 
+/* The last pass that may read the bytes of a large constant. Cached code counts on that, since it
+ * serves all modules that then differ in nothing else. */
+#define TG_FOLD_PASS "fold"
+
 typedef struct {
     const char *stop_after;  /* the name of a pass, or NULL to run them all */
     const char *start_after; /* the last pass that has already run, or NULL */

@@ -2,6 +2,7 @@ libraries += dependency('libxxhash')
 sources += files(
     'arena.c',
     'blob.c',
+    'build_id.c',
     'error.c',
     'file.c',
     'fork.c',

@@ -47,6 +47,13 @@ void tg_table_add(tg_arena *arena, tg_table *table, uint64_t hash, void *item)
     place(table, (struct tg_table_entry){hash, item});
 }
 
+tg_table tg_table_copy(tg_arena *arena, const tg_table *table)
+{
+    return (tg_table){
+        tg_arena_copy(arena, table->entries, table->capacity * sizeof *table->entries),
+        table->count, table->capacity};
+}
+
 typedef struct {
     const void *key;
     size_t key_size;

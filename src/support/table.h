@@ -16,6 +16,7 @@ typedef bool tg_matches(const void *item, const void *key);
 
 void *tg_table_find(const tg_table *table, uint64_t hash, tg_matches *matches, const void *key);
 void tg_table_add(tg_arena *arena, tg_table *table, uint64_t hash, void *item);
+tg_table tg_table_copy(tg_arena *arena, const tg_table *table); /* of the same items */
 
 /* A map from strings of bytes, which it copies, to pointers. Absent keys give NULL. */
 typedef struct {

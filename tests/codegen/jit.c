@@ -29,11 +29,16 @@ static tg_unit build_chain(tg_ir *ir, int length, const char *measure, const cha
     return unit;
 }
 
+static tg_jit *compile(tg_arena *arena, const tg_unit *unit, int threads)
+{
+    return tg_jit_load(tg_emit_parts(arena, tg_host_target(), unit, threads), unit->globals);
+}
+
 static int64_t run_chain(int length, int threads)
 {
     tg_ir ir = {0};
     tg_unit unit = build_chain(&ir, length, "strlen", "four");
-    tg_jit *jit = tg_jit_compile(tg_host_target(), &unit, threads);
+    tg_jit *jit = compile(&ir.arena, &unit, threads);
     tg_ir_free(&ir);
     int64_t result = ((counter *)tg_jit_find(jit, "last"))();
     tg_jit_free(jit);
@@ -82,7 +87,7 @@ START_TEST(freeing_unmaps_the_code)
     tg_ir ir = {0};
     tg_unit unit = build_chain(&ir, 1, "strlen", "");
     int before = executable_mappings();
-    tg_jit *jit = tg_jit_compile(tg_host_target(), &unit, 1);
+    tg_jit *jit = compile(&ir.arena, &unit, 1);
     ck_assert_int_gt(executable_mappings(), before);
     tg_jit_free(jit);
     ck_assert_int_eq(executable_mappings(), before);
@@ -90,9 +95,9 @@ START_TEST(freeing_unmaps_the_code)
 }
 END_TEST
 
-static void compile_unit(void *unit)
+static void compile_unit(tg_arena *arena, void *unit)
 {
-    tg_jit_free(tg_jit_compile(tg_host_target(), unit, 2));
+    tg_jit_free(compile(arena, unit, 2));
 }
 
 START_TEST(a_missing_function_is_named)
@@ -100,7 +105,7 @@ START_TEST(a_missing_function_is_named)
     tg_ir ir = {0};
     tg_unit unit = build_chain(&ir, 30, "no_such_function", "");
     tg_error error;
-    ck_assert_int_eq(tg_try(&error, compile_unit, &unit), TG_ERR_INTERNAL);
+    ck_assert_int_eq(tg_try_in_arena(&error, compile_unit, &unit), TG_ERR_INTERNAL);
     ck_assert_ptr_nonnull(strstr(error.message, "no_such_function"));
     tg_ir_free(&ir);
 }
@@ -112,7 +117,7 @@ START_TEST(a_fault_in_any_part_reaches_the_caller)
     tg_unit unit = build_chain(&ir, 30, "strlen", "");
     ((tg_routine *)unit.routines.at[_i])->result.dtype = TG_F32;
     tg_error error;
-    ck_assert_int_eq(tg_try(&error, compile_unit, &unit), TG_ERR_INTERNAL);
+    ck_assert_int_eq(tg_try_in_arena(&error, compile_unit, &unit), TG_ERR_INTERNAL);
     ck_assert_ptr_nonnull(strstr(error.message, unit.routines.at[_i]->name));
     tg_ir_free(&ir);
 }

@@ -83,7 +83,7 @@ static void free_jit(void *jit)
 
 tg_jit *load_unit(tg_ir *ir, const tg_target *target, const tg_unit *unit)
 {
-    tg_jit *jit = tg_jit_compile(target, unit, 2);
+    tg_jit *jit = tg_jit_load(tg_emit_parts(&ir->arena, target, unit, 2), unit->globals);
     tg_arena_defer(&ir->arena, free_jit, jit);
     return jit;
 }

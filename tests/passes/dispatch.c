@@ -53,7 +53,7 @@ START_TEST(each_task_runs_once_and_after_the_phase_before)
     TG_EACH (routine, unit.routines)
         ((tg_routine *)*routine)->exported = true;
     TG_PUSH(&ir.arena, unit.globals, (tg_global){TG_LEAD, (const void *)lead});
-    tg_jit *jit = tg_jit_compile(tg_host_target(), &unit, 1);
+    tg_jit *jit = tg_jit_load(tg_emit_parts(&ir.arena, tg_host_target(), &unit, 1), unit.globals);
     tg_threads *threads = tg_threads_new(_i); /* more workers than threads take turns */
 
     for (int round = 0; round < 50; round++) {
