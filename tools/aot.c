@@ -92,10 +92,10 @@ int main(int argc, char **argv)
         if (!is_chosen(&asked.options, pair->output))
             asked.outputs[asked.options.output_count++] = pair->output;
     }
-    tg_write_object(g, asked.path, &asked.options);
-    check_graph(g);
+    tg_error error;
+    if (tg_graph_into_object(g, asked.path, &asked.options, &error) != TG_OK)
+        fail("%s", error.message);
 
-    tg_graph_free(g);
     free(line.dimensions);
     free(asked.states);
     free(asked.outputs);

@@ -14,6 +14,11 @@ extern "C" {
  *  Every symbolic dimension needs an upper bound. No file is replaced until all are written. */
 TG_API tg_status tg_write_object(tg_graph *g, const char *path, const tg_compile_options *options);
 
+/** The same, but frees `g`, even on failure, when it fills `error`. Each weight is freed as soon as
+ *  it is packed, so this takes about half the memory. */
+TG_API tg_status tg_graph_into_object(tg_graph *g, const char *path,
+                                      const tg_compile_options *options, tg_error *error);
+
 #ifdef __cplusplus
 }
 #endif

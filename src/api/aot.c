@@ -44,11 +44,11 @@ static const tg_target *target_to_pack_for(tg_targets targets)
 
 /* The passes that make constants run just once, so that all variants read the same ones. */
 static void add_variants(tg_ir *ir, tg_object_contents *object, tg_targets targets,
-                         tg_weights *weights, tg_weights *tables)
+                         bool consumes_weights, tg_weights *weights, tg_weights *tables)
 {
-    const tg_region *shared =
-        tg_run_pipeline(ir, target_to_pack_for(targets), object->module->body,
-                        (tg_pipeline_options){TG_FOLD_PASS, .folding = {&tg_folding_compiler}});
+    const tg_region *shared = tg_run_pipeline(
+        ir, target_to_pack_for(targets), object->module->body,
+        (tg_pipeline_options){TG_FOLD_PASS, .folding = {&tg_folding_compiler, consumes_weights}});
     if (!object->weights_file)
         *tables = tg_tables_of(ir, shared);
     TG_EACH (target, targets) {
@@ -87,7 +87,7 @@ static tg_pieces joined(tg_arena *arena, tg_bytes first, tg_pieces rest)
 }
 
 void tg_write_module_object(tg_ir *ir, const tg_module *module, const char *path,
-                            const tg_compile_options *options)
+                            const tg_compile_options *options, bool consumes_weights)
 {
     tg_arena *arena = &ir->arena;
     const char *stem = without_extension(arena, path), *slash = strrchr(stem, '/');
@@ -103,7 +103,7 @@ void tg_write_module_object(tg_ir *ir, const tg_module *module, const char *path
         .flushes_denormals = options->flush_denormals,
     };
     tg_weights weights = {0}, tables = {0};
-    add_variants(ir, &object, targets, &weights, &tables);
+    add_variants(ir, &object, targets, consumes_weights, &weights, &tables);
     int64_t workspace_bytes = tg_most_workspace_bytes(ir, &object);
 
     TG_VEC(tg_file) files = {0};
@@ -125,20 +125,40 @@ typedef struct {
     tg_graph *g;
     const char *path;
     const tg_compile_options *options;
+    bool consumes_weights;
     tg_ir ir;
+    tg_module module;
 } request;
+
+static void take_module(void *data)
+{
+    request *job = data;
+    job->module = tg_chosen_module(&job->ir, job->g, job->options);
+}
 
 static void write_object(void *data)
 {
     request *job = data;
-    tg_module module = tg_chosen_module(&job->ir, job->g, job->options);
-    tg_write_module_object(&job->ir, &module, job->path, job->options);
+    tg_write_module_object(&job->ir, &job->module, job->path, job->options, job->consumes_weights);
 }
 
 tg_status tg_write_object(tg_graph *g, const char *path, const tg_compile_options *options)
 {
     request job = {g, path, tg_options_or_defaults(options)};
-    tg_status status = tg_graph_try(g, NULL, write_object, &job);
+    tg_status status = tg_graph_try(g, NULL, take_module, &job);
+    if (!status)
+        status = tg_graph_try(g, NULL, write_object, &job);
+    tg_ir_free(&job.ir);
+    return status;
+}
+
+tg_status tg_graph_into_object(tg_graph *g, const char *path, const tg_compile_options *options,
+                               tg_error *error)
+{
+    request job = {g, path, tg_options_or_defaults(options), .consumes_weights = true};
+    tg_status status = tg_graph_try_last(g, take_module, &job, error);
+    if (!status)
+        status = tg_try(error, write_object, &job);
     tg_ir_free(&job.ir);
     return status;
 }

@@ -7,6 +7,6 @@
 
 /* Reads only those options that concern objects. */
 void tg_write_module_object(tg_ir *ir, const tg_module *module, const char *path,
-                            const tg_compile_options *options);
+                            const tg_compile_options *options, bool consumes_weights);
 
 #endif

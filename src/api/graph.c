@@ -85,6 +85,15 @@ tg_status tg_graph_try(tg_graph *g, const char *call, void (*body)(void *data), 
     return g->error.status;
 }
 
+tg_status tg_graph_try_last(tg_graph *g, void (*body)(void *data), void *data, tg_error *error)
+{
+    tg_status status = tg_graph_try(g, NULL, body, data);
+    if (status)
+        tg_set_error(error, status, "%s", tg_graph_error(g));
+    tg_graph_free(g);
+    return status;
+}
+
 tg_status tg_graph_fail(tg_graph *g, tg_status status, const char *format, ...)
 {
     if (!g || g->error.status)

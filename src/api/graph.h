@@ -83,6 +83,9 @@ tg_dim tg_declare_symbol(tg_graph *g, const char *name, tg_range range);
  * "call: " in front unless `call` is NULL. Returns the status of the graph. */
 tg_status tg_graph_try(tg_graph *g, const char *call, void (*body)(void *data), void *data);
 
+/* The same as the last thing that is done with `g`, which it frees. A failure goes to `error`. */
+tg_status tg_graph_try_last(tg_graph *g, void (*body)(void *data), void *data, tg_error *error);
+
 /* Gives the graph an error, unless it is NULL or holds one. Returns the status of the graph. */
 tg_status tg_graph_fail(tg_graph *g, tg_status status, const char *format, ...) TG_PRINTF(3, 4);
 

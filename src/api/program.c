@@ -89,10 +89,7 @@ tg_program *tg_compile(tg_graph *g, const tg_compile_options *options)
 tg_program *tg_graph_into_program(tg_graph *g, const tg_compile_options *options, tg_error *error)
 {
     compilation job = {g, tg_options_or_defaults(options)};
-    tg_status status = tg_graph_try(g, NULL, take_module, &job);
-    if (status)
-        tg_set_error(error, status, "%s", tg_graph_error(g));
-    tg_graph_free(g);
+    tg_status status = tg_graph_try_last(g, take_module, &job, error);
     if (!status) {
         job.program->consumes_weights = true;
         status = tg_try(error, build, &job);

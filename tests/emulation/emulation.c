@@ -48,7 +48,7 @@ static void write_object(valuation *known)
     ck_assert_int_eq(module.symbols.count, known->module->symbols.count);
     tg_compile_options options = {.target = getenv("EMULATED_TARGET"),
                                   .cpu = getenv("EMULATED_CPU")};
-    tg_write_module_object(ir, &module, in_folder(ir, "net.o"), &options);
+    tg_write_module_object(ir, &module, in_folder(ir, "net.o"), &options, false);
 }
 
 static size_t tensor_bytes(valuation *known, int index)
