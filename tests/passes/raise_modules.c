@@ -55,6 +55,9 @@ static const char prelude[] =
 #define GUARDED(scores)      \
     "%p = softmax(%" #scores \
     ", axis=3) %bad = ne(%p, %p) " S(zero, 0) "%safe = select(%bad, %zero, %p) " WEIGH(safe)
+#define BLANKED(some, axes)                                             \
+    some "%blank = broadcast_in_dim(%some, shape=[n,2,3,5], axes=" axes \
+         ") %p = softmax(%s, axis=3) " S(zero, 0) "%kept = select(%blank, %zero, %p) " WEIGH(kept)
 #define FUTURE(lead)                                                                          \
     "%lead0: i64[] = constant(data=" #lead ") %lead = broadcast_in_dim(%lead0, shape=[3,5]) " \
     "%last = add(%row, %lead) %future = lt(%last, %column) "
@@ -123,6 +126,8 @@ static const example examples[] = {
     {TRIANGLE(1, -inf) ATTEND(z), OPTIONS("", 1, none, nan)},
     {TRIANGLE(-1, -inf) ATTEND(z), OPTIONS("", 1, none, nan)},
     {TRIANGLE(0, -9) ATTEND(z), OPTIONS("", 1, none, nan)},
+    {BLANKED("%some = reduce(%flags, combine=minimum, axes=[3]) ", "[0,1,2]"), "attention("},
+    {BLANKED("%some = reduce(%flags, combine=minimum, axes=[2]) ", "[0,1,3]")},
     {S(c, 8) "%b = add(%s, %bias) %z = div(%b, %c) " ATTEND(z)},
     {S(c, 0) "%z = mul(%s, %c) " ATTEND(z)},
     {"%p = softmax(%s, axis=2) " WEIGH(p)},

@@ -109,6 +109,22 @@ static const tg_node *without_nan_guard(tg_raiser *r, const tg_node *node)
     return is_guard ? node->in[2] : NULL;
 }
 
+/* The condition, spread over `result`, if `node` is where(c, 0, p) with one c for each row, which
+ * is how ONNX defines rows that have no key. Else NULL. */
+static const tg_node *blank_rows(tg_raiser *r, const tg_node *node, const tg_node *result)
+{
+    double fill;
+    if (node->op != TG_OP_SELECT || node->in[0]->op != TG_OP_BROADCAST ||
+        !tg_match_number(r, node->in[1], &fill) || fill != 0)
+        return NULL;
+    const tg_node *rows = node->in[0]->in[0];
+    const tg_axes *axes = &node->in[0]->attrs->broadcast.axes;
+    int along_keys = tg_ints_find(axes, tg_node_rank(node) - 1);
+    if (along_keys >= 0 && tg_node_length(rows, along_keys) != 1)
+        return NULL;
+    return tg_ir_broadcast(r->ir, rows, result->type->shape, *axes);
+}
+
 /* Weights that something else reads must be stored, which the attention op is there to avoid. */
 static bool match_weights(tg_raiser *r, const tg_node *node, attention *found)
 {
@@ -144,8 +160,10 @@ static bool absorb_masks(tg_raiser *r, attention *found)
 const tg_node *tg_raise_attention(tg_raiser *r, const tg_node *node)
 {
     attention found = {.v = node->in[1]};
-    if (!is_matrix_product(node, 0) || !match_weights(r, node->in[0], &found) ||
-        !absorb_masks(r, &found))
+    if (!is_matrix_product(node, 0))
+        return NULL;
+    const tg_node *weights = node->in[0], *blank = blank_rows(r, weights, node);
+    if (!match_weights(r, blank ? weights->in[2] : weights, &found) || !absorb_masks(r, &found))
         return NULL;
 
     const tg_node *given[] = {found.q, found.k, found.v, found.hidden, found.bias};
@@ -156,6 +174,7 @@ const tg_node *tg_raise_attention(tg_raiser *r, const tg_node *node)
         if (given[i])
             in[count++] =
                 tg_ir_reshape(r->ir, given[i], tg_ints_join(&missing, &given[i]->type->shape));
-    return tg_ir_reshape(r->ir, tg_ir_node(r->ir, TG_OP_ATTENTION, &found.attrs, in, count),
-                         node->type->shape);
+    const tg_node *result = tg_ir_reshape(
+        r->ir, tg_ir_node(r->ir, TG_OP_ATTENTION, &found.attrs, in, count), node->type->shape);
+    return blank ? tg_ir_select(r->ir, blank, tg_ir_filled(r->ir, node->type, 0), result) : result;
 }
