@@ -12,7 +12,7 @@ import subprocess
 import sys
 import tempfile
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,11 +20,10 @@ from typing import Any
 
 import numpy as np
 import onnx
-import onnxruntime
 from onnx.backend.test.case.node import collect_testcases
 from onnx.backend.test.runner import Runner
 from onnx.reference import ReferenceEvaluator
-from onnx.reference.ops.op_softmax import Softmax as NarrowSoftmax
+from wide import widened
 
 ROOT = Path(__file__).resolve().parent.parent
 TGRAPH_RUN = ROOT / "build/tools/tgraph-run"
@@ -139,49 +138,24 @@ def check(test: Any) -> None:
             Runner.assert_similar_outputs(expected, run(test.model, arrays), test.rtol, test.atol)
 
 
-def by_onnx_runtime(model: Any, feeds: dict[str, Any]) -> Any:
-    return onnxruntime.InferenceSession(model.SerializeToString()).run(None, feeds)
+# The stored results hold rounding errors of f32 above the tolerance, where the exact ones are 0.
+# These never count as right, and must instead match ONNX's reference in f64.
+DISPUTED = ("test_dft_inverse", "test_dft_inverse_opset19")
 
 
-def by_reference_in_f64(model: Any, feeds: dict[str, Any]) -> Any:
-    wide = {name: x.astype(np.float64) if x.dtype.kind == "f" else x for name, x in feeds.items()}
-    return [y.astype(np.float32) for y in ReferenceEvaluator(model).run(None, wide)]
-
-
-def by_reference_with_wide_softmax(model: Any, feeds: dict[str, Any]) -> Any:
-    class Softmax(NarrowSoftmax):
-        op_domain = ""
-
-        def _run(self, x: Any, **_: Any) -> Any:
-            return (super()._run(x.astype(np.float32))[0].astype(x.dtype),)
-
-    return ReferenceEvaluator(model, new_ops=[Softmax]).run(None, feeds)
-
-
-# Tests whose stored results tgraph does not give. None counts as right, and each must instead match
-# the named peer, at the same tolerances.
-DISPUTED: dict[str, Callable[[Any, dict[str, Any]], Any]] = {
-    # The stored means count taps past the end of the padding.
-    "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True": by_onnx_runtime,
-    # The stored results hold 1.9e-7, which is the rounding error of f32, where the exact one is 0.
-    "test_dft_inverse": by_reference_in_f64,
-    "test_dft_inverse_opset19": by_reference_in_f64,
-    # The stored results come from a softmax that rounds each of its steps to f16.
-    "test_attention_4d_causal_fp16_expanded": by_reference_with_wide_softmax,
-}
-
-
-def check_against_peer(test: Any) -> None:
-    inputs = list(map(as_array, test.data_sets[0][0]))
-    feeds = {declared.name: x for declared, x in zip(test.model.graph.input, inputs, strict=True)}
-    expected = DISPUTED[test.name](test.model, feeds)
-    Runner.assert_similar_outputs(expected, run(test.model, inputs), test.rtol, test.atol)
+def check_disputed(test: Any) -> None:
+    inputs, stored = (list(map(as_array, values)) for values in test.data_sets[0])
+    feeds = {d.name: widened(x) for d, x in zip(test.model.graph.input, inputs, strict=True)}
+    exact = [y.astype(np.float32) for y in ReferenceEvaluator(test.model).run(None, feeds)]
+    if np.allclose(exact, stored, test.rtol, test.atol):
+        raise AssertionError("its stored result is right, so there is nothing to dispute")
+    Runner.assert_similar_outputs(exact, run(test.model, inputs), test.rtol, test.atol)
 
 
 def judge(test: Any) -> Result:
     try:
         if test.name in DISPUTED:
-            check_against_peer(test)
+            check_disputed(test)
             return Result(test, "disputed")
         check(test)
     except NotRunError as error:

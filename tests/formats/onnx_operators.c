@@ -125,6 +125,25 @@ START_TEST(ceil_mode_drops_a_window_that_starts_in_the_padding)
 }
 END_TEST
 
+START_TEST(a_dilated_mean_that_counts_taps_past_the_padding_is_refused)
+{
+    new_model(19);
+    add_floats("x", _i ? "1 1 6" : "1 1 5", "1 2 3 4 5");
+    add_node("AveragePool", "x", "y");
+    with_ints("kernel_shape", "2");
+    with_ints("strides", "2");
+    with_ints("dilations", "2");
+    with_int("ceil_mode", 1);
+    with_int("count_include_pad", 1);
+    if (_i) {
+        ck_assert_int_eq(import_model(NULL), TG_ERR_UNSUPPORTED);
+        tg_graph_clear_error(graph);
+    } else {
+        CHECK_TENSOR(import_output("y"), "f32[1,1,2]", 2, 4);
+    }
+}
+END_TEST
+
 START_TEST(indices_of_maxima_count_through_all_planes)
 {
     new_model(13);
@@ -383,6 +402,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, gemm_takes_a_vector_from_opset_29);
     tcase_add_test(tests, the_norm_of_halves_does_not_overflow_on_the_way);
     tcase_add_test(tests, ceil_mode_drops_a_window_that_starts_in_the_padding);
+    tcase_add_loop_test(tests, a_dilated_mean_that_counts_taps_past_the_padding_is_refused, 0, 2);
     tcase_add_test(tests, indices_of_maxima_count_through_all_planes);
     tcase_add_loop_test(tests, nearest_resizing_rounds_as_it_is_told, 0, 2);
     tcase_add_test(tests, resizing_leaves_other_axes_unblended);

@@ -12,12 +12,34 @@ static tg_pool_options pool_options(tg_onnx_node *node, tg_ints *kernel)
     return (tg_pool_options){w.stride, w.dilation, w.before, w.after, ceil_mode};
 }
 
+/* Whether `ceil_mode` may add a window that passes the end padding of a dilated axis. */
+static bool may_overhang_dilated(tg_onnx_node *node, tg_ints kernel, const tg_tensor *result)
+{
+    tg_graph *g = node->g;
+    tg_onnx_windows w = tg_onnx_sliding_windows(node, kernel);
+    for (int axis = 0; axis < kernel.count; axis++) {
+        tg_dim padding = tg_dim_add(g, w.before.at[axis], w.after.at[axis]);
+        tg_dim reach = tg_onnx_reach(g, &w, axis, tg_length(result, 2 + axis));
+        tg_dim excess = tg_dim_sub(g, reach, tg_dim_add(g, w.input.at[axis], padding));
+        if (w.dilation.at[axis] > 1 && w.stride.at[axis] > 1 && tg_dim_upper_bound(g, excess) > 0)
+            return true;
+    }
+    return false;
+}
+
+/* ONNX leaves open whether taps past the padding count: its reference says so, and ONNX Runtime
+ * does not. Without dilation such models come from PyTorch, where they do not either. */
 static tg_tensor *average_pool(tg_onnx_node *node)
 {
     tg_ints kernel;
     tg_pool_options options = pool_options(node, &kernel);
     options.exclude_padding = !tg_onnx_int(node, "count_include_pad", 0);
-    return tg_avg_pool(tg_onnx_input(node, 0), kernel, &options);
+    tg_tensor *means = tg_avg_pool(tg_onnx_input(node, 0), kernel, &options);
+    if (means && options.ceil_mode && !options.exclude_padding &&
+        may_overhang_dilated(node, kernel, means))
+        tg_fail(TG_ERR_UNSUPPORTED, "count_include_pad=1 is not supported where ceil_mode takes "
+                                    "dilations past the padding, since runtimes differ on it");
+    return means;
 }
 
 /* ONNX counts positions through the whole of `x`, not through one plane. */
