@@ -1,9 +1,11 @@
 /* Shape arithmetic folds at import, whether the lengths are numbers or symbols. */
 #include "formats/models.h"
+#include "ir/type.h"
 #include "support/vec.h"
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* Defines the scalars "b" and "n" as the first two lengths of the input "x". */
 static void new_model_with_lengths(void)
@@ -251,9 +253,68 @@ START_TEST(a_product_that_rounds_is_not_folded)
 }
 END_TEST
 
+static const struct {
+    const char *op, *inputs, *shape;
+} meetings[] = {
+    {"Mul", "x z", "2 b 1"},         {"Max", "z x z", "2 b 1"},  {"Where", "positive x z", "2 b 1"},
+    {"Expand", "x target", "2 b 1"}, {"MatMul", "x z", "b 1 1"}, {"Add", "x z", "2 3 1"},
+};
+
+static tg_status run_meeting(tg_program *program, int which, int64_t a, int64_t b, tg_buffer *y)
+{
+    static float x[] = {1, -2, 3}, z[] = {4, 5, -6, -7, 8, 9};
+    bool is_stack = !strcmp(meetings[which].op, "MatMul");
+    tg_buffer inputs[] = {{x, TG_F32, is_stack ? TG_SHAPE(a, 1, 1) : TG_SHAPE(a, 1)},
+                          {z, TG_F32, is_stack ? TG_SHAPE(b, 1, 1) : TG_SHAPE(2, b, 1)}};
+    return tg_program_produce(program, inputs, y, NULL);
+}
+
+static tg_program *compile_meeting(int which, const tg_onnx_options *options)
+{
+    new_model(18);
+    add_input("x", ONNX_TYPE(FLOAT), strcmp(meetings[which].op, "MatMul") ? "a 1" : "a 1 1");
+    add_input("z", ONNX_TYPE(FLOAT), meetings[which].shape);
+    add_node("Shape", "z", "target");
+    add_node("Abs", "z", "size");
+    add_node("Equal", "z size", "positive");
+    add_node(meetings[which].op, meetings[which].inputs, "y");
+    add_output("y");
+    ck_assert_int_eq(import_model(options), TG_OK);
+    tg_program *program = tg_graph_into_program(graph, NULL, NULL);
+    graph = tg_graph_new(NULL);
+    return program;
+}
+
+START_TEST(a_length_of_1_at_run_time_broadcasts_as_a_fixed_one_does)
+{
+    bool has_b = strchr(meetings[_i].shape, 'b');
+    tg_program *symbolic = compile_meeting(_i, NULL);
+    tg_buffer got, expected;
+    static const int64_t lengths[][2] = {{1, 3}, {3, 3}, {3, 1}, {0, 0}};
+    for (int i = 0; i < (has_b ? TG_COUNT_OF(lengths) : 2); i++) {
+        int64_t a = lengths[i][0], b = lengths[i][1];
+        tg_dimension fixed[] = {{"a", a, a}, {"b", b, b}};
+        tg_program *plain = compile_meeting(_i, &(tg_onnx_options){fixed, 1 + has_b});
+        ck_assert_int_eq(run_meeting(symbolic, _i, a, b, &got), TG_OK);
+        ck_assert_int_eq(run_meeting(plain, _i, a, b, &expected), TG_OK);
+        ck_assert(tg_ints_equal(&got.shape, &expected.shape));
+        for (int64_t j = 0; j < count_in(got.shape); j++)
+            ck_assert_float_eq(((float *)got.data)[j], ((float *)expected.data)[j]);
+        free(got.data);
+        free(expected.data);
+        tg_program_free(plain);
+    }
+    ck_assert_int_eq(run_meeting(symbolic, _i, 2, 3, &got), TG_ERR_SHAPE);
+    ck_assert_int_eq(run_meeting(symbolic, _i, 0, 3, &got), TG_ERR_SHAPE);
+    tg_program_free(symbolic);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     use_graph(tests);
+    tcase_add_loop_test(tests, a_length_of_1_at_run_time_broadcasts_as_a_fixed_one_does, 0,
+                        TG_COUNT_OF(meetings));
     tcase_add_test(tests, a_dynamic_axis_without_a_name_is_named_for_its_input);
     tcase_add_test(tests, a_reshape_to_gathered_lengths_stays_symbolic);
     tcase_add_test(tests, comparisons_that_the_bounds_decide_fold_away);

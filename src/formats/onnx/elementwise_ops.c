@@ -1,5 +1,6 @@
 /* Arithmetic, comparisons, logic and casts. */
 #include "formats/onnx/node.h"
+#include "formats/onnx/stretch.h"
 
 #include <float.h>
 #include <math.h>
@@ -32,6 +33,7 @@ static tg_tensor *power(tg_tensor *base, tg_tensor *exponent)
 static tg_tensor *mod(tg_onnx_node *node)
 {
     bool like_c = tg_onnx_int(node, "fmod", 0);
+    tg_onnx_stretch_operands(node->operands, 2, 0);
     return (like_c ? tg_fmod : tg_remainder)(tg_onnx_input(node, 0), tg_onnx_input(node, 1));
 }
 
@@ -55,12 +57,14 @@ static tg_tensor *bit_shift(tg_onnx_node *node)
     int direction = TG_ONNX_CHOICE(node, "direction", "", "LEFT", "RIGHT");
     if (!direction)
         tg_fail(TG_ERR_FORMAT, "the attribute 'direction' is missing");
+    tg_onnx_stretch_operands(node->operands, 2, 0);
     return (direction == 1 ? tg_shift_left : tg_shift_right)(tg_onnx_input(node, 0),
                                                              tg_onnx_input(node, 1));
 }
 
 static tg_tensor *where(tg_onnx_node *node)
 {
+    tg_onnx_stretch_operands(node->operands, 3, 0);
     return tg_where(tg_onnx_input(node, 0), tg_onnx_input(node, 1), tg_onnx_input(node, 2));
 }
 

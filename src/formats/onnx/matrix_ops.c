@@ -1,9 +1,16 @@
 /* Products of matrices, and determinants. */
 #include "formats/onnx/node.h"
+#include "formats/onnx/stretch.h"
 
 static tg_tensor *scaled(tg_tensor *x, double factor)
 {
     return factor == 1 ? x : tg_mul_scalar(x, factor);
+}
+
+static tg_tensor *matmul(tg_onnx_node *node)
+{
+    tg_onnx_stretch_operands(node->operands, 2, 2);
+    return tg_matmul(tg_onnx_input(node, 0), tg_onnx_input(node, 1));
 }
 
 /* From opset 29 on, the left operand may have any rank but 0. */
@@ -86,7 +93,7 @@ static tg_tensor *determinant(tg_onnx_node *node)
 }
 
 const tg_onnx_operator tg_onnx_matrix_ops[] = {
-    {"MatMul", 1, 2, 2, tg_onnx_binary, .binary = tg_matmul},
+    {"MatMul", 1, 2, 2, matmul},
     {"Gemm", 1, 2, 3, gemm},
     {"Einsum", 12, 1, TG_VARIADIC, einsum},
     {"GroupedMatMul", 29, 3, 4, grouped_matmul},

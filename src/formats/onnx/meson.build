@@ -45,6 +45,7 @@ sources += files(
     'sequence_ops.c',
     'shape_ops.c',
     'signal_ops.c',
+    'stretch.c',
     'tensor.c',
     'trigonometric_ops.c',
     'window_ops.c',

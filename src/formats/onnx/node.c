@@ -1,5 +1,7 @@
 #include "formats/onnx/node.h"
 
+#include "formats/onnx/stretch.h"
+
 #include <inttypes.h>
 #include <string.h>
 
@@ -311,7 +313,10 @@ tg_tensor *tg_onnx_unary(tg_onnx_node *node)
 tg_tensor *tg_onnx_binary(tg_onnx_node *node)
 {
     tg_tensor *result = tg_onnx_input(node, 0);
-    for (int i = 1; i < node->inputs.count; i++)
-        result = node->op->binary(result, tg_onnx_input(node, i));
+    for (int i = 1; i < node->inputs.count; i++) {
+        tg_tensor *pair[] = {result, tg_onnx_input(node, i)};
+        tg_onnx_stretch_operands(pair, TG_COUNT_OF(pair), 0);
+        result = node->op->binary(pair[0], pair[1]);
+    }
     return result;
 }

@@ -1,5 +1,6 @@
 /* Operators that give the same elements another shape or order. */
 #include "formats/onnx/node.h"
+#include "formats/onnx/stretch.h"
 
 static tg_tensor *reshape(tg_onnx_node *node)
 {
@@ -66,7 +67,8 @@ static tg_tensor *transpose(tg_onnx_node *node)
 
 static tg_tensor *expand(tg_onnx_node *node)
 {
-    return tg_broadcast(tg_onnx_input(node, 0), tg_onnx_short_list(tg_onnx_input_dims(node, 1)));
+    return tg_onnx_broadcast(tg_onnx_input(node, 0),
+                             tg_onnx_short_list(tg_onnx_input_dims(node, 1)));
 }
 
 static tg_tensor *tile(tg_onnx_node *node)
