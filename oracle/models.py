@@ -4,7 +4,9 @@
 Each is compiled once, with its dynamic axes symbolic, and run at every size. The first size is also
 run by tgraph-run, which specializes on it. A model with bounds is also linked from an object file
 by plain cc. An error is the largest absolute difference of an output from ONNX Runtime's, over the
-largest magnitude there if that is above 1.
+largest magnitude there if that is above 1. Where the two differ by more than the tolerance, a run in
+f64 shows which is off, and tgraph is held to that. A model that quantizes its activations is
+compared as quantizers.py says.
 """
 
 import ctypes
@@ -18,11 +20,14 @@ from typing import Any
 
 import catalogue
 import numpy as np
+import onnx
 import onnxruntime
 import tgraph
 import torch
 from catalogue import Feeds, Model
+from quantizers import Stretches, quantizers_of
 from tgraph import LIBRARY, TYPES, Graph, TgraphError
+from wide import run_in_f64
 
 TOLERANCE = 1e-4
 TOOLS = tgraph.ROOT / "build/tools"
@@ -119,31 +124,64 @@ def error(got: Any, expected: Any) -> float:
     return float(np.abs(got - expected).max() / max(1, np.abs(expected).max()))
 
 
-def trials(model: Model, folder: Path) -> Iterator[tuple[str, Feeds, Outputs, Outputs]]:
-    """The way, the inputs, tgraph's outputs and ONNX Runtime's."""
-    path, cases = model.fetch(), model.cases
-    peer = onnxruntime.InferenceSession(path)
-    names = [output.name for output in peer.get_outputs()]
-    wanted = [dict(zip(names, peer.run(names, feeds), strict=True)) for feeds in cases]
+def largest_error(got: Outputs, expected: Outputs) -> float:
+    return max(error(got[name], expected[name]) for name in expected)
 
-    yield "specialized", cases[0], by_tool(path, cases[0], names, folder), wanted[0]
-    for trial in zip(cases, by_one_program(path, cases), wanted, strict=True):
+
+def trials(
+    model: Model, path: Path, names: list[str], folder: Path
+) -> Iterator[tuple[str, Feeds, Outputs]]:
+    """The way, the inputs and tgraph's outputs."""
+    cases = model.cases
+    yield "specialized", cases[0], by_tool(path, cases[0], names, folder)
+    results = by_one_program(path, cases)
+    for trial in zip(cases, results, strict=True):
         yield "symbolic", *trial
     if model.bounds:
         link_host(path, model.bounds, [*cases[0], *names], folder)
-        first = peer.get_inputs()[0]
-        for feeds, expected in zip(cases, wanted, strict=True):
-            lengths = [feeds[first.name].shape[first.shape.index(axis)] for axis in model.bounds]
-            yield "object", feeds, by_host(lengths, feeds, expected, folder), expected
+        first = onnx.load(path).graph.input[0]
+        axes = [axis.dim_param for axis in first.type.tensor_type.shape.dim]
+        for feeds, like in zip(cases, results, strict=True):
+            lengths = [feeds[first.name].shape[axes.index(axis)] for axis in model.bounds]
+            yield "object", feeds, by_host(lengths, feeds, like, folder)
+
+
+Measure = tuple[str, Feeds, float, str]  # the way, the inputs, the error and a remark
+
+
+def measure_floats(model: Model, peer: Any, folder: Path) -> Iterator[Measure]:
+    path, names = model.fetch(), [output.name for output in peer.get_outputs()]
+    for way, feeds, got in trials(model, path, names, folder):
+        expected = dict(zip(names, peer.run(names, feeds), strict=True))
+        worst, remark = largest_error(got, expected), ""
+        if TOLERANCE < worst < math.inf:
+            exact = run_in_f64(path, feeds)
+            peers = largest_error(expected, exact)
+            remark = f"from f64; ONNX Runtime is {peers:.1e} from that, and {worst:.1e} from tgraph"
+            worst = largest_error(got, exact)
+        yield way, feeds, worst, remark
+
+
+def measure_quantized(model: Model, peer: Any, folder: Path) -> Iterator[Measure]:
+    stretches = Stretches(onnx.load(model.fetch()), folder)
+    names = stretches.outputs
+    with_codes = trials(model, stretches.path, names + stretches.given, folder)
+    as_it_is = trials(model, model.fetch(), names, folder)
+    for (way, feeds, got), (_, _, plain) in zip(with_codes, as_it_is, strict=True):
+        expected, of_codes = stretches.follow(feeds, got)
+        alone = largest_error(plain, dict(zip(names, peer.run(names, feeds), strict=True)))
+        worst = max(of_codes, largest_error(got, expected), largest_error(plain, expected))
+        yield way, feeds, worst, f"by stretches; {alone:.1e} end to end"
 
 
 def check(model: Model, folder: Path) -> bool:
+    peer = onnxruntime.InferenceSession(model.fetch())
+    measure = measure_quantized if quantizers_of(onnx.load(model.fetch())) else measure_floats
     right = True
-    for way, feeds, got, expected in trials(model, folder):
-        worst = max(error(got[name], expected[name]) for name in expected)
+    for way, feeds, worst, remark in measure(model, peer, folder):
         verdict = "ok" if worst <= TOLERANCE else "WRONG"
         size = catalogue.size_of(feeds)
-        print(f"{model.name:28} {way:12} {size:14} {worst:.1e} {verdict}", flush=True)
+        print(f"{model.name:28} {way:12} {size:14} {worst:.1e} {verdict} {remark}", flush=True)
         right &= worst <= TOLERANCE
     return right
 
