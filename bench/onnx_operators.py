@@ -39,6 +39,11 @@ def cases() -> dict[str, tuple[str, Arrays, Arrays]]:
     codes = {"w": random.integers(-127, 128, (1024, 1024), np.int8)}
     scaled = codes | {"s": reals(1024), "z": np.zeros(1024, np.int8)}
     dequantized = "d = DequantizeLinear(w, s, z) y = MatMul(x, d)"
+    integer_product = "q, s, z = DynamicQuantizeLinear(x) y = MatMulInteger(q, w, z)"
+    pixels = {"x": random.integers(0, 256, (1, 64, 56, 56), np.uint8)}
+    taps = {"w": random.integers(-127, 128, (64, 64, 3, 3), np.int8)}
+    linear: Arrays = {"s": np.array(0.01, np.float32), "t": np.array(0.5, np.float32)}
+    linear |= {"z": np.array(120, np.uint8), "n": np.array(0, np.int8)}
     corners = reals(2000, 2, low=0, high=100)
     boxes = np.concatenate([corners, corners + reals(2000, 2, low=5, high=25)], axis=1)
     return {
@@ -47,10 +52,22 @@ def cases() -> dict[str, tuple[str, Arrays, Arrays]]:
         "GRU, 100 steps of 1x256": recurrent("GRU", 3, 1),
         "8-bit weights, 1x1024x1024": (dequantized, {"x": reals(1, 1024)}, scaled),
         "8-bit weights, 128x1024x1024": (dequantized, {"x": reals(128, 1024)}, scaled),
-        "MatMulInteger, 128x1024x1024": (
-            "q, s, z = DynamicQuantizeLinear(x) y = MatMulInteger(q, w, z)",
-            {"x": reals(128, 1024)},
-            codes,
+        "MatMulInteger, 128x1024x1024": (integer_product, {"x": reals(128, 1024)}, codes),
+        "MatMulInteger, 1x1024x1024": (integer_product, {"x": reals(1, 1024)}, codes),
+        "QLinearMatMul, 128x1024x1024": (
+            "y = QLinearMatMul(x, s, z, w, s, n, t, z)",
+            {"x": random.integers(0, 256, (128, 1024), np.uint8)},
+            codes | linear,
+        ),
+        "ConvInteger, 3x3 of 64x56x56": (
+            "y = ConvInteger <pads=[1,1,1,1]> (x, w, z)",
+            pixels,
+            taps | {"z": linear["z"]},
+        ),
+        "QLinearConv, 3x3 of 64x56x56": (
+            "y = QLinearConv <pads=[1,1,1,1]> (x, s, z, w, s, n, t, z)",
+            pixels,
+            taps | linear,
         ),
         "GridSample, 32x128x128": (
             "y = GridSample(x, g)",

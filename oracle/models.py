@@ -4,8 +4,8 @@
 Each is compiled once, with its dynamic axes symbolic, and run at every size. The first size is also
 run by tgraph-run, which specializes on it. A model with bounds is also linked from an object file
 by plain cc. An error is the largest absolute difference of an output from ONNX Runtime's, over the
-largest magnitude there if that is above 1. Where the two differ by more than the tolerance, a run in
-f64 shows which is off, and tgraph is held to that. A model that quantizes its activations is
+largest magnitude there if that is above 1. Where the two differ by more than the tolerance, a run
+in f64 shows which is off, and tgraph is held to that. A model that quantizes its activations is
 compared as quantizers.py says.
 """
 
