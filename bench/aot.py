@@ -9,12 +9,14 @@ Every result is checked as in race.py.
 """
 
 import argparse
+import os
 import statistics
 from pathlib import Path
 
 from racing.commands import ROOT, SOURCES, call, link, link_onnxruntime, time_program, time_tgraph
 from racing.folders import Folder, chosen_folders
 from racing.measure import on_cores
+from racing.results import Record
 
 
 def object_folder(args: argparse.Namespace, workload: Folder, cpu: str | None) -> Path:
@@ -72,19 +74,46 @@ def size(args: argparse.Namespace) -> None:
             )
 
 
+def written(_: Path) -> None:
+    """Leaves a file in the page cache as the linker or the exporter left it."""
+
+
+def cold(path: Path) -> None:
+    with path.open("rb") as file:
+        os.fsync(file.fileno())
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+def read_back(path: Path) -> None:
+    cold(path)
+    with path.open("rb") as file:
+        while file.read(1 << 17):
+            pass
+
+
 def start(args: argparse.Namespace) -> None:
+    """How the file with the weights got into the page cache decides how much of it Linux maps."""
     for workload in args.workloads:
-        name, programs = workload.name, {"object": object_program(args, workload)}
+        ours = object_program(args, workload)
+        contenders = {"object": (ours, ours)}
         for level in ("ORT_ENABLE_ALL", "ORT_DISABLE_ALL"):
-            programs[level] = link_onnxruntime(args.build / "bench/native", level)
-        rounds = [
-            {who: time_program(path, workload, args.threads, 0) for who, path in programs.items()}
-            for _ in range(5 * args.rounds)
-        ]
-        for who in programs:
-            first = statistics.median(results[who]["first_result_ms"] for results in rounds)
-            peak = statistics.median(results[who]["peak_kib"] for results in rounds) / 1024
-            print(f"{name:22} {who:16} first result {first:7.1f} ms  peak {peak:6.1f} MiB")
+            contenders[level] = (
+                link_onnxruntime(args.build / "bench/native", level),
+                workload.model,
+            )
+        for prepare in (written, cold, read_back):
+            records: dict[str, list[Record]] = {who: [] for who in contenders}
+            for _ in range(args.rounds):
+                for who, (program, weights) in contenders.items():
+                    prepare(weights)
+                    records[who].append(time_program(program, workload, args.threads, 0))
+            for who, rounds in records.items():
+                first = statistics.median(record["first_result_ms"] for record in rounds)
+                peaks = [record["peak_kib"] / 1024 for record in rounds]
+                print(
+                    f"{workload.name:16} {prepare.__name__:10} {who:16} first result"
+                    f" {first:7.1f} ms  peak {min(peaks):6.1f} to {max(peaks):6.1f} MiB"
+                )
 
 
 def main() -> None:

@@ -88,7 +88,9 @@ test_files = [
     'formats/dlpack',
 ]
 
-# The tests of operations run again as objects for each architecture's baseline.
+# The tests of operations run again as objects for each architecture's baseline, and on request for
+# AVX-512, whose emulator is slow.
+add_test_setup('usual', exclude_suites: 'avx512', is_default: true)
 emulate = find_program('emulation/run.sh')
 operation_tests = ['api/complex', 'api/cumulative', 'api/einsum', 'api/elementwise', 'api/indexing',
                    'api/random', 'api/reductions', 'api/scatter', 'api/shapes', 'api/sorting',
@@ -99,8 +101,8 @@ foreach name : test_files
                          dependencies: [check, internals_dep], export_dynamic: true)
     test(name, program, timeout: 600)
     if name in operation_tests or name.startswith('nn/')
-        foreach architecture : ['aarch64', 'x86_64']
-            test(architecture / name, emulate, args: [architecture, program], suite: 'emulated',
+        foreach machine, suite : {'aarch64': 'emulated', 'x86_64': 'emulated', 'avx512': 'avx512'}
+            test(machine / name, emulate, args: [machine, program], suite: suite,
                  env: {'RANDOM_GRAPHS': '0..50'}, timeout: 600)
         endforeach
     endif
@@ -110,7 +112,7 @@ folders = ['-DSOURCE_FOLDER="@0@"'.format(meson.project_source_root()),
            '-DBUILD_FOLDER="@0@"'.format(meson.project_build_root())]
 program = executable('examples_objects', 'examples/objects.c', c_args: folders, link_with: harness,
                      dependencies: [check, internals_dep, dependency('sndfile')])
-test('examples/objects', program, depends: [installed, audio_example], timeout: 600)
+test('examples/objects', program, depends: [installed, audio_example], suite: 'outside', timeout: 600)
 
 # These also need ONNX's parser and test data, and the tools.
 models = static_library('models', 'formats/models.c', onnx_parser[1],
@@ -147,7 +149,8 @@ test('host/loading', program, depends: tgraph.get_shared_lib(), timeout: 600)
 mpirun = find_program('mpirun', required: false)
 if mpi.found() and mpirun.found()
     test('examples/train_fashion', find_program('examples/train_fashion.sh'),
-         args: [train_fashion, mpirun.full_path()], is_parallel: false, timeout: 600)
+         args: [train_fashion, mpirun.full_path()], is_parallel: false, suite: 'outside',
+         timeout: 600)
 endif
 
 subdir('fuzz')

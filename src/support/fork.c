@@ -1,42 +1,46 @@
 #include "support/fork.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
+#include <unistd.h>
 
-/* A fork is the writer. It goes first, or threads that keep compiling could hold it up for ever. */
-static pthread_rwlock_t gate = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+enum { POLL_MICROSECONDS = 200 };
+
+/* A fork closes it before waiting, or threads that keep compiling could hold it up for ever. */
+static pthread_mutex_t gate = PTHREAD_MUTEX_INITIALIZER;
+static atomic_int threads_inside;
 static _Thread_local int depth;
 
 static void close_gate(void)
 {
-    pthread_rwlock_wrlock(&gate);
+    pthread_mutex_lock(&gate);
+    while (threads_inside)
+        usleep(POLL_MICROSECONDS);
 }
 
 static void open_gate(void)
 {
-    pthread_rwlock_unlock(&gate);
-}
-
-/* The child's copy belongs to a thread of the parent, and others may be waiting for it. */
-static void replace_gate(void)
-{
-    gate = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+    pthread_mutex_unlock(&gate);
 }
 
 __attribute__((constructor)) static void watch_forks(void)
 {
-    pthread_atfork(close_gate, open_gate, replace_gate);
+    pthread_atfork(close_gate, open_gate, open_gate);
 }
 
 void tg_delay_forks(void)
 {
-    if (!depth++)
-        pthread_rwlock_rdlock(&gate);
+    if (depth++)
+        return;
+    pthread_mutex_lock(&gate);
+    threads_inside++;
+    open_gate();
 }
 
 void tg_allow_forks(void)
 {
     if (!--depth)
-        open_gate();
+        threads_inside--;
 }
 
 static void allow_deferred(void *nothing)

@@ -1,7 +1,7 @@
 #include "api/code_cache.h"
+#include "heap.h"
 #include "tensors.h"
 
-#include <malloc.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -155,9 +155,9 @@ START_TEST(a_long_loop_runs_in_constant_memory)
 {
     tg_tensor *state = VECTOR(TG_F64, 0, 0, 0);
     run_steps(state, 0, 10);
-    size_t in_graph = graph->ir.arena.total, in_heap = mallinfo2().uordblks;
+    size_t in_graph = graph->ir.arena.total, in_heap = heap_bytes();
     run_steps(state, 10, LONG_RUN);
-    size_t heap_after = mallinfo2().uordblks;
+    size_t heap_after = heap_bytes();
     ck_assert_uint_eq(graph->ir.arena.total, in_graph);
     ck_assert_uint_le(heap_after, in_heap + 4096);
     ck_assert_int_eq(tg_graph_compilations(graph), 1);

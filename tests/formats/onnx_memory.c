@@ -1,6 +1,7 @@
 /* How much memory the weights of a model take on their way into a program. */
 #include "folder.h"
 #include "formats/models.h"
+#include "heap.h"
 #include "support/vec.h"
 
 #include <malloc.h>
@@ -20,6 +21,15 @@ static int64_t bytes_of(const char *field)
         continue;
     fclose(status);
     return 1024 * strtoll(line + strlen(field), NULL, 10);
+}
+
+/* A sanitizer keeps freed memory and a shadow of the rest, so there the heap is counted instead. */
+static int64_t resident_bytes(void)
+{
+    if (HAS_SANITIZED_HEAP)
+        return (int64_t)heap_bytes() + bytes_of("RssFile:");
+    malloc_trim(0);
+    return bytes_of("VmRSS:");
 }
 
 /* Each layer moves element i to i + 1. */
@@ -66,8 +76,7 @@ static int64_t run_layers(int count)
     for (int i = 0; i < WIDTH; i++)
         ck_assert_float_eq(y[i], i == count ? 7 : 0);
     ck_assert_int_eq(tg_program_interpret(program, &input, &output, NULL), TG_ERR_ARG);
-    malloc_trim(0);
-    int64_t resident = bytes_of("VmRSS:");
+    int64_t resident = resident_bytes();
     tg_program_free(program);
     return resident;
 }
@@ -79,12 +88,8 @@ START_TEST(a_program_holds_one_copy_of_the_weights)
     run_layers(2); /* which brings in LLVM */
     save_layers(LAYERS, _i);
 
-    malloc_trim(0);
-    int64_t before = bytes_of("VmRSS:");
+    int64_t before = resident_bytes();
     int64_t growth = run_layers(LAYERS) - before;
-#ifdef __SANITIZE_ADDRESS__ /* which holds freed memory back */
-    growth /= 3;
-#endif
     ck_assert_int_lt(growth, (int64_t)LAYERS * LAYER_BYTES * 3 / 2);
 }
 END_TEST

@@ -1,8 +1,8 @@
 /* Losses, optimizers and checkpoints, and what a long loop of steps costs. */
 #include "folder.h"
+#include "heap.h"
 #include "tensors.h"
 
-#include <malloc.h>
 #include <math.h>
 
 START_TEST(cross_entropy_takes_labels_or_probabilities)
@@ -141,12 +141,6 @@ START_TEST(borrowed_memory_is_never_a_destination)
     ck_assert_double_eq(first_of(x), 2);
 }
 END_TEST
-
-static size_t heap_bytes(void)
-{
-    struct mallinfo2 heap = mallinfo2();
-    return heap.uordblks + heap.hblkhd;
-}
 
 typedef struct {
     tg_optimizer *optimizer;

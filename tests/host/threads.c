@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -70,6 +71,12 @@ START_TEST(separate_graphs_work_on_separate_threads)
 }
 END_TEST
 
+/* At _exit, ThreadSanitizer would blame the child for not joining the parent's threads. */
+static void end_child(int status)
+{
+    syscall(SYS_exit_group, status);
+}
+
 /* The child compiles, runs and frees. The alarm ends one that waits for a lock. */
 static void fork_and_work(tg_program *program)
 {
@@ -80,7 +87,7 @@ static void fork_and_work(tg_program *program)
         alarm(100);
         bool is_right = runs_right(program) && computes_lazily(SIDE - 1);
         tg_program_free(program);
-        _exit(!is_right);
+        end_child(!is_right);
     }
     int status;
     ck_assert_int_eq(waitpid(child, &status, 0), child);
@@ -133,7 +140,7 @@ START_TEST(a_fork_waits_for_a_thread_that_delays_it)
         usleep(100);
     pid_t child = fork();
     if (!child)
-        _exit(!has_left);
+        end_child(!has_left);
     int status;
     ck_assert_int_eq(waitpid(child, &status, 0), child);
     ck_assert_int_eq(status, 0);
