@@ -32,13 +32,17 @@ def report_of(*command: Any, environment: Mapping[str, str] | None = None) -> An
     return json.loads(call(*command, environment=environment).splitlines()[-1])
 
 
+def run_options(folder: Folder, threads: int, output_folder: str) -> list[str]:
+    inputs = [f"--input={name}={path}" for name, path in folder.input_files().items()]
+    return [f"--output-dir={output_folder}", f"--threads={threads}", *inputs]
+
+
 def time_tgraph(
     tool: Path, folder: Folder, threads: int, seconds: float, cache: Path | None = None
 ) -> Record:
     """With no seconds, it gives only the time to the first result; with no cache, it compiles."""
     with tempfile.TemporaryDirectory() as scratch:
-        options = [f"--output-dir={scratch}", f"--threads={threads}", "--json"]
-        options += [f"--input={name}={path}" for name, path in folder.input_files().items()]
+        options = [*run_options(folder, threads, scratch), "--json"]
         options += [f"--bench={seconds}"] if seconds else []
         environment = os.environ | {"TGRAPH_CACHE_DIR": str(cache or f"{scratch}/cache")}
         start = time.perf_counter()
