@@ -162,6 +162,38 @@ START_TEST(a_product_of_depth_zero_writes_its_zeros)
 }
 END_TEST
 
+START_TEST(bad_data_is_found_although_the_result_is_empty)
+{
+    tg_tensor *empty = tg_input(graph, "x", TG_F32, TG_SHAPE(0));
+    tg_tensor *one = tg_input(graph, "one", TG_I64, TG_SCALAR_SHAPE);
+    tg_tensor *results[] = {tg_put(empty, one, tg_cast(one, TG_F32), 0, TG_SCATTER_ADD),
+                            tg_checked(empty, tg_eq_scalar(one, 0)),
+                            tg_dynamic_update_slice(empty, empty, TG_INTS(0), &one)};
+    tg_output(graph, "y", results[_i]);
+    tg_program *program = tg_compile(graph, NULL);
+
+    float nothing;
+    tg_buffer inputs[] = {{&nothing, TG_F32, TG_SHAPE(0)}, {&(int64_t){1}, TG_I64}};
+    ck_assert_int_eq(tg_program_run(program, inputs, inputs, NULL), TG_ERR_RANGE);
+    ck_assert_int_eq(tg_program_interpret(program, inputs, inputs, NULL), TG_ERR_RANGE);
+    tg_program_free(program);
+}
+END_TEST
+
+/* Each sum has terms of inf and -inf. The weights are many enough to stay bytes in memory. */
+START_TEST(an_infinite_scale_does_not_leave_its_sum)
+{
+    enum { DEPTH = 80 };
+    form = AS_CONSTANTS;
+    tg_tensor *codes = in_form(random_tensor(TG_I8, TG_SHAPE(DEPTH, DEPTH), -100, 100));
+    tg_tensor *weights =
+        tg_mul(tg_cast(codes, TG_F32), in_form(tg_scalar(graph, TG_F32, INFINITY)));
+    tg_tensor *x = tg_cast(random_tensor(_i ? TG_U8 : TG_F32, TG_SHAPE(DEPTH), 1, 9), TG_F32);
+    copies = DEPTH;
+    CHECK_EACH(tg_matmul(x, weights), NAN);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     int cases = FORMS * TG_COUNT_OF(copy_counts);
@@ -175,4 +207,6 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, softmax_survives_a_hidden_start, 0, cases);
     tcase_add_loop_test(tests, long_sums_do_not_stall_at_the_end_of_the_significand, 0, 8);
     tcase_add_loop_test(tests, a_product_of_depth_zero_writes_its_zeros, 0, 2);
+    tcase_add_loop_test(tests, bad_data_is_found_although_the_result_is_empty, 0, 3);
+    tcase_add_loop_test(tests, an_infinite_scale_does_not_leave_its_sum, 0, 2);
 }

@@ -212,7 +212,7 @@ static tg_array evaluate_tensor(frame *f, const tg_node *node, const tg_array *i
     }
     default: {
         tg_array out = tg_array_new(&f->scratch, node->type->dtype, &shape);
-        if (bytes)
+        if (bytes || node->op == TG_OP_SCATTER) /* any index is outside an empty axis */
             compute(f, node, &out, in);
         return out;
     }

@@ -134,11 +134,16 @@ static const tg_node *scale_at(multiplier *m, const factor *x, int position)
     return over_result(m, x, position, step->in[1 - coded_operand(m->ir, step)]);
 }
 
-static bool is_even_along_depth(multiplier *m, const factor *x)
+/* Whether its scales and zero point can apply afterwards. */
+static bool can_leave_sum(multiplier *m, const factor *x)
 {
-    for (int i = 0; i < x->count; i++)
-        if (tg_op_is(x->steps[i]->op, TG_ELEMENTWISE) && !scale_at(m, x, i))
+    for (int i = 0; i < x->count; i++) {
+        if (!tg_op_is(x->steps[i]->op, TG_ELEMENTWISE))
+            continue;
+        const tg_node *scale = scale_at(m, x, i);
+        if (!scale || !tg_scale_may_follow_sum(&m->simplifier, x->steps[i]->op, scale))
             return false;
+    }
     return !x->zero || over_result(m, x, x->count, x->zero);
 }
 
@@ -310,8 +315,8 @@ const tg_node *tg_integer_dot(const tg_layout *layout, const tg_node *product, b
                     dot->rhs_contract,
                     tg_node_rank(product->in[0]) - dot->lhs_contract.count};
     if (!suits_integers(ir, product) || !find_codes(ir, product->in[0], &left) ||
-        !find_codes(ir, product->in[1], &right) || !is_even_along_depth(&m, &left) ||
-        !is_even_along_depth(&m, &right))
+        !find_codes(ir, product->in[1], &right) || !can_leave_sum(&m, &left) ||
+        !can_leave_sum(&m, &right))
         return NULL;
 
     /* Only the columns are sure to stay bytes, so weights go there. */

@@ -39,6 +39,10 @@ tg_rule tg_scatter_nothing, tg_scatter_whole_rows, tg_scatter_from_end;
 /* weights.c */
 tg_rule tg_scale_weights, tg_scale_afterwards, tg_merge_shifts;
 
+/* False if the scale that `op` applies to each term is known to be so extreme that it would give
+ * other infinities and NaNs on their sum. */
+bool tg_scale_may_follow_sum(tg_simplifier *s, tg_op op, const tg_node *scale);
+
 /* False if another node or an output is known to read `node` besides the one at hand. */
 bool tg_has_one_use(const tg_simplifier *s, const tg_node *node);
 

@@ -85,8 +85,8 @@ static const tg_node *apply_rules_of_op(tg_simplifier *s, const tg_node *node)
 const tg_node *tg_simplified(tg_simplifier *s, const tg_node *node)
 {
     while (node->type) {
-        /* So no rule has to think of empty results. */
-        if (tg_is_empty(node))
+        /* So only those rules have to think of empty results whose ops can still find bad data. */
+        if (tg_is_empty(node) && !tg_op_is(node->op, TG_OVERWRITES))
             return tg_ir_filled(s->ir, node->type, 0);
         const tg_node *next = first_change(s, rules_for_all, node);
         if (!next)

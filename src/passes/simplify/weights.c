@@ -54,9 +54,29 @@ static bool match_product(tg_simplifier *s, const tg_node *node, layer *found)
     return match_any_product(s, node, found) && tg_has_one_use(s, node);
 }
 
-/* Whether `node` is a constant that varies only along axes of the weights, with every magnitude
- * from `smallest` to largest_constant. */
-static bool is_by_channel(tg_simplifier *s, const layer *l, const tg_node *node, double smallest)
+/* Whether no element of a constant is too large, or, as a divisor, too small. */
+static bool is_modest(tg_simplifier *s, const tg_node *constant, tg_op op)
+{
+    double smallest = op == TG_OP_DIV ? 1 / largest_constant : 0;
+    const void *elements = constant->attrs->constant.data->bytes;
+    int64_t count = tg_expr_product(s->ir, &constant->type->shape);
+    for (int64_t i = 0; i < count; i++) {
+        double size = fabs(tg_element_get(constant->type->dtype, elements, i));
+        if (!(size >= smallest && size <= largest_constant))
+            return false;
+    }
+    return true;
+}
+
+bool tg_scale_may_follow_sum(tg_simplifier *s, tg_op op, const tg_node *scale)
+{
+    const tg_node *known = tg_known_value(s, tg_spread_of(s, scale).source);
+    return !known || is_modest(s, known, op);
+}
+
+/* Whether `node`, an operand of `op`, is a modest constant that varies only along axes of the
+ * weights. */
+static bool is_by_channel(tg_simplifier *s, const layer *l, const tg_node *node, tg_op op)
 {
     if (!is_constant(s, node->op == TG_OP_BROADCAST ? node->in[0] : node))
         return false;
@@ -65,16 +85,7 @@ static bool is_by_channel(tg_simplifier *s, const layer *l, const tg_node *node,
         if (l->weight_axes.at[*axis] < 0)
             return false;
     const tg_node *known = tg_known_value(s, spread.source);
-    if (!known)
-        return false;
-    int64_t count = tg_expr_product(s->ir, &known->type->shape);
-    for (int64_t i = 0; i < count; i++) {
-        double size =
-            fabs(tg_element_get(known->type->dtype, known->attrs->constant.data->bytes, i));
-        if (!(size >= smallest && size <= largest_constant))
-            return false;
-    }
-    return true;
+    return known && is_modest(s, known, op);
 }
 
 /* The positions that the varying operand of a binary op may have. */
@@ -89,7 +100,7 @@ static bool match_layer(tg_simplifier *s, const tg_node *node, layer *found)
         return match_product(s, node, found);
     for (int side = 0; side < sides_of(node) && tg_has_one_use(s, node); side++) {
         const tg_node *shift = node->in[1 - side];
-        if (!match_product(s, node->in[side], found) || !is_by_channel(s, found, shift, 0))
+        if (!match_product(s, node->in[side], found) || !is_by_channel(s, found, shift, node->op))
             continue;
         found->shift =
             node->op == TG_OP_SUB ? tg_simplified(s, tg_ir_unary(s->ir, TG_OP_NEG, shift)) : shift;
@@ -130,6 +141,8 @@ const tg_node *tg_scale_afterwards(tg_simplifier *s, const tg_node *node)
         return NULL;
     const tg_node *scaled = node->in[l.weights], *operands[] = {node->in[0], node->in[1]};
     int side = scaled->in[0]->op == TG_OP_BROADCAST;
+    if (!tg_scale_may_follow_sum(s, TG_OP_MUL, scaled->in[1 - side]))
+        return NULL;
     tg_spread spread = tg_spread_of(s, scaled->in[1 - side]);
     TG_EACH (axis, spread.axes) {
         *axis = tg_ints_find(&l.weight_axes, *axis);
@@ -145,12 +158,11 @@ const tg_node *tg_scale_afterwards(tg_simplifier *s, const tg_node *node)
  * Weights that something else reads are left alone, since they would be stored twice. */
 const tg_node *tg_scale_weights(tg_simplifier *s, const tg_node *node)
 {
-    double smallest = node->op == TG_OP_DIV ? 1 / largest_constant : 0;
     for (int side = 0; side < sides_of(node); side++) {
         const tg_node *scale = node->in[1 - side];
         layer l;
         if (match_layer(s, node->in[side], &l) && tg_has_one_use(s, l.product->in[l.weights]) &&
-            !is_narrow(s, &l) && is_by_channel(s, &l, scale, smallest))
+            !is_narrow(s, &l) && is_by_channel(s, &l, scale, node->op))
             return scale_layer(s, &l, node->op, scale);
     }
     return NULL;
@@ -162,7 +174,7 @@ const tg_node *tg_merge_shifts(tg_simplifier *s, const tg_node *node)
     for (int side = 0; side < sides_of(node); side++) {
         const tg_node *shift = node->in[1 - side];
         layer l;
-        if (match_layer(s, node->in[side], &l) && l.shift && is_by_channel(s, &l, shift, 0))
+        if (match_layer(s, node->in[side], &l) && l.shift && is_by_channel(s, &l, shift, node->op))
             return tg_ir_binary(s->ir, TG_OP_ADD, l.product,
                                 tg_simplified(s, tg_ir_binary(s->ir, node->op, l.shift, shift)));
     }
