@@ -147,7 +147,7 @@ static const tg_node *add_scan(maker *m, const tg_node *x)
     tg_nodes results = next_values(m, &p, scan.carried);
     if (dtype_of(x) != TG_BOOL && chance(m, 70))
         results.at[0] = plus(ir, results.at[0], row);
-    const tg_node *stacked = ONE_OF(m, tg_node *const, results.at[0], p.params.at[0], row);
+    const tg_node *stacked = ONE_OF(m, const tg_node *, results.at[0], p.params.at[0], row);
     TG_PUSH(&ir->arena, results, stacked);
     capture(m, &p, results);
     scan.body = close_over(ir, p.params, results);
@@ -165,15 +165,16 @@ static const tg_node *add_kernel(maker *m, const tg_node *x)
     return one_result(m, TG_OP_KERNEL, &call, p.operands);
 }
 
-/* One that fails is an output with elements, so that no pass may drop it. */
+/* One that fails is an output, so that no pass may drop it. */
 static const tg_node *add_check(maker *m, const tg_node *x)
 {
     bool fails = !m->depth && chance(m, 20);
     const tg_node *holds =
         input_of(m, TG_BOOL, TG_SCALAR_SHAPE, (data_source){DATA_UNIFORM, !fails});
+    x = NODE(m, CHECK, NULL, x, holds);
     if (fails)
-        TG_PUSH(&m->ir->arena, m->outputs, NODE(m, CHECK, NULL, holds, holds));
-    return NODE(m, CHECK, NULL, x, holds);
+        TG_PUSH(&m->ir->arena, m->outputs, x);
+    return x;
 }
 
 static const tg_node *add_computed_length(maker *m, const tg_node *x)

@@ -74,7 +74,7 @@ static const tg_node *add_long_rows(maker *m, const tg_node *x)
     if (chance(m, 40))
         shape = TG_SHAPE(shape.at[1] / 300, 300 * shape.at[0]);
     x = new_input(m, any_dtype(m, TG_ANY), shape);
-    return grow_by(m, ONE_OF(m, weighted_step *const, sum_steps, indexing_steps, layer_steps), x);
+    return grow_by(m, ONE_OF(m, const weighted_step *, sum_steps, indexing_steps, layer_steps), x);
 }
 
 static const tg_node *add_long_attention(maker *m, const tg_node *x)

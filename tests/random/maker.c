@@ -317,7 +317,7 @@ const tg_node *grow(maker *m, const tg_node *x)
     const tg_node *y = x;
     for (int i = 0; i < ATTEMPTS && y == x; i++)
         y = grow_by(m,
-                    ONE_OF(m, weighted_step *const, elementwise_steps, elementwise_steps,
+                    ONE_OF(m, const weighted_step *, elementwise_steps, elementwise_steps,
                            elementwise_steps, elementwise_steps, elementwise_steps, view_steps,
                            view_steps, view_steps, view_steps, sum_steps, sum_steps, sum_steps,
                            indexing_steps, indexing_steps, layer_steps, image_steps, spelled_steps,

@@ -54,7 +54,7 @@ const tg_node *any_indices(maker *m, tg_shape shape, tg_dim length); /* all belo
 int64_t choose(maker *m, int64_t least, int64_t most);
 bool chance(maker *m, int percent);
 #define ONE_OF(m, type, ...) \
-    ((const type[]){__VA_ARGS__}[choose(m, 0, TG_COUNT_OF(((const type[]){__VA_ARGS__})) - 1)])
+    ((type[]){__VA_ARGS__}[choose(m, 0, TG_COUNT_OF(((type[]){__VA_ARGS__})) - 1)])
 
 tg_dim any_length(maker *m);
 tg_shape any_shape(maker *m, int rank);

@@ -9,6 +9,7 @@
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* In units of the gap after 1. An op of arithmetic may fuse with another, or move into weights. */
 static const double ARITHMETIC_ERROR = 2, MATHS_ERROR = 4, COMPLEX_ERROR = 16;
@@ -38,7 +39,8 @@ static double share_of_bound;
 
 void begin_rounding_sample(int sample)
 {
-    state[0] = state[1] = state[2] = (unsigned short)sample;
+    uint64_t hash = tg_hash(&sample, sizeof sample, 0);
+    memcpy(state, &hash, sizeof state);
     share_of_bound = sample % 4 == 3 ? 0.3 : 1;
 }
 
@@ -96,6 +98,11 @@ static const tg_node *gaps(tg_ir *ir, tg_dtype dtype, const tg_node *size, doubl
 static const tg_node *is_positive(tg_ir *ir, const tg_node *size)
 {
     return less(ir, number(ir, size, 0), size);
+}
+
+static const tg_node *is_nan(tg_ir *ir, const tg_node *x)
+{
+    return tg_ir_binary(ir, TG_OP_NE, x, x);
 }
 
 static const tg_node *has_headroom(tg_ir *ir, tg_dtype dtype, const tg_node *size)
@@ -243,7 +250,11 @@ static const tg_node *sum_bound(tg_ir *ir, const tg_node *y)
     bound = plus(ir, bound, gaps(ir, dtype, finite_size_of(ir, y), 1));
     bound = else_number(ir, is_positive(ir, erring), bound, -0.0);
 
-    const tg_node *is_tame = has_headroom(ir, dtype, size);
+    /* A sum of halves within a layer that is raised stays in f32, where it does not overflow. */
+    const tg_node *fits =
+        is_below(ir, minimum(ir, size, size_of(ir, y)), formats[tg_dtype_part(dtype)].most);
+    const tg_node *is_tame =
+        both(ir, has_headroom(ir, dtype, size), tg_ir_binary(ir, TG_OP_OR, fits, is_nan(ir, y)));
     if (y->op == TG_OP_DOT && y->attrs->dot.diagonal.count)
         is_tame = both(ir, is_tame, has_finite_rhs(ir, y, size));
     return else_number(ir, is_tame, bound, INFINITY);

@@ -33,12 +33,13 @@ static const tg_node *add_cumulative(maker *m, const tg_node *x)
 
 typedef const tg_node *leaf_maker(maker *m, tg_dtype dtype, tg_shape shape, data_source source);
 
-/* One number, or one for each position of any one axis. */
+/* One number, or one for each position of any one axis. An input is finite, as docs/numerics.md
+ * asks of a scale. */
 static const tg_node *by_an_axis(maker *m, leaf_maker *make, const tg_node *like)
 {
     tg_axes axes = tg_node_rank(like) && chance(m, 65) ? TG_AXES(any_axis(m, like)) : TG_NO_INTS;
     tg_shape shape = tg_ints_pick(&like->type->shape, &axes);
-    data_source source = chance(m, 20) ? any_data(m) : plain_data(m);
+    data_source source = chance(m, 20) && make == constant_of ? any_data(m) : plain_data(m);
     return along(m->ir, make(m, dtype_of(like), shape, source), like, axes);
 }
 

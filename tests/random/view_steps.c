@@ -118,6 +118,15 @@ static const tg_node *add_refine(maker *m, const tg_node *x)
     return NODE(m, REFINE, &(tg_reshape_attrs){shape}, x);
 }
 
+/* Most rules merge two views of one kind. */
+static const tg_node *add_pair(maker *m, const tg_node *x)
+{
+    step *make = ONE_OF(m, step *, add_slice, add_slice, add_pad, add_transpose, add_reshape,
+                        add_broadcast, add_concat);
+    x = make(m, x);
+    return chance(m, 25) ? add_slice(m, x) : make(m, x);
+}
+
 static const tg_node *add_chain(maker *m, const tg_node *x)
 {
     for (int64_t count = choose(m, 2, 4); count > 0; count--)
@@ -126,15 +135,7 @@ static const tg_node *add_chain(maker *m, const tg_node *x)
 }
 
 const weighted_step view_steps[] = {
-    {add_chain, 10},
-    {add_transpose, 5},
-    {add_reshape, 5},
-    {add_slice, 6},
-    {add_pad, 4},
-    {add_concat, 3},
-    {add_broadcast, 3},
-    {add_window, 2},
-    {add_own_mirror, 2},
-    {add_refine, 1},
-    {0},
+    {add_chain, 8},  {add_pair, 8},       {add_transpose, 5}, {add_reshape, 5},
+    {add_slice, 6},  {add_pad, 4},        {add_concat, 3},    {add_broadcast, 3},
+    {add_window, 2}, {add_own_mirror, 2}, {add_refine, 1},    {0},
 };
