@@ -2,6 +2,8 @@
 
 #include "passes/compiled.h"
 
+enum { MOST_ELEMENTS = 6000, MOST_LARGE_ELEMENTS = 1 << 19, PRODUCTS_PER_ELEMENT = 32 };
+
 static void add_symbol(maker *m, int which, bool needs_bound)
 {
     enum { BOUND = 64, USUAL_MOST = 20 };
@@ -91,7 +93,10 @@ random_graph generate_graph(tg_ir *ir, choices *all, bool is_plain)
     maker m = {ir, &all->at[OPENING_LIST], .is_plain = is_plain};
     random_graph graph = {.target = (int)choose(&m, 0, TEST_TARGETS - 1)};
     graph.as_object = chance(&m, 2);
+    m.target = test_target(ir, graph.target);
     m.is_large = chance(&m, 1);
+    m.most_elements = m.is_large ? MOST_LARGE_ELEMENTS : MOST_ELEMENTS;
+    m.most_products = PRODUCTS_PER_ELEMENT * m.most_elements;
     for (int which = 0; which < GIVEN_SYMBOLS && chance(&m, 20); which++)
         add_symbol(&m, which, graph.as_object);
 

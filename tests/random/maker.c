@@ -5,8 +5,6 @@
 #include "ir/transfer.h"
 #include "ir/walk.h"
 
-enum { MOST_ELEMENTS = 6000, MOST_LARGE_ELEMENTS = 1 << 19, PRODUCTS_PER_ELEMENT = 32 };
-
 int64_t choose(maker *m, int64_t least, int64_t most)
 {
     return next_choice(m->choices, least, most);
@@ -97,12 +95,11 @@ const tg_type *type_in_run(tg_ir *ir, const valuation *run, const tg_type *type)
     return tg_transfer_type(&(tg_transfer){ir, ir, value_in_run, (void *)run}, type);
 }
 
-static void limit_size(maker *m, const tg_shape *shape, int64_t share)
+static void limit_size(maker *m, const tg_shape *shape, int64_t most)
 {
     tg_dim count = tg_expr_product(m->ir, shape);
     for (int run = 0; run < RUNS; run++)
-        if (tg_expr_evaluate(m->ir, count, value_in_run, &m->runs[run]) >
-            share * (m->is_large ? MOST_LARGE_ELEMENTS : MOST_ELEMENTS))
+        if (tg_expr_evaluate(m->ir, count, value_in_run, &m->runs[run]) > most)
             tg_fail(TG_ERR_SHAPE, "too large");
 }
 
@@ -111,14 +108,14 @@ static void limit_work(maker *m, const tg_node *node)
     if (!node->type)
         return;
     tg_shape products = shape_of(node);
-    limit_size(m, &products, 1);
+    limit_size(m, &products, m->most_elements);
     if (node->op != TG_OP_DOT && node->op != TG_OP_CONV)
         return;
     tg_axes summed =
         node->op == TG_OP_DOT ? node->attrs->dot.rhs_contract : tg_ints_span(1, tg_node_rank(node));
     tg_shape depth = tg_ints_pick(&node->in[1]->type->shape, &summed);
     tg_ints_push(&products, tg_expr_product(m->ir, &depth));
-    limit_size(m, &products, PRODUCTS_PER_ELEMENT);
+    limit_size(m, &products, m->most_products);
 }
 
 static tg_axes possible_axes(maker *m, const tg_shape *shape, bool is_constant)
@@ -136,7 +133,7 @@ static const tg_type *limited_type(maker *m, tg_dtype dtype, tg_shape shape)
 {
     const tg_type *type = tg_ir_type(m->ir, dtype, &shape);
     for (int run = 0; run < RUNS; run++)
-        limit_size(m, &type_in_run(m->ir, &m->runs[run], type)->shape, 1);
+        limit_size(m, &type_in_run(m->ir, &m->runs[run], type)->shape, m->most_elements);
     return type;
 }
 

@@ -5,6 +5,7 @@
 
 #include "choices.h"
 #include "data.h"
+#include "ir/target.h"
 #include "passes/lower/lower.h"
 
 /* The given symbols, and then the one that a graph may compute. */
@@ -19,6 +20,8 @@ typedef struct {
     tg_ir *ir;
     choice_list *choices;
     valuation runs[RUNS];
+    const tg_target *target;
+    int64_t most_elements, most_products; /* of one op */
     bool is_large;
     bool is_plain;               /* with no states, C functions or computed lengths */
     int depth;                   /* of the region that is growing */
@@ -47,6 +50,7 @@ step grow; /* by any step but a large one */
 /* The steps that others build on. */
 step add_arithmetic, add_activation, add_gradient, add_conv, add_dot, add_quantized_product,
     add_attention;
+const tg_node *any_weights(maker *m, tg_dtype dtype, tg_shape shape); /* perhaps narrow */
 const tg_node *convolved(maker *m, const tg_node *x, const tg_node *weights, tg_conv_attrs conv);
 tg_conv_attrs any_conv_attrs(maker *m, const tg_node *x, tg_shape *weights);
 const tg_node *any_indices(maker *m, tg_shape shape, tg_dim length); /* all below `length` */

@@ -178,6 +178,7 @@ int search_seeds(int64_t first, int64_t end, const char *folder)
     ck_assert_ptr_ne(shared, MAP_FAILED);
     *shared = (progress){first, end, .folder = folder};
     int failures = 0;
+    ck_assert(!setenv("TGRAPH_CACHE_DIR", "", 1)); /* no graph comes twice */
     for (; shared->seed < end && fails_in_child(try_seeds, shared); shared->seed++) {
         failures++;
         fprintf(stderr, "Seed %" PRId64 ": %s\n", shared->seed, shared->error.message);

@@ -35,7 +35,8 @@ static const tg_node *scaled_about(maker *m, const tg_node *x, double factor)
 static const tg_node *add_silu(maker *m, const tg_node *x)
 {
     x = in_family(m, x, TG_FLOAT);
-    return commuted(m, TG_OP_MUL, x, tg_ir_unary(m->ir, TG_OP_SIGMOID, or_other(m, x)));
+    return commuted(m, TG_OP_MUL, x,
+                    tg_ir_unary(m->ir, TG_OP_SIGMOID, chance(m, 40) ? partner_for(m, x) : x));
 }
 
 static const tg_node *add_gelu(maker *m, const tg_node *x)

@@ -64,7 +64,7 @@ static const tg_node *narrow_leaf(maker *m, leaf_maker *make, tg_dtype narrow, t
 
 typedef const tg_node *weights_maker(maker *m, tg_dtype dtype, tg_shape shape);
 
-static const tg_node *any_weights(maker *m, tg_dtype dtype, tg_shape shape)
+const tg_node *any_weights(maker *m, tg_dtype dtype, tg_shape shape)
 {
     if (!chance(m, m->is_large ? 30 : 10))
         return new_weights(m, dtype, shape);
