@@ -2,6 +2,7 @@
 #include "contender.h"
 
 #include <onnxruntime_c_api.h>
+#include <stdlib.h>
 
 enum { MOST_RANK = 8 };
 
@@ -37,9 +38,9 @@ void prepare(const char *model, const tensor *tensors, int count, int threads)
     OrtEnv *environment;
     OrtSessionOptions *options;
     OrtAllocator *allocator;
+    setenv("ORT_DISABLE_TELEMETRY", "1", 1);
     api = OrtGetApiBase()->GetApi(ORT_API_VERSION);
     check(api->CreateEnv(ORT_LOGGING_LEVEL_ERROR, "bench", &environment));
-    check(api->DisableTelemetryEvents(environment));
     check(api->CreateSessionOptions(&options));
     check(api->SetIntraOpNumThreads(options, threads));
     check(api->SetSessionGraphOptimizationLevel(options, LEVEL));

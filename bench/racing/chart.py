@@ -49,7 +49,7 @@ def draw_panel(axes: Any, results: Results, groups: list[str]) -> None:
 
 def draw(results: Results, path: Path) -> None:
     with matplotlib.rc_context({"font.size": 10, "svg.hashsalt": "the same file each time"}):
-        figure = Figure((10.5, 8), layout="constrained")
+        figure = Figure((10.5, 8.6), layout="constrained")
         for axes, groups in zip(figure.subplots(1, len(PANELS)), PANELS, strict=True):
             draw_panel(axes, results, groups)
         figure.legend(

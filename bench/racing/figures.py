@@ -10,6 +10,7 @@ from tabulate import tabulate
 from .results import CONTRACTIONS, FIRST_RESULT, LAZY, LIMITS, Contest, Results, race_section
 
 GROUP_TARGETS = {"fusion": 2.5, "layer": 2, "model": 1.5, "tiny": 3}  # these make up "all"
+MODEL_TARGETS = {"resnet18": 2, "efficientnet_b0": 2}
 TRANSFORMERS = ("minilm_128", "distilgpt2_32", "whisper_tiny_encoder")
 RACES = (race_section(2), race_section(1))
 BYTES_PER_FLOP_IN_DECODING = 2  # each weight, key and value is read for one multiply-add
@@ -76,6 +77,9 @@ def of_groups(results: Results, section: str) -> Iterator[Figure]:
         yield from mean_and_worst(group, section, ratios(group), target, None)
     yield from mean_and_worst("All four groups", section, ratios(*GROUP_TARGETS), 2, 1)
     yield from mean_and_worst("untuned", section, ratios("untuned"), None, 1)
+    for name, target in MODEL_TARGETS.items():
+        if (ratio := speed_up(results.contest(section, name))) is not None:
+            yield Figure(name, section, ratio, target)
 
 
 def needs_limits(name: str, group: str) -> bool:
