@@ -154,6 +154,8 @@ static void change_item(const mutation *m, slot s, void *at)
 static void add_item(const mutation *m, slot s)
 {
     size_t count = item_count(s);
+    void *added = tg_alloc(m->arena, 1, item_size(s));
+    change_item(m, s, added);
     if (is_list(s)) {
         void *longer = tg_alloc(m->arena, count + 1, item_size(s));
         *(void **)member(s) = count ? memcpy(longer, item(s, 0), count * item_size(s)) : longer;
@@ -161,7 +163,7 @@ static void add_item(const mutation *m, slot s)
     } else if (s.field->quantifier_offset) {
         *(uint32_t *)quantifier(s) = presence(s);
     }
-    change_item(m, s, memset(item(s, count), 0, item_size(s)));
+    memcpy(item(s, count), added, item_size(s));
 }
 
 static void remove_item(slot s, size_t index)

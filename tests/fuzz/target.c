@@ -71,7 +71,7 @@ static void reload(const char *text)
 void print_and_compile(tg_graph *g)
 {
     char *text = tg_dump(g, TG_DUMP_IR, "input", NULL);
-    if (graph_is_sound(g))
+    if (graph_is_sound(g) && !strstr(text, "data=...")) /* a dump leaves out large constants */
         reload(text);
     free(text);
     free(tg_dump(g, TG_DUMP_IR, "schedule", NULL));
