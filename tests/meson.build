@@ -32,6 +32,7 @@ test_files = [
     'passes/kernels',
     'passes/long_attention',
     'passes/generators',
+    'codegen/diagnostics',
     'codegen/elementwise',
     'codegen/jit',
     'codegen/maths',
@@ -64,6 +65,7 @@ test_files = [
     'api/indexing',
     'api/large_tensors',
     'api/lazy',
+    'api/limits',
     'api/load',
     'api/pitfalls',
     'api/reductions',
@@ -119,9 +121,10 @@ models = static_library('models', 'formats/models.c', onnx_parser[1],
                         dependencies: [check, internals_dep])
 locations = ['-DONNX_TEST_DATA="@0@"'.format(get_option('onnx_test_data')),
              '-DTOOLS_FOLDER="@0@"'.format(meson.project_build_root() / 'tools')]
-foreach name : ['formats/npy', 'formats/onnx_control', 'formats/onnx_files', 'formats/onnx_memory',
+foreach name : ['formats/npy', 'formats/onnx_control', 'formats/onnx_files', 'formats/onnx_limits',
+                'formats/onnx_memory',
                 'formats/onnx_operators', 'formats/onnx_shapes', 'formats/onnx_suite',
-                'formats/safetensors', 'tools/commands']
+                'formats/full_disk', 'formats/safetensors', 'tools/commands']
     program = executable(name.underscorify(), name + '.c', onnx_parser[1], c_args: locations,
                          link_with: [models, harness], dependencies: [check, internals_dep])
     test(name, program, depends: [tgraph_aot, tgraph_dump, tgraph_run], timeout: 600)

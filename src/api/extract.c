@@ -3,6 +3,7 @@
 #include "ir/build.h"
 #include "ir/transfer.h"
 #include "ir/walk.h"
+#include "support/limits.h"
 
 #include <string.h>
 
@@ -16,6 +17,7 @@ typedef struct {
 
 static extraction begin(tg_ir *ir, const tg_graph *g, const tg_history *history)
 {
+    tg_check_node_count(history->order.count);
     return (extraction){{ir, &g->ir},
                         .nodes = TG_NEW(&ir->arena, const tg_node *, history->order.count)};
 }

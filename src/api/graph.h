@@ -59,6 +59,7 @@ struct tg_graph {
     tg_map dim_texts;
     struct tg_realizer *realizer;
     int64_t compilations;
+    bool bounds_work; /* while a file says what to realize, which might never end */
 
     /* Reused from call to call, so that none allocates. */
     tg_nodes operand_nodes, params;

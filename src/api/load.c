@@ -3,6 +3,7 @@
 #include "ir/parse.h"
 #include "ir/transfer.h"
 #include "support/file.h"
+#include "support/limits.h"
 
 typedef struct {
     tg_graph *graph;
@@ -62,6 +63,8 @@ static void load(void *data)
         source->text = tg_file_read(&parsed->arena, source->path);
     tg_module module = tg_parse_module(parsed, source->path ? source->path : "text",
                                        source->text.at, source->text.size);
+    tg_check_limit((int64_t)module.input_names.count * module.output_names.count, TG_MAX_TEXT_PORTS,
+                   "pairs of an input and an output");
     check_names(g, &module);
     module = tg_transfer_module(&(tg_transfer){&g->ir, parsed, declare_symbol, g, &g->functions},
                                 &module);

@@ -69,7 +69,9 @@ static void run_interpreter(tg_graph *g)
     TG_EACH (value, r->history.order)
         if ((*value)->kind == TG_VALUE_DATA)
             TG_PUSH(&ir->arena, inputs, tg_value_blob(&ir->arena, *value));
-    tg_blob **outputs = tg_interpret(ir, &ir->arena, &module, inputs.at, NULL);
+    tg_blob **outputs = g->bounds_work
+                            ? tg_evaluate_briefly(ir, &ir->arena, module.body->results, inputs.at)
+                            : tg_interpret(ir, &ir->arena, &module, inputs.at, NULL);
     for (int i = 0; i < r->roots.count; i++) {
         tg_blob **result = add_result(g);
         *result = tg_blob_retain(outputs[i]);
@@ -112,7 +114,7 @@ static void realize(void *data)
     tg_history_walk(&r->history, &g->ir.arena, &g->values, r->roots);
     if (tg_add_effects(g, &r->roots))
         tg_history_walk(&r->history, &g->ir.arena, &g->values, r->roots);
-    if (g->options.interpret)
+    if (g->options.interpret || g->bounds_work)
         run_interpreter(g);
     else
         run_compiled(g);

@@ -8,6 +8,13 @@
 /* tg_emit_unit for a part of a unit, whose other parts may refer to any of its routines. */
 tg_code tg_emit_part(tg_arena *arena, const tg_target *target, const tg_unit *part);
 
+/* An error or warning from LLVM fails tg_finish_module, unless `claims` takes it. */
+typedef struct tg_diagnostics {
+    bool (*claims)(void *data, const char *message); /* may be NULL, and must not unwind */
+    void *data;
+    tg_error complaint;
+} tg_diagnostics;
+
 /* An empty module, which lives as long as `arena`. */
 tg_emitter tg_begin_module(tg_arena *arena, const tg_target *target, LLVMTargetMachineRef machine);
 tg_code tg_finish_module(tg_arena *arena, tg_emitter *e, LLVMTargetMachineRef machine,

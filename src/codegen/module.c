@@ -19,6 +19,17 @@ static void dispose_buffer(void *buffer)
     LLVMDisposeMemoryBuffer(buffer);
 }
 
+/* Without this, a context prints an error and ends the process. */
+static void note_diagnostic(LLVMDiagnosticInfoRef diagnostic, void *data)
+{
+    tg_diagnostics *noted = data;
+    char *message = LLVMGetDiagInfoDescription(diagnostic);
+    if (LLVMGetDiagInfoSeverity(diagnostic) <= LLVMDSWarning &&
+        !(noted->claims && noted->claims(noted->data, message)))
+        tg_set_error(&noted->complaint, TG_ERR_INTERNAL, "LLVM: %s", message);
+    LLVMDisposeMessage(message);
+}
+
 tg_emitter tg_begin_module(tg_arena *arena, const tg_target *target, LLVMTargetMachineRef machine)
 {
     tg_emitter e = {arena, target, tg_features_of(target), .context = LLVMContextCreate()};
@@ -26,6 +37,8 @@ tg_emitter tg_begin_module(tg_arena *arena, const tg_target *target, LLVMTargetM
     e.module = LLVMModuleCreateWithNameInContext("tgraph", e.context); /* goes with its context */
     e.builder = LLVMCreateBuilderInContext(e.context);
     tg_arena_defer(arena, dispose_builder, e.builder);
+    e.diagnostics = TG_NEW(arena, tg_diagnostics, 1);
+    LLVMContextSetDiagnosticHandler(e.context, note_diagnostic, e.diagnostics);
 
     LLVMSetTarget(e.module, target->triple);
     LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(machine);
@@ -58,6 +71,8 @@ tg_code tg_finish_module(tg_arena *arena, tg_emitter *e, LLVMTargetMachineRef ma
     if (LLVMTargetMachineEmitToMemoryBuffer(machine, e->module, type, &message, &buffer))
         tg_fail(TG_ERR_INTERNAL, "LLVM: %s", tg_keep_message(e->arena, message));
     tg_arena_defer(arena, dispose_buffer, buffer);
+    if (e->diagnostics->complaint.status)
+        tg_fail(TG_ERR_INTERNAL, "%s", e->diagnostics->complaint.message);
     return (tg_code){LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer)};
 }
 

@@ -20,13 +20,13 @@ typedef struct {
     tg_object object;
 
     tg_map frames; /* by symbol, an int64_t of bytes */
-    tg_error complaint;
 } emission;
 
 /* The C API tells the size of a frame only as a warning, which reads
  *     ... stack frame size (BYTES) exceeds limit (0) in function 'SYMBOL' */
-static bool note_frame(emission *job, const char *message)
+static bool note_frame(void *data, const char *message)
 {
+    emission *job = data;
     static const char before_size[] = "stack frame size (", before_symbol[] = "in function '";
     const char *size = strstr(message, before_size), *symbol = strstr(message, before_symbol);
     if (!size || !symbol)
@@ -36,16 +36,6 @@ static bool note_frame(emission *job, const char *message)
     if (bytes)
         *bytes = strtoll(size + strlen(before_size), NULL, 10);
     return bytes;
-}
-
-/* Must not unwind through LLVM. */
-static void note_diagnostic(LLVMDiagnosticInfoRef diagnostic, void *data)
-{
-    emission *job = data;
-    char *message = LLVMGetDiagInfoDescription(diagnostic);
-    if (LLVMGetDiagInfoSeverity(diagnostic) <= LLVMDSWarning && !note_frame(job, message))
-        tg_set_error(&job->complaint, TG_ERR_INTERNAL, "LLVM: %s", message);
-    LLVMDisposeMessage(message);
 }
 
 static void enter(tg_emitter *e, const tg_scoped_unit *unit)
@@ -103,7 +93,7 @@ static void emit_in(tg_arena *scratch, void *data)
     const tg_target *baseline = tg_find_target(scratch, job->units[0].target->triple, NULL);
     LLVMTargetMachineRef machine = tg_create_machine(scratch, baseline);
     tg_emitter e = tg_begin_module(scratch, baseline, machine);
-    LLVMContextSetDiagnosticHandler(e.context, note_diagnostic, job);
+    *e.diagnostics = (tg_diagnostics){note_frame, job};
     tg_add_weights(&e, job->data);
 
     int64_t **frames = TG_NEW(scratch, int64_t *, job->count);
@@ -120,8 +110,6 @@ static void emit_in(tg_arena *scratch, void *data)
     tg_define_processor_routines(&e);
 
     tg_code code = tg_finish_module(job->arena, &e, machine, TG_CODE_OBJECT);
-    if (job->complaint.status)
-        tg_fail(job->complaint.status, "%s", job->complaint.message);
     job->object.file = tg_complete_object(job->arena, baseline, code, job->data);
 
     int64_t deepest = 0;

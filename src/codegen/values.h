@@ -18,6 +18,7 @@ typedef struct {
     LLVMContextRef context;
     LLVMModuleRef module;
     LLVMBuilderRef builder;
+    struct tg_diagnostics *diagnostics;
 } tg_emitter;
 
 typedef LLVMValueRef tg_value;

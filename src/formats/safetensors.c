@@ -8,6 +8,7 @@
 #include "formats/identify.h"
 #include "formats/json.h"
 #include "support/file.h"
+#include "support/limits.h"
 #include "tgraph/tensor.h"
 
 #include <errno.h>
@@ -15,7 +16,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LONGEST_HEADER = 100 * 1000 * 1000 }; /* the format's own limit */
 static const char metadata_key[] = "__metadata__";
 
 static const char *const type_codes[TG_DTYPE_COUNT] = {
@@ -125,9 +125,9 @@ static void parse_file(tg_arena *arena, tg_safetensors *file, tg_bytes contents)
         tg_refuse_file(contents.at, contents.size, "a safetensors file");
     memcpy(&length, contents.at, sizeof length);
     size_t rest = contents.size - sizeof length;
-    if (length > LONGEST_HEADER)
+    if (length > TG_MAX_SAFETENSORS_HEADER)
         tg_fail(TG_ERR_FORMAT, "the header claims %" PRIu64 " bytes, past the limit of %d", length,
-                LONGEST_HEADER);
+                TG_MAX_SAFETENSORS_HEADER);
     if (length > rest)
         tg_fail(TG_ERR_FORMAT, "the file is truncated: it has %zu of the %zu bytes of its header",
                 rest, (size_t)length);
@@ -308,8 +308,9 @@ static void write_file(tg_arena *arena, void *data)
 
     size_t used = json_dumpb(header, NULL, 0, JSON_COMPACT);
     uint64_t length = used + -(used + sizeof length) % TG_ALIGNMENT;
-    if (length > LONGEST_HEADER)
-        tg_fail(TG_ERR_UNSUPPORTED, "the header would pass the limit of %d bytes", LONGEST_HEADER);
+    if (length > TG_MAX_SAFETENSORS_HEADER)
+        tg_fail(TG_ERR_UNSUPPORTED, "the header would pass the limit of %d bytes",
+                TG_MAX_SAFETENSORS_HEADER);
     char *text = memset(tg_alloc(arena, length, 1), ' ', length);
     if (!used || json_dumpb(header, text, length, JSON_COMPACT) != used)
         tg_fail(TG_ERR_MEMORY, "out of memory");

@@ -1,5 +1,6 @@
 /* The type rules of ops that run regions or C functions, or that act on what the data holds. */
 #include "ir/infer.h"
+#include "support/limits.h"
 
 static void check_type(const tg_typing *t, const char *what, int index, const tg_type *found,
                        const tg_type *wanted)
@@ -35,6 +36,8 @@ static void check_carried(const tg_typing *t, const tg_region *body, int count)
 
 static const tg_type *result_of(const tg_typing *t, const tg_region *region)
 {
+    tg_check_limit(region->params.count + region->results.count, TG_MAX_BODY_VALUES,
+                   "arguments and results of a body");
     return t->result < region->results.count ? region->results.at[t->result]->type : NULL;
 }
 

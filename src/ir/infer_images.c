@@ -1,11 +1,11 @@
 /* The type rules of the module ops on images: convolutions, pooling and resampling. */
 #include "ir/infer.h"
+#include "support/limits.h"
 
 #include <math.h>
 
 enum {
     MOST_SPATIAL_AXES = (TG_MAX_RANK - 2) / 2, /* a window doubles them */
-    MOST_PHASES = 1 << 14,                     /* each becomes a convolution of its own */
 };
 
 /* Coordinates are quotients in double, which below this are exact enough to round. */
@@ -45,9 +45,9 @@ static void check_phases(const tg_typing *t, const tg_ints *stride, const tg_sha
     double phases = 1;
     TG_EACH (step, *stride)
         phases *= (double)*step;
-    if (phases > MOST_PHASES)
+    if (phases > TG_MAX_PHASES)
         tg_reject(t, TG_ERR_UNSUPPORTED, "the product of the strides %s is past the limit of %d",
-                  tg_ints_text(t->ir, stride), MOST_PHASES);
+                  tg_ints_text(t->ir, stride), TG_MAX_PHASES);
     TG_EACH (count, *taps)
         if (!tg_is_number(*count))
             tg_reject(t, TG_ERR_UNSUPPORTED, "the kernel %s is symbolic",

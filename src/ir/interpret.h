@@ -21,7 +21,15 @@ typedef struct {
  * another root, so do not write to it. The bindings must meet the requirements of the graph. */
 tg_blob **tg_evaluate(tg_ir *ir, tg_arena *owner, tg_nodes roots, tg_bindings bindings);
 
-/* The same for the outputs of a module, given a value for each of its given symbols. Fails
+/* The same where all lengths are plain numbers. Fails with TG_ERR_UNSUPPORTED rather than take more
+ * steps than tg_allowed_steps gives for the elements of the arguments and constants. */
+tg_blob **tg_evaluate_briefly(tg_ir *ir, tg_arena *owner, tg_nodes roots,
+                              tg_blob *const *arguments);
+
+/* The elements of a node whose lengths are plain numbers, or for a contraction its products. */
+double tg_interpreter_steps(const tg_node *node);
+
+/* tg_evaluate for the outputs of a module, given a value for each of its given symbols. Fails
  * with TG_ERR_SHAPE if those values break a requirement or an input has another size. */
 tg_blob **tg_interpret(tg_ir *ir, tg_arena *owner, const tg_module *module, tg_blob *const *inputs,
                        const int64_t *symbol_values);

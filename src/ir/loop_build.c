@@ -1,5 +1,6 @@
 #include "ir/loop_build.h"
 
+#include "support/limits.h"
 #include "support/numbers.h"
 
 #include <assert.h>
@@ -20,6 +21,7 @@ static tg_instr *keep(tg_builder *b, tg_instr instr)
 {
     tg_arena *arena = &b->ir->arena;
     instr.id = b->routine->instr_count++;
+    tg_check_limit(b->routine->instr_count, TG_MAX_INSTRUCTIONS, "instructions in one routine");
     instr.in = (tg_instr **)tg_arena_copy(arena, (const void *)instr.in,
                                           (size_t)instr.in_count * sizeof(tg_instr *));
     if (instr.picks)

@@ -3,6 +3,7 @@
 #include "ir/fields.h"
 #include "ir/infer.h"
 #include "ir/walk.h"
+#include "support/limits.h"
 
 #include <assert.h>
 #include <string.h>
@@ -25,6 +26,7 @@ static tg_dim add_symbol(void *data, const tg_atom *symbol)
     if (known && known != symbol)
         tg_fail(TG_ERR_ARG, "the dimension %s is declared with two different ranges", symbol->name);
     if (!known) {
+        tg_check_limit(builder->module.symbols.count + 1, TG_MAX_DIMENSIONS, "symbolic dimensions");
         tg_map_set(arena, &builder->symbols_by_name, symbol->name, length, symbol);
         TG_PUSH(arena, builder->module.symbols, symbol->alone);
     }

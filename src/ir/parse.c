@@ -3,6 +3,7 @@
 #include "ir/build.h"
 #include "ir/fields.h"
 #include "ir/parse_values.h"
+#include "support/limits.h"
 #include "support/text.h"
 
 #include <string.h>
@@ -200,6 +201,7 @@ static void read_definition(tg_reader *r, scope *here)
 {
     tg_scanner *s = &r->scanner;
     value_name name = read_value_name(s);
+    tg_check_node_count(r->ir->node_count);
     const tg_type *declared = tg_scan_accept(s, ":") ? tg_read_type(r) : NULL;
     tg_scan_expect(s, "=");
     define(s, here, name, read_call(r, here, declared));

@@ -1,5 +1,7 @@
 #include "ir/parse_values.h"
 
+#include "support/limits.h"
+
 #include <string.h>
 
 void tg_read_deeper(tg_reader *r)
@@ -17,12 +19,10 @@ int64_t tg_read_integer(tg_reader *r)
     return value;
 }
 
-/* Sums and products take time quadratic in their terms. */
 static tg_dim limit_terms(const tg_reader *r, tg_dim value)
 {
-    enum { MOST_TERMS = 128 };
-    if (tg_expr_of(r->ir, value).count > MOST_TERMS)
-        tg_fail(TG_ERR_UNSUPPORTED, "a length has more than %d terms", MOST_TERMS);
+    if (tg_expr_of(r->ir, value).count > TG_MAX_TEXT_TERMS)
+        tg_fail(TG_ERR_UNSUPPORTED, "a length has more than %d terms", TG_MAX_TEXT_TERMS);
     return value;
 }
 

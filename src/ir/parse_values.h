@@ -6,8 +6,6 @@
 #include "support/blob.h"
 
 /* Regions and parentheses together. */
-enum { TG_MAX_TEXT_NESTING = 64 };
-
 typedef struct {
     tg_scanner scanner;
     tg_ir *ir;

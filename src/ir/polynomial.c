@@ -1,5 +1,6 @@
 #include "ir/polynomial.h"
 
+#include "support/limits.h"
 #include "support/numbers.h"
 
 #include <string.h>
@@ -8,9 +9,6 @@
  * result of C arithmetic on a handle passes for one. */
 #define FIRST_HANDLE (INT64_MIN / 2 + 0x2f6e2b1)
 #define HANDLE_SPACING INT64_C(1000000007)
-
-/* These bound the recursion over an expression, and its time. */
-enum { MAX_DEPTH = 48, MAX_SIZE = 50000 };
 
 bool tg_expr_is_valid(const tg_ir *ir, tg_dim value)
 {
@@ -163,11 +161,11 @@ static void measure(const tg_ir *ir, tg_expr *expr)
             range = multiply_ranges(range, atom->range);
             expr->depth = (int)tg_greater(expr->depth, 1 + tg_greater(left.depth, right.depth));
             expr->size += 1 + left.size + right.size;
-            if (expr->depth > MAX_DEPTH || expr->size > MAX_SIZE)
+            if (expr->depth > TG_MAX_EXPR_DEPTH || expr->size > TG_MAX_EXPR_SIZE)
                 tg_fail(TG_ERR_UNSUPPORTED,
                         "an expression over symbolic lengths is nested more than %d deep or has "
                         "more than %d terms",
-                        MAX_DEPTH, MAX_SIZE);
+                        TG_MAX_EXPR_DEPTH, TG_MAX_EXPR_SIZE);
         }
         expr->range = add_ranges(expr->range, range);
     }

@@ -1,5 +1,7 @@
 #include "ir/walk.h"
 
+#include "support/limits.h"
+
 #include <assert.h>
 
 typedef struct {
@@ -56,6 +58,7 @@ static void reach(walker *w, const tg_node *node)
 static void list(walker *w, const tg_node *node)
 {
     tg_order *order = &w->order;
+    tg_check_node_count(order->count + 1);
     if (2 * (size_t)order->count == order->slot_count)
         make_room(w->arena, order);
     order->at[order->count] = node;
@@ -120,7 +123,9 @@ static void rewrite_in_order(tg_arena *scratch, void *data)
     tg_order order = walk((walker){scratch}, job->roots);
     const tg_node **replacements = TG_NEW(scratch, const tg_node *, order.count);
     tg_nodes inputs = {0};
+    int known_before = job->ir->node_count;
     for (int i = 0; i < order.count; i++) {
+        tg_check_node_count(job->ir->node_count - known_before); /* one op may become thousands */
         const tg_node *node = order.at[i];
         inputs.count = 0;
         for (int j = 0; j < node->in_count; j++)

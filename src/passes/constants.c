@@ -5,6 +5,7 @@
 #include "ir/interpret.h"
 #include "ir/regions.h"
 #include "ir/walk.h"
+#include "support/limits.h"
 #include "support/numbers.h"
 
 static bool are_numbers(const tg_ints *dims)
@@ -61,7 +62,12 @@ static const tg_constness *learn(tg_constants *constants, const tg_node *node)
         facts.peak = tg_greater(facts.peak, input->peak);
         facts.source = node->op == TG_OP_CONCAT ? tg_lesser(facts.source + input->source, count)
                                                 : tg_greater(facts.source, input->source);
+        facts.given = tg_greater(facts.given, input->given);
     }
+    if (node->op == TG_OP_CONSTANT)
+        facts.given = count;
+    if (tg_interpreter_steps(node) > tg_allowed_steps((double)facts.given))
+        return &variable;
     if (node->op == TG_OP_CONSTANT || node->op == TG_OP_BUFFER)
         facts.source = tg_greater(facts.source, count);
     return tg_arena_copy(&constants->ir->arena, &facts, sizeof facts);

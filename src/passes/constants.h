@@ -5,11 +5,12 @@
 #include "ir/graph.h"
 
 typedef struct {
-    bool is_constant; /* depends on no parameter and no symbol; the rest holds only if so */
+    bool is_constant; /* can be computed now, at a cost in proportion; the rest holds only if so */
     int depth;        /* of the ops above the constant nodes beneath it */
     int64_t count;    /* of its elements */
     int64_t peak;     /* the most elements of any value on the way to it, itself included */
     int64_t source;   /* about how many stored elements it is made from */
+    int64_t given;    /* the elements of the largest constant node beneath it */
 } tg_constness;
 
 /* Remembers its answers: `tg_constants constants = {ir}` knows nothing yet. */

@@ -16,7 +16,7 @@ enum {
 
 typedef struct {
     const tg_region *body;
-    int64_t steps; /* that the interpreter would take for all its tasks */
+    double steps; /* that the interpreter would take for all its tasks */
     void *code;
 } recipe;
 
@@ -89,7 +89,7 @@ static task task_of(folder *f, const cut *c, const tg_order *order)
     task t = {order->at[order->count - 1]};
     const tg_node **copies = TG_NEW(f->arena, const tg_node *, order->count);
     tg_nodes params = {0};
-    int64_t steps = 0;
+    double steps = 0;
     for (int i = 0; i < order->count; i++) {
         const tg_node *node = order->at[i];
         if (is_argument(c, node)) {
@@ -103,7 +103,7 @@ static task task_of(folder *f, const cut *c, const tg_order *order)
             in[j] = copies[tg_position(order, node->in[j])];
         copies[i] = tg_ir_with_inputs(ir, node, in);
         if (node->op != TG_OP_BROADCAST && node->op != TG_OP_SLICE && node->op != TG_OP_TRANSPOSE)
-            steps += tg_constness_of(f->constants, node)->count;
+            steps += tg_interpreter_steps(node);
     }
     t.recipe = recipe_for(f, tg_ir_region(ir, params, (tg_nodes){&copies[order->count - 1], 1}));
     t.recipe->steps += params.count ? steps : 0;

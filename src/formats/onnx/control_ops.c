@@ -3,8 +3,7 @@
 #include "formats/onnx/nodes.h"
 
 #include "api/graph.h"
-
-enum { MOST_UNROLLED_STEPS = 1024 };
+#include "support/limits.h"
 
 static tg_tensor **new_tensors(const tg_onnx_node *node, int count)
 {
@@ -232,7 +231,7 @@ static void unroll(loop *l, int64_t limit)
     tg_onnx_value *const *carried = node->inputs.at + FIRST_CARRIED;
     TG_VEC(tg_onnx_value **) rows = {0};
     while (rows.count < limit && (!condition || is_true(importer, condition))) {
-        if (rows.count == MOST_UNROLLED_STEPS)
+        if (rows.count == TG_MAX_ONNX_UNROLLED_STEPS)
             tg_fail(TG_ERR_UNSUPPORTED, "unrolling over %d steps is not supported", rows.count);
         tg_onnx_values inputs = step_inputs(l, tg_onnx_number_value(importer, TG_I64, rows.count));
         for (int i = 0; i < l->carried_count; i++)

@@ -1,10 +1,8 @@
 /* Computing values at import, in the scratch graph. */
 #include "formats/onnx/operators.h"
+#include "support/limits.h"
 
 #include <inttypes.h>
-
-/* An operand that shapes its node has about one element for each axis or output. */
-enum { MAX_ELEMENTS = 1 << 20 };
 
 static void release_blob(void *blob)
 {
@@ -69,10 +67,14 @@ tg_tensor *tg_onnx_shadow(tg_onnx_importer *importer, tg_onnx_value *value)
         TG_PUSH(importer->store.arena, pending, value);
     while (pending.count) {
         tg_onnx_value *top = pending.at[pending.count - 1];
-        if (top->shadow)
-            pending.count--;
-        else
+        if (!top->shadow) {
             try_shadow(importer, top, &pending);
+            continue;
+        }
+        pending.count--;
+        /* Or else each step of a loop would count again from the first. */
+        if (tg_element_count(top->shadow) <= TG_ONNX_MAX_TRACKED)
+            tg_realize(top->shadow);
     }
     return value->shadow;
 }
@@ -84,9 +86,9 @@ const void *tg_onnx_elements(tg_onnx_importer *importer, tg_onnx_value *value, t
                 "the elements of '%s' must be known at import, but they depend on %s", value->name,
                 value->obstacle);
     tg_dim count = tg_element_count(value->tensor);
-    if (count > MAX_ELEMENTS)
+    if (count > TG_MAX_ONNX_KNOWN_ELEMENTS)
         tg_fail(TG_ERR_UNSUPPORTED, "'%s' has %" PRId64 " elements, above the limit of %d",
-                value->name, count, MAX_ELEMENTS);
+                value->name, count, TG_MAX_ONNX_KNOWN_ELEMENTS);
     const void *elements = tg_data(tg_cast(tg_onnx_shadow(importer, value), dtype));
     tg_raise_graph_error(importer->scratch);
     return elements;

@@ -33,6 +33,15 @@ static const TgOnnx__ModelProto *unpack_model(import_job *job)
     return model;
 }
 
+/* Then a length may depend on the caller's data, and computing it is the model's real work. */
+static bool feeds_tensors(const tg_onnx_options *options)
+{
+    for (int i = 0; i < options->input_count; i++)
+        if (options->inputs[i].tensor)
+            return true;
+    return false;
+}
+
 static void import_model(void *data)
 {
     import_job *job = data;
@@ -44,6 +53,8 @@ static void import_model(void *data)
     tg_onnx_check_operators(importer, model);
 
     importer->scratch = tg_scratch_graph(&job->arena);
+    importer->scratch->bounds_work = true;
+    importer->graph->bounds_work = !feeds_tensors(job->options);
     tg_onnx_import_inputs(importer, graph, job->options);
     tg_tensor *key = job->options->random_key;
     importer->scope.random_key = key ? key : tg_random_key(importer->graph, 0);
@@ -91,6 +102,7 @@ static tg_status import(tg_graph *g, const char *path, tg_bytes bytes,
         tg_graph_clear_error(g);
         tg_graph_fail(g, error.status, "%s", error.message);
     }
+    g->bounds_work = false;
     tg_scope_end(g);
     tg_arena_free(&job.file);
     tg_arena_free(&job.arena);

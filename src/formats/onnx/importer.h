@@ -46,6 +46,7 @@ typedef struct {
     tg_onnx_scope scope;
     tg_map functions;  /* by domain, name and overload */
     int node_count;    /* so far, with each use of a body or function counted anew */
+    int64_t expansion; /* see tg_onnx_count_expansion */
     int length_count;  /* of those that a run computes */
     const char *place; /* what is being imported, for messages */
 } tg_onnx_importer;

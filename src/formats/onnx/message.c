@@ -1,11 +1,11 @@
 #include "formats/onnx/message.h"
 
+#include "support/limits.h"
+
 /* protobuf-c has no limits of its own, but it allocates for each message that it enters. So its
  * allocator keeps them, and unwinds straight through it: all that it holds is in the arena. */
 enum {
     OWN_BLOB_BYTES = 4096,
-    MAX_STACK_BYTES = 96 << 10, /* about 100 nested messages, which is protobuf's own limit */
-    MAX_EXPANSION = 256,        /* above what two bytes of an empty message unpack to */
     FREE_ALLOWANCE = 1 << 20,
     MOST_RESIDENT = 4 << 20, /* of the file, beyond the field that is being copied */
 };
@@ -21,10 +21,11 @@ typedef struct {
 static void *allocate(void *data, size_t size)
 {
     unpacking *state = data;
-    if (state->stack_base - (uintptr_t)__builtin_frame_address(0) > MAX_STACK_BYTES)
+    if (state->stack_base - (uintptr_t)__builtin_frame_address(0) > TG_MAX_ONNX_STACK_BYTES)
         tg_fail(TG_ERR_UNSUPPORTED, "its graphs or types are nested too deeply");
     if (size > state->allowance)
-        tg_fail(TG_ERR_UNSUPPORTED, "it unpacks to over %d times its size", MAX_EXPANSION);
+        tg_fail(TG_ERR_UNSUPPORTED, "it unpacks to over %d times its size",
+                TG_MAX_ONNX_UNPACKED_GROWTH);
     state->allowance -= size;
 
     tg_onnx_store *store = state->store;
@@ -52,7 +53,7 @@ void *tg_onnx_unpack(tg_onnx_store *store, const ProtobufCMessageDescriptor *typ
     if (bytes.size > INT32_MAX)
         return NULL;
     unpacking state = {store, (uintptr_t)__builtin_frame_address(0),
-                       FREE_ALLOWANCE + MAX_EXPANSION * bytes.size, bytes};
+                       FREE_ALLOWANCE + TG_MAX_ONNX_UNPACKED_GROWTH * bytes.size, bytes};
     ProtobufCAllocator allocator = {allocate, leave_to_arena, &state};
     return protobuf_c_message_unpack(type, &allocator, bytes.size, bytes.at);
 }

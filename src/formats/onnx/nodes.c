@@ -2,9 +2,7 @@
 
 #include "formats/onnx/functions.h"
 #include "formats/onnx/node.h"
-
-/* Functions may call themselves, or each other so often that a small file never ends. */
-enum { MOST_DEPTH = 32, MOST_NESTED_NODES = 1 << 18 };
+#include "support/limits.h"
 
 /* What a function's input is bound to where a call does not give it. */
 static tg_onnx_value left_out = {"an input", .obstacle = "left out"};
@@ -135,14 +133,21 @@ static void apply_operator(tg_onnx_importer *importer, const TgOnnx__NodeProto *
     bind_outputs(importer, proto, node->outputs);
 }
 
+void tg_onnx_count_expansion(tg_onnx_importer *importer, int64_t nodes)
+{
+    importer->expansion += nodes;
+    tg_check_limit(importer->expansion, TG_MAX_ONNX_EXPANDED_NODES,
+                   "nodes in expanded bodies, functions and sequences");
+}
+
 /* Starts an empty scope, and gives the one that it replaces. */
 static const tg_onnx_scope *enter_scope(tg_onnx_importer *importer)
 {
     const tg_onnx_scope *outer =
         tg_arena_copy(importer->store.arena, &importer->scope, sizeof importer->scope);
-    if (++importer->scope.depth > MOST_DEPTH)
+    if (++importer->scope.depth > TG_MAX_ONNX_NESTING)
         tg_fail(TG_ERR_UNSUPPORTED, "nesting over %d bodies and functions is not supported",
-                MOST_DEPTH);
+                TG_MAX_ONNX_NESTING);
     importer->scope.values = (tg_map){0};
     importer->scope.outer = outer;
     return outer;
@@ -186,9 +191,8 @@ void tg_onnx_import_nodes(tg_onnx_importer *importer, TgOnnx__NodeProto *const *
         const TgOnnx__NodeProto *node = nodes[i];
         importer->place = tg_format(arena, "%s (opset %d) at %s", tg_onnx_text(node->op_type),
                                     importer->scope.opset, tg_onnx_node_label(arena, node, i));
-        if (++importer->node_count > MOST_NESTED_NODES && is_nested)
-            tg_fail(TG_ERR_UNSUPPORTED, "expanding to over %d nodes is not supported",
-                    MOST_NESTED_NODES);
+        importer->node_count++;
+        tg_onnx_count_expansion(importer, is_nested);
         if (is_nested)
             node = tg_onnx_resolve_attributes(arena, node, &importer->scope.attributes);
         const tg_onnx_operator *op = tg_onnx_find_operator(node, importer->scope.opset);
@@ -204,6 +208,7 @@ tg_onnx_values tg_onnx_import_body(tg_onnx_importer *importer, const TgOnnx__Gra
                                    tg_onnx_values inputs)
 {
     tg_onnx_expect_count("the list of the body's inputs", (int)body->n_input, inputs.count);
+    tg_onnx_count_expansion(importer, 1 + (int64_t)body->n_initializer);
     const char *place = importer->place;
     const tg_onnx_scope *outer = enter_scope(importer);
     for (int i = 0; i < inputs.count; i++)

@@ -1,10 +1,9 @@
 /* Sequences and optionals. They exist only at import, so what they hold must be known by then. */
 #include "formats/onnx/node.h"
 #include "formats/onnx/nodes.h"
+#include "support/limits.h"
 
 #include <inttypes.h>
-
-enum { MOST_PARTS = 1 << 16 };
 
 static tg_onnx_values sequence_input(const tg_onnx_node *node, int index)
 {
@@ -26,6 +25,8 @@ static tg_onnx_values *new_sequence(tg_onnx_node *node, int index)
 static void append(const tg_onnx_node *node, tg_onnx_values *sequence, tg_onnx_values items,
                    int start, int end)
 {
+    enum { ITEMS_PER_NODE = 64 }; /* that take as much memory */
+    tg_onnx_count_expansion(node->importer, (end - start) / ITEMS_PER_NODE);
     for (int i = start; i < end; i++)
         TG_PUSH(tg_onnx_arena(node), *sequence, items.at[i]);
 }
@@ -111,7 +112,7 @@ static tg_onnx_list part_lengths(const tg_onnx_node *node, tg_dim total)
         return tg_onnx_input_dims(node, 1);
     tg_dim each = is_given ? tg_onnx_input_dim(node, 1) : 1;
     tg_dim count = tg_dim_ceil_div(node->g, total, each);
-    if (!tg_dim_is_number(count) || count > MOST_PARTS)
+    if (!tg_dim_is_number(count) || count > TG_MAX_ONNX_PARTS)
         tg_fail(TG_ERR_UNSUPPORTED, "a sequence of %s parts is not supported",
                 tg_dim_text(node->g, count));
     tg_dim *lengths = TG_NEW(tg_onnx_arena(node), tg_dim, count);

@@ -5,9 +5,11 @@
 #include "ir/interpret/compute.h"
 #include "ir/interpret/control.h"
 #include "ir/walk.h"
+#include "support/limits.h"
 
 #include <assert.h>
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 /* One array, or those of a tuple. It holds a reference to the blob of each. */
@@ -20,9 +22,10 @@ typedef struct {
 typedef struct {
     tg_ir *ir;
     tg_bindings bindings;
-    const tg_module *module; /* if there is one */
-    int64_t *symbol_values;  /* those of the bindings, which then get its computed lengths */
-    tg_map orders;           /* by nested region, which a loop evaluates many times */
+    const tg_module *module;  /* if there is one */
+    int64_t *symbol_values;   /* those of the bindings, which then get its computed lengths */
+    tg_map orders;            /* by nested region, which a loop evaluates many times */
+    double steps, most_steps; /* counted only if there is a most */
 } session;
 
 /* The evaluation of one region. */
@@ -255,6 +258,37 @@ static value evaluate_tuple(frame *f, const tg_node *node, const tg_array *in)
     return (value){out, results.count};
 }
 
+static double product_of(tg_shape lengths)
+{
+    double product = 1;
+    TG_EACH (length, lengths)
+        product *= (double)*length;
+    return product;
+}
+
+double tg_interpreter_steps(const tg_node *node)
+{
+    double elements = node->type ? product_of(node->type->shape) : 0;
+    if (node->op != TG_OP_DOT && node->op != TG_OP_CONV)
+        return elements;
+    const tg_shape *weights = &node->in[1]->type->shape;
+    tg_axes summed =
+        node->op == TG_OP_DOT ? node->attrs->dot.rhs_contract : tg_ints_span(1, weights->count);
+    return elements * fmax(1, product_of(tg_ints_pick(weights, &summed)));
+}
+
+/* Even with no elements, a node takes as long as this many steps. So every loop ends. */
+enum { STEPS_OF_OVERHEAD = 256 };
+
+static void count_steps(session *s, double steps)
+{
+    s->steps += steps + STEPS_OF_OVERHEAD;
+    if (s->steps > s->most_steps)
+        tg_fail(TG_ERR_UNSUPPORTED,
+                "computing it from constants takes more steps than the limit of %.0f",
+                s->most_steps);
+}
+
 /* The arrays last as long as the scratch arena. */
 /* NOLINTNEXTLINE(misc-no-recursion): only as deep as regions nest */
 static value evaluate_node(frame *f, const tg_node *node)
@@ -292,6 +326,8 @@ static void release_frame(void *data)
 static tg_array *evaluate_roots(session *s, tg_arena *arena, tg_nodes roots, tg_order order,
                                 const tg_array *arguments)
 {
+    if (s->most_steps)
+        count_steps(s, 0);
     frame *f = TG_NEW(arena, frame, 1);
     *f = (frame){s->ir, s, arguments, order};
     f->order.uses = tg_arena_copy(arena, order.uses, (size_t)order.count * sizeof *order.uses);
@@ -302,6 +338,8 @@ static tg_array *evaluate_roots(session *s, tg_arena *arena, tg_nodes roots, tg_
         const tg_node *node = f->order.at[position];
         if (s->module && !arguments)
             tg_report_progress(s->ir, "interpreting", position, f->order.count);
+        if (s->most_steps)
+            count_steps(s, tg_interpreter_steps(node));
         value made = evaluate_node(f, node);
         made.at = tg_arena_copy(arena, made.at, (size_t)made.count * sizeof *made.at);
         TG_EACH (array, made)
@@ -341,6 +379,17 @@ static tg_blob **evaluate_to_blobs(session *s, tg_arena *owner, tg_nodes roots, 
 tg_blob **tg_evaluate(tg_ir *ir, tg_arena *owner, tg_nodes roots, tg_bindings bindings)
 {
     return evaluate_to_blobs(&(session){ir, bindings}, owner, roots, tg_order_of(ir, roots));
+}
+
+tg_blob **tg_evaluate_briefly(tg_ir *ir, tg_arena *owner, tg_nodes roots, tg_blob *const *arguments)
+{
+    tg_order order = tg_order_of(ir, roots);
+    double stored = 0;
+    TG_EACH (node, order)
+        if ((*node)->op == TG_OP_PARAM || (*node)->op == TG_OP_CONSTANT)
+            stored += tg_interpreter_steps(*node);
+    session s = {ir, {arguments}, .most_steps = tg_allowed_steps(stored)};
+    return evaluate_to_blobs(&s, owner, roots, order);
 }
 
 tg_blob **tg_interpret(tg_ir *ir, tg_arena *owner, const tg_module *module, tg_blob *const *inputs,
