@@ -24,14 +24,10 @@ bool tg_put_image_origin(tg_words *key, const tg_target *target)
     tg_put_text(key, target->triple);
     tg_put_text(key, target->cpu);
     tg_put_text(key, target->features);
-    int64_t numbers[] = {target->level,
-                         target->vector_bytes,
-                         target->vector_registers,
-                         target->has_fma,
-                         target->byte_products.group,
-                         target->byte_products.rows,
-                         target->l1_bytes,
-                         target->l2_bytes};
+    int64_t numbers[] = {
+        target->level,   target->vector_bytes,        target->vector_registers,   target->has_fma,
+        tg_serves_gdb(), target->byte_products.group, target->byte_products.rows, target->l1_bytes,
+        target->l2_bytes};
     tg_put_bytes(key, numbers, sizeof numbers);
     return build.size;
 }

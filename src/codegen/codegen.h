@@ -74,6 +74,9 @@ typedef TG_VEC(tg_part) tg_parts;
 /* Compiles on up to `threads` threads. The result lives as long as `arena` and `unit`. */
 tg_parts tg_emit_parts(tg_arena *arena, const tg_target *target, const tg_unit *unit, int threads);
 
+/* Whether TGRAPH_JIT_NAMES asks for gdb, so that code gets the tables by which it walks stacks. */
+bool tg_serves_gdb(void);
+
 /* A unit's code, loaded into this process. */
 typedef struct tg_jit tg_jit;
 

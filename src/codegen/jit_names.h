@@ -10,9 +10,6 @@
  * address has a new owner. */
 bool tg_keep_if_named(LLVMOrcLLJITRef linker);
 
-/* Whether code should have the tables by which gdb walks the stack. */
-bool tg_serves_gdb(void);
-
 /* Before any object is added. Gives NULL, or an error for the caller to consume. */
 LLVMErrorRef tg_name_for_gdb(LLVMOrcLLJITRef linker);
 

@@ -1,6 +1,5 @@
 /* A routine as an LLVM function: its control flow, and which part emits each instruction. */
 #include "codegen/emit.h"
-#include "codegen/jit_names.h"
 #include "ir/loop_verify.h"
 #include "ir/loop_walk.h"
 
