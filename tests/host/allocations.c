@@ -154,6 +154,11 @@ static void write_models(void)
 /* The library may do without a thread or a cache, and then the result must be right. */
 static bool try_refusing(int job_number, long request, long arena_stride, int *errors)
 {
+    /* An empty cache, or the compiler would run only until it first succeeds. */
+    char cache[32];
+    snprintf(cache, sizeof cache, "cache-%ld", request);
+    ck_assert(!setenv("TGRAPH_CACHE_DIR", cache, 1));
+
     tg_error apart = {0};
     refuse_request(request, arena_stride);
     tg_graph *g = tg_graph_new(NULL);
