@@ -226,6 +226,8 @@ static void find_cuts(const tg_writer *e, const tg_loop *loop, span *s)
     cutter c = {e->ir, s, formula->axes.at[loop->axes.at[0]].variable, tg_loop_step(loop)};
     TG_EACH (entry, formula->terms) {
         const tg_term *term = *entry;
+        if (formula->shortcut.is_repair && term->axes >> formula->rank)
+            continue; /* it runs too seldom to be worth more versions of the tile */
         if (term->kind == TG_TERM_HOLDS &&
             (term->axes & ((1U << formula->rank) - 1)) == tg_loop_axes(loop))
             cut_around(&c, term->value);
