@@ -24,6 +24,7 @@ sources += files(
     'products.c',
     'routine.c',
     'sanitizer.c',
+    'shared_maths.c',
     'target.c',
     'values.c',
     'weights.c',

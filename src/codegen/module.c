@@ -90,6 +90,7 @@ static void emit_in(tg_arena *scratch, void *data)
     emission *job = data;
     LLVMTargetMachineRef machine = tg_create_machine(scratch, job->target);
     tg_emitter e = tg_begin_module(scratch, job->target, machine);
+    e.shares_maths = true;
     TG_EACH (routine, job->unit->routines) {
         tg_value function = tg_declare_routine(&e, *routine);
         if (!(*routine)->exported && !job->is_part)

@@ -1,10 +1,13 @@
 /* A routine as an LLVM function: its control flow, and which part emits each instruction. */
 #include "codegen/emit.h"
+#include "codegen/shared_maths.h"
 #include "ir/loop_verify.h"
 #include "ir/loop_walk.h"
 
 #include <assert.h>
 #include <string.h>
+
+enum { LONG_ROUTINE = 400 }; /* in instructions */
 
 /* A loop or `if` whose body is being emitted. */
 typedef struct {
@@ -21,6 +24,8 @@ typedef struct {
     tg_value function;
     tg_value *values, *finals; /* by the id of an instruction, and of a carry */
     TG_VEC(scope) scopes;
+    tg_maths_uses maths;
+    bool is_long;
 } translation;
 
 /* Between blocks, LLVM would keep lanes of 128 bits in integer registers, so c128 waits as its
@@ -123,6 +128,15 @@ static tg_value final_value(translation *t, scope *loop, const tg_instr *carry,
     return final;
 }
 
+/* LLVM's strength reduction gains a few percent in the tight loops of a short routine. In a long
+ * one it gains nothing and takes up to half of the time, yet only a global option turns it off. But
+ * it skips a loop whose counter it cannot follow, and this intrinsic becomes its operand only
+ * later. */
+static tg_value next_counter(const translation *t, tg_value next)
+{
+    return t->is_long ? intrinsic(t->e, "llvm.expect", TG_VALUES(next, next)) : next;
+}
+
 static void end_loop(translation *t, scope *loop)
 {
     tg_emitter *e = t->e;
@@ -130,7 +144,7 @@ static void end_loop(translation *t, scope *loop)
     tg_value step = integer(e, counter, (uint64_t)loop->owner->number);
     tg_value next = LLVMBuildNSWAdd(e->builder, counter, step, "");
     tg_value again = compare_ints(e, next, LLVMIntSLT, operand(t, loop->owner, 1));
-    tg_llvm_set_next(e, counter, next);
+    tg_llvm_set_next(e, counter, next_counter(t, next));
     TG_EACH (carry, loop->carries)
         tg_llvm_set_next(e, t->values[(*carry)->id], held_operand(t, *carry, 1));
 
@@ -240,7 +254,8 @@ static tg_value emit_elementwise(const translation *t, const tg_instr *instr)
         return tg_emit_cast(e, operand(t, instr, 0), dtype, instr->type.dtype);
     if (instr->op == TG_OP_BITCAST)
         return convert(e, LLVMBitCast, operand(t, instr, 0), instr->type.dtype);
-    return tg_emit_elementwise(e, instr->op, dtype, operands(t, instr), instr->in_count);
+    tg_value *in = operands(t, instr), call = tg_call_shared_maths(e, &t->maths, instr, in);
+    return call ? call : tg_emit_elementwise(e, instr->op, dtype, in, instr->in_count);
 }
 
 /* C widens small integers as it passes them. NULL if `type` needs no such care. */
@@ -427,6 +442,9 @@ void tg_define_routine(tg_emitter *e, const tg_routine *routine)
     LLVMPositionBuilderAtEnd(e->builder,
                              LLVMAppendBasicBlockInContext(e->context, t.function, "entry"));
     tg_instr_list instrs = tg_list_used_instrs(e->arena, routine);
+    t.is_long = instrs.count > LONG_ROUTINE;
+    if (e->shares_maths)
+        t.maths = tg_count_maths(instrs);
     TG_EACH (instr, instrs) {
         end_scopes_past(&t, (*instr)->home->depth);
         t.values[(*instr)->id] = held(e, emit_instr(&t, *instr), (*instr)->type);

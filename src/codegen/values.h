@@ -15,6 +15,7 @@ typedef struct {
     const tg_target *target; /* of the routines that are being emitted */
     tg_features has;
     const char *scope; /* of their names, or NULL */
+    bool shares_maths; /* not in an object, whose bound on the stack counts only routines */
     LLVMContextRef context;
     LLVMModuleRef module;
     LLVMBuilderRef builder;

@@ -1,9 +1,11 @@
 /* Control flow, calls and the instructions that are neither elementwise nor masked. */
 #include "harness.h"
+#include "ir/element.h"
 #include "map.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <string.h>
 #include <unistd.h>
 
 static tg_ir ir;
@@ -136,8 +138,60 @@ START_TEST(await_waits_for_another_thread)
 }
 END_TEST
 
+/* y[i] = op(x[i], x[i]) for `uses` vectors, each by an instruction of its own. */
+static tg_builder build_uses(tg_op op, tg_value_type type, int uses)
+{
+    tg_builder b = tg_begin_routine(&ir, "uses", TG_NO_VALUE);
+    tg_instr *x = tg_do_argument(&b, TG_POINTER), *y = tg_do_argument(&b, TG_POINTER);
+    int64_t bytes = type.lanes * (int64_t)tg_dtype_size(type.dtype);
+    for (int i = 0; i < uses; i++) {
+        tg_instr *in = tg_do_load(&b, type, tg_do_offset(&b, x, tg_do_int(&b, i), bytes), NULL);
+        tg_do_store(&b, tg_do_offset(&b, y, tg_do_int(&b, i), bytes),
+                    op == TG_OP_POW ? tg_do_binary(&b, op, in, in) : tg_do_unary(&b, op, in), NULL);
+    }
+    return b;
+}
+
+static bool calls_shared(const tg_builder *b, tg_op op)
+{
+    tg_unit unit = {0};
+    TG_PUSH(&ir.arena, unit.routines, b->routine);
+    return strstr(tg_emit_unit(&ir.arena, tg_host_target(), &unit, TG_CODE_LLVM_IR).bytes,
+                  tg_format(&ir.arena, "@tg.%s.", tg_op_text(op)));
+}
+
+START_TEST(a_function_with_many_uses_is_shared_and_gives_the_same_bits)
+{
+    enum { USES = 10, MOST_BYTES = USES * 32 * sizeof(double) };
+    const struct {
+        tg_op op;
+        tg_value_type type;
+    } cases[] = {{TG_OP_EXP, {TG_F32, 32}},
+                 {TG_OP_SIN, {TG_F64, 32}},
+                 {TG_OP_POW, {TG_F32, 3}},
+                 {TG_OP_TANH, {TG_F16, 8}},
+                 {TG_OP_LOG, {TG_F64, 1}}};
+    tg_value_type type = cases[_i].type;
+    char x[MOST_BYTES], shared[MOST_BYTES] = {0}, inlined[MOST_BYTES] = {0};
+    for (int i = 0; i < USES * type.lanes; i++)
+        tg_element_set(type.dtype, x, i, random_real(0.1, 5));
+
+    typedef void uses(const void *x, void *y);
+    tg_builder many = build_uses(cases[_i].op, type, USES), one = build_uses(cases[_i].op, type, 1);
+    ck_assert(calls_shared(&many, cases[_i].op) && !calls_shared(&one, cases[_i].op));
+    ((uses *)load(&many))(x, shared);
+    uses *once = (uses *)load(&one);
+    size_t bytes = (size_t)type.lanes * tg_dtype_size(type.dtype);
+    for (size_t i = 0; i < USES; i++)
+        once(x + i * bytes, inlined + i * bytes);
+    ck_assert_mem_eq(shared, inlined, sizeof shared);
+    tg_ir_free(&ir);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, a_function_with_many_uses_is_shared_and_gives_the_same_bits, 0, 5);
     tcase_add_test(tests, carries_advance_together_and_survive_an_empty_loop);
     tcase_add_test(tests, a_break_keeps_the_carries_of_its_trip_and_a_return_leaves_at_once);
     tcase_add_test(tests, locals_are_aligned_and_pins_see_earlier_stores);
