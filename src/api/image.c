@@ -20,7 +20,6 @@ bool tg_put_image_origin(tg_words *key, const tg_target *target)
     tg_llvm_build llvm = tg_this_llvm();
     tg_put_bytes(key, llvm.version, sizeof llvm.version);
     tg_put_bytes(key, llvm.id.at, llvm.id.size);
-    tg_put_word(key, llvm.serves_gdb);
 
     tg_put_text(key, target->triple);
     tg_put_text(key, target->cpu);

@@ -24,8 +24,7 @@ tg_targets tg_find_targets(tg_arena *arena, const char *triple, const char *cpu_
 
 typedef struct {
     unsigned version[3];
-    tg_bytes id;     /* see tg_build_id */
-    bool serves_gdb; /* so that code has tables for walking the stack */
+    tg_bytes id; /* see tg_build_id */
 } tg_llvm_build;
 
 tg_llvm_build tg_this_llvm(void);

@@ -1,7 +1,6 @@
 #include "codegen/target.h"
 
 #include "codegen/codegen.h"
-#include "codegen/jit_names.h"
 #include "support/build_id.h"
 #include "support/fork.h"
 #include "support/text.h"
@@ -282,8 +281,7 @@ tg_targets tg_find_targets(tg_arena *arena, const char *triple, const char *cpu_
 
 tg_llvm_build tg_this_llvm(void)
 {
-    tg_llvm_build llvm = {.id = tg_build_id((const void *)LLVMGetVersion),
-                          .serves_gdb = tg_serves_gdb()};
+    tg_llvm_build llvm = {.id = tg_build_id((const void *)LLVMGetVersion)};
     LLVMGetVersion(&llvm.version[0], &llvm.version[1], &llvm.version[2]);
     return llvm;
 }
