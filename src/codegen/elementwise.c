@@ -88,6 +88,8 @@ static tg_value float_op(tg_emitter *e, tg_op op, tg_value x, tg_value y)
         return tg_emit_cos(e, x);
     case TG_OP_TANH:
         return tg_emit_tanh(e, x);
+    case TG_OP_SIGMOID:
+        return tg_emit_sigmoid(e, x);
     case TG_OP_ERF:
         return tg_emit_erf(e, x);
     case TG_OP_ATAN2:

@@ -104,6 +104,9 @@ static const char host_triple[] = "aarch64-unknown-linux-gnu";
 #error "tgraph runs on x86-64 and AArch64"
 #endif
 
+/* Planning for more would repeat work that a run on fewer threads has to pay for. */
+enum { FEW_CORES = 4 };
+
 static tg_target host;
 
 static const char *architecture_of(const char *triple)
@@ -195,6 +198,7 @@ static void describe_host(void)
             host.level = level;
     host.l1_bytes = cache_bytes(_SC_LEVEL1_DCACHE_SIZE, 32 << 10);
     host.l2_bytes = cache_bytes(_SC_LEVEL2_CACHE_SIZE, 256 << 10);
+    host.cores = sysconf(_SC_NPROCESSORS_CONF) < FEW_CORES ? 2 : FEW_CORES;
 }
 
 const tg_target *tg_host_target(void)
@@ -226,6 +230,7 @@ static const tg_target *describe_row(tg_arena *arena, const char *triple, int ro
     target.level = level;
     target.l1_bytes = (int64_t)cpus[row].l1_kib << 10;
     target.l2_bytes = (int64_t)cpus[row].l2_kib << 10;
+    target.cores = FEW_CORES;
     return tg_arena_copy(arena, &target, sizeof target);
 }
 

@@ -19,6 +19,7 @@ typedef struct {
         tg_dtype rows; /* what it takes beside weights of i8 */
     } byte_products;
     int64_t l1_bytes, l2_bytes; /* of data, for one core */
+    int cores; /* that tasks are planned for, since the number of threads is known only later */
 } tg_target;
 
 #endif

@@ -25,11 +25,16 @@ typedef struct {
 } membership;
 
 typedef struct {
+    double time;
+    int result_axis, *operand_axes; /* along which the cores divide each */
+} estimate;
+
+typedef struct {
     tg_ir *ir;
     const tg_target *target;
     tg_order order;
     membership *members; /* by position */
-    tg_map times;        /* by region, since layers repeat */
+    tg_map estimates;    /* by region, since layers repeat */
     tg_nodes group;      /* the buffers in question, the result first */
 } fuser;
 
@@ -70,34 +75,64 @@ static const tg_region *outline(fuser *f, tg_nodes group, tg_nodes *operands)
     return tg_ir_region(ir, params, (tg_nodes){&inside[nodes.count - 1], 1, 1});
 }
 
-static double time_of(fuser *f, tg_nodes group)
+static bool is_empty(const fuser *f, const tg_node *buffer)
 {
-    const tg_region *region = outline(f, group, &(tg_nodes){0});
-    const double *known = tg_map_get(&f->times, region);
-    if (known)
-        return *known;
-    const tg_stage *stages[TG_MAX_STAGES];
+    return tg_type_bytes(f->ir, buffer->type) == 0;
+}
+
+static const estimate *estimate_anew(fuser *f, tg_nodes group, tg_nodes operands)
+{
+    tg_arena *arena = &f->ir->arena;
+    const tg_stage *at[TG_MAX_STAGES];
     for (int i = 0; i < group.count; i++) {
         const tg_node *buffer = group.at[i];
         const tg_stage **stage =
             &member(f, buffer)->stages[i > 0 && buffer->in[0]->op == TG_OP_RESHAPE];
         if (!*stage)
             *stage = (i ? tg_stage_of : tg_last_stage_of)(f->ir, f->target, buffer);
-        stages[i] = *stage;
+        at[i] = *stage;
     }
-    double time = tg_choose_blocking(f->ir, f->target, (tg_stages){stages, group.count}).time;
-    tg_map_put(&f->ir->arena, &f->times, region, tg_arena_copy(&f->ir->arena, &time, sizeof time));
+    tg_stages stages = {at, group.count};
+    tg_blocking blocking = tg_choose_blocking(f->ir, f->target, stages);
+    estimate *e = TG_NEW(arena, estimate, 1);
+    *e = (estimate){blocking.time,
+                    tg_axis_shared_out(stages, &blocking.blocks, at[0]->formula.buffer),
+                    TG_NEW(arena, int, operands.count)};
+    for (int i = 0; i < operands.count; i++)
+        if (operands.at[i]->op == TG_OP_BUFFER)
+            e->operand_axes[i] = tg_axis_shared_out(stages, &blocking.blocks, operands.at[i]);
+    return e;
+}
+
+static const estimate *estimate_of(fuser *f, tg_nodes group, tg_nodes *operands)
+{
+    const tg_region *region = outline(f, group, operands);
+    const estimate *e = tg_map_get(&f->estimates, region);
+    if (!e) {
+        e = estimate_anew(f, group, *operands);
+        tg_map_put(&f->ir->arena, &f->estimates, region, e);
+    }
+    return e;
+}
+
+/* With the moves between cores of what it reads, taking each source to be a kernel of its own. */
+static double time_of(fuser *f, tg_nodes group)
+{
+    tg_nodes operands = {0};
+    const estimate *e = estimate_of(f, group, &operands);
+    double time = e->time;
+    for (int i = 0; i < operands.count; i++) {
+        tg_nodes alone = {&operands.at[i], 1, 1};
+        if (operands.at[i]->op == TG_OP_BUFFER && !is_empty(f, operands.at[i]) &&
+            estimate_of(f, alone, &(tg_nodes){0})->result_axis != e->operand_axes[i])
+            time += tg_exchange_time(f->ir, f->target, operands.at[i]);
+    }
     return time;
 }
 
 static double time_alone(fuser *f, const tg_node *buffer)
 {
     return time_of(f, (tg_nodes){&buffer, 1, 1});
-}
-
-static bool is_empty(const fuser *f, const tg_node *buffer)
-{
-    return tg_type_bytes(f->ir, buffer->type) == 0;
 }
 
 static void count_reads(const fuser *f, const tg_node *reader, int change)

@@ -17,7 +17,6 @@ static const struct {
     [TG_OP_RELU] = {tg_lower_relu, .is_exact = true},
     [TG_OP_LEAKY_RELU] = {tg_lower_leaky_relu},
     [TG_OP_ELU] = {tg_lower_elu},
-    [TG_OP_SIGMOID] = {tg_lower_sigmoid},
     [TG_OP_SILU] = {tg_lower_silu},
     [TG_OP_GELU] = {tg_lower_gelu},
     [TG_OP_GELU_TANH] = {tg_lower_gelu_tanh},

@@ -9,9 +9,9 @@
 
 enum { BATCH = 4096 };
 
-const tg_op maths_ops[] = {TG_OP_EXP, TG_OP_EXPM1, TG_OP_TANH,  TG_OP_ERF,
-                           TG_OP_LOG, TG_OP_LOG1P, TG_OP_POW,   TG_OP_SIN,
-                           TG_OP_COS, TG_OP_ATAN2, TG_OP_HYPOT, TG_OP_REM};
+const tg_op maths_ops[] = {TG_OP_EXP,   TG_OP_EXPM1, TG_OP_TANH, TG_OP_SIGMOID, TG_OP_ERF,
+                           TG_OP_LOG,   TG_OP_LOG1P, TG_OP_POW,  TG_OP_SIN,     TG_OP_COS,
+                           TG_OP_ATAN2, TG_OP_HYPOT, TG_OP_REM};
 
 typedef struct {
     tg_ir ir;
@@ -36,6 +36,8 @@ static long double reference(const sweep *s, double x, double y)
         return WIDER(expm1, x);
     case TG_OP_TANH:
         return WIDER(tanh, x);
+    case TG_OP_SIGMOID:
+        return 1 / (1 + WIDER(exp, -x));
     case TG_OP_ERF:
         return WIDER(erf, x);
     case TG_OP_LOG:

@@ -4,7 +4,7 @@
 
 #include "map.h"
 
-enum { MATHS_FUNCTIONS = 12 };
+enum { MATHS_FUNCTIONS = 13 };
 extern const tg_op maths_ops[MATHS_FUNCTIONS];
 
 /* A wrong NaN, or a zero of the wrong sign, counts as infinitely many ulp. */

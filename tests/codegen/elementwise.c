@@ -181,13 +181,19 @@ static uint64_t integer_result(tg_op op, int width, number x, number y)
     }
 }
 
+static double sigmoid(double x)
+{
+    return (double)(1 / (1 + expl(-x)));
+}
+
 static double float_result(tg_op op, double x, double y)
 {
     static double (*const functions[TG_OP_COUNT])(double) = {
-        [TG_OP_ABS] = fabs,    [TG_OP_FLOOR] = floor, [TG_OP_CEIL] = ceil,   [TG_OP_ROUND] = rint,
-        [TG_OP_SQRT] = sqrt,   [TG_OP_EXP] = exp,     [TG_OP_EXPM1] = expm1, [TG_OP_LOG] = log,
-        [TG_OP_LOG1P] = log1p, [TG_OP_SIN] = sin,     [TG_OP_COS] = cos,     [TG_OP_TANH] = tanh,
-        [TG_OP_ERF] = erf};
+        [TG_OP_ABS] = fabs,    [TG_OP_FLOOR] = floor,    [TG_OP_CEIL] = ceil,
+        [TG_OP_ROUND] = rint,  [TG_OP_SQRT] = sqrt,      [TG_OP_EXP] = exp,
+        [TG_OP_EXPM1] = expm1, [TG_OP_LOG] = log,        [TG_OP_LOG1P] = log1p,
+        [TG_OP_SIN] = sin,     [TG_OP_COS] = cos,        [TG_OP_TANH] = tanh,
+        [TG_OP_ERF] = erf,     [TG_OP_SIGMOID] = sigmoid};
     switch (op) {
     case TG_OP_ADD:
         return x + y;

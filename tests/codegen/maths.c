@@ -74,9 +74,8 @@ START_TEST(bounded_functions_never_pass_one)
         tg_op op;
         double low, high;
     } peaks[] = {
-        {TG_OP_TANH, 6, 21},
-        {TG_OP_ERF, 3.3, 6.1},
-        {TG_OP_SIN, M_PI_2 - 1e-3, M_PI_2 + 1e-3},
+        {TG_OP_TANH, 6, 21},      {TG_OP_SIGMOID, 12, 45},
+        {TG_OP_ERF, 3.3, 6.1},    {TG_OP_SIN, M_PI_2 - 1e-3, M_PI_2 + 1e-3},
         {TG_OP_COS, -1e-3, 1e-3},
     };
     for (int i = 0; i < TG_COUNT_OF(peaks); i++) {

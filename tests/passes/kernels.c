@@ -104,6 +104,12 @@ static const convolution convolutions[] = {
     {"1,32,12,14", "32,32,5,5", "stride=[1,1], dilation=[1,1], before=[2,2], after=[2,2]"},
     {"1,32,7,8,9", "32,32,3,1,3",
      "stride=[1,1,1], dilation=[1,1,1], before=[1,0,1], after=[1,0,1]"},
+    {"1,32,29,34", "48,32,5,5", "stride=[2,2], dilation=[1,1], before=[2,2], after=[2,1]"},
+    {"1,32,n,n", "32,32,5,7", "stride=[2,2], dilation=[1,1], before=[2,3], after=[2,3]"},
+    {"1,3,61,50", "64,3,7,7", "stride=[2,2], dilation=[1,1], before=[3,3], after=[3,3]"},
+    {"1,48,9,17", "48,48,1,7", "stride=[1,1], dilation=[1,1], before=[0,3], after=[0,3]"},
+    {"1,40,200", "32,40,11", "stride=[3], dilation=[1], before=[4], after=[0]"},
+    {"1,32,14,20", "32,32,3,3", "stride=[1,1], dilation=[2,1], before=[2,1], after=[2,1]"},
 };
 
 /* A few inputs are NaN or infinite, so results show whether those spread. */

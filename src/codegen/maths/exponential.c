@@ -97,6 +97,22 @@ tg_value tg_emit_tanh(tg_emitter *e, tg_value x)
     return divide(e, numerator, add(e, above, mul_add(e, above, q_past_one, mul(e, below, r))));
 }
 
+/* With x = n ln 2 + r and q = r coth(r/2), exp(x) = 2^n (q + r) / (q - r), so one division serves
+ * both exp and exp(x) / (exp(x) + 1). Both terms are raised so that 2^n is never a denormal. */
+tg_value tg_emit_sigmoid(tg_emitter *e, tg_value x)
+{
+    int raised = fraction_bits(x) + 4, offset = exponent_bias(x) + raised;
+    x = clamp(e, x, -offset * M_LN2, raised * M_LN2);
+    octave at = nearest_octave(e, x, M_LN2, offset);
+    tg_value r = subtract_multiple(e, x, at.n, ln2_pieces), square = mul(e, r, r);
+    tg_numbers of_half = coth_series[is_f64(x)];
+    for (int i = 0; i < of_half.count; i++)
+        of_half.at[i] = ldexp(of_half.at[i], -1 - 2 * i);
+    tg_value q = mul_add(e, square, evaluate(e, &of_half, square), real(x, 2));
+    tg_value odds = mul(e, with_exponent(e, at.bits), add(e, q, r));
+    return divide(e, odds, mul_add(e, sub(e, q, r), real(x, ldexp(1, raised)), odds));
+}
+
 /* erf(a) = a P(a) / (a P(a) + Q(a)). As Q fades, so does the effect of rounding in P, which in a
  * plain ratio of polynomials would pass 4 ulp. */
 static tg_value erf_by_ratio(tg_emitter *e, tg_value a)

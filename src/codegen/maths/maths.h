@@ -8,6 +8,7 @@
 tg_value tg_emit_exp(tg_emitter *e, tg_value x);
 tg_value tg_emit_expm1(tg_emitter *e, tg_value x);
 tg_value tg_emit_tanh(tg_emitter *e, tg_value x);
+tg_value tg_emit_sigmoid(tg_emitter *e, tg_value x);
 tg_value tg_emit_erf(tg_emitter *e, tg_value x);
 
 /* exp(high + low), so nearly rounded once that a power such as 3^2 comes out exact. */

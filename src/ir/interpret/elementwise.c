@@ -45,6 +45,7 @@ static void apply_to_reals(tg_op op, tg_batch *out, const double *lhs, const dou
         RULE(SIN, real, sin(a));
         RULE(COS, real, cos(a));
         RULE(TANH, real, tanh(a));
+        RULE(SIGMOID, real, exp(fmin(a, 0)) / (1 + exp(-fabs(a))));
         RULE(ERF, real, erf(a));
         RULE(ATAN2, real, atan2(a, b));
         RULE(HYPOT, real, hypot(a, b));

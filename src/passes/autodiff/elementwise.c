@@ -29,6 +29,7 @@ FORMULA(log1p, over(ir, g, shifted(ir, x, 1)))
 FORMULA(sin, times(ir, g, tg_ir_unary(ir, TG_OP_COS, x)))
 FORMULA(cos, negated(ir, times(ir, g, tg_ir_unary(ir, TG_OP_SIN, x))))
 FORMULA(tanh, times(ir, g, minus(ir, number(ir, y, 1), times(ir, y, y))))
+FORMULA(sigmoid, times(ir, g, times(ir, y, minus(ir, number(ir, y, 1), y))))
 FORMULA(erf, times(ir, scaled(ir, g, M_2_SQRTPI),
                    tg_ir_unary(ir, TG_OP_EXP, negated(ir, times(ir, x, x)))))
 FORMULA(complex, index ? tg_ir_imag(ir, g) : tg_ir_real(ir, g))

@@ -23,12 +23,6 @@ static const tg_node *complement(tg_ir *ir, const tg_node *x)
     return minus(ir, number(ir, x, 1), x);
 }
 
-const tg_node *tg_adjoint_sigmoid(tg_ir *ir, const tg_node *node, const tg_node *g, int index)
-{
-    (void)index;
-    return times(ir, g, times(ir, node, complement(ir, node)));
-}
-
 const tg_node *tg_adjoint_softplus(tg_ir *ir, const tg_node *node, const tg_node *g, int index)
 {
     return times(ir, g, tg_ir_unary(ir, TG_OP_SIGMOID, node->in[index]));

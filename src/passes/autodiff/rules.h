@@ -27,8 +27,8 @@ tg_adjoint tg_adjoint_flat, tg_adjoint_copy, tg_adjoint_sub, tg_adjoint_mul, tg_
     tg_adjoint_rem, tg_adjoint_pow, tg_adjoint_extremum, tg_adjoint_bound, tg_adjoint_select,
     tg_adjoint_cast, tg_adjoint_neg, tg_adjoint_abs, tg_adjoint_sqrt, tg_adjoint_exp,
     tg_adjoint_expm1, tg_adjoint_log, tg_adjoint_log1p, tg_adjoint_sin, tg_adjoint_cos,
-    tg_adjoint_tanh, tg_adjoint_erf, tg_adjoint_atan2, tg_adjoint_hypot, tg_adjoint_part,
-    tg_adjoint_complex, tg_adjoint_apply_c;
+    tg_adjoint_tanh, tg_adjoint_sigmoid, tg_adjoint_erf, tg_adjoint_atan2, tg_adjoint_hypot,
+    tg_adjoint_part, tg_adjoint_complex, tg_adjoint_apply_c;
 
 /* views.c */
 tg_adjoint tg_adjoint_broadcast, tg_adjoint_reshape, tg_adjoint_transpose, tg_adjoint_slice,
@@ -46,9 +46,8 @@ tg_stand_in tg_product_by_axis, tg_cumulative_stand_in;
 tg_adjoint tg_adjoint_dot, tg_adjoint_conv;
 
 /* layers.c */
-tg_adjoint tg_adjoint_relu, tg_adjoint_elu, tg_adjoint_sigmoid, tg_adjoint_silu,
-    tg_adjoint_gelu_tanh, tg_adjoint_softplus, tg_adjoint_softmax, tg_adjoint_log_softmax,
-    tg_adjoint_row_norm;
+tg_adjoint tg_adjoint_relu, tg_adjoint_elu, tg_adjoint_silu, tg_adjoint_gelu_tanh,
+    tg_adjoint_softplus, tg_adjoint_softmax, tg_adjoint_log_softmax, tg_adjoint_row_norm;
 
 /* regions.c */
 tg_joint_adjoint tg_adjoint_kernel, tg_adjoint_cond, tg_adjoint_scan;

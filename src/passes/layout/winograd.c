@@ -1,130 +1,46 @@
-/* Winograd's minimal filtering: along an axis, m results of r taps take m + r - 1 products instead
- * of m * r. Data and weights are evaluated at that many points, multiplied there, and the results
- * are interpolated. Each axis is transformed on its own, by sums of slices, so any rank works.
+/* Convolutions by Winograd's minimal filtering. Each axis is transformed on its own, so any rank
+ * works. Taps that are strided or many are dealt into groups, each an ordinary short filter, and
+ * the product sums over the groups as it does over the channels.
  *
  * The sums would spread a NaN or infinity over a tile. A result that is not finite is therefore
  * taken from the direct form, which kernels compute only for tiles that have one. */
 #include "passes/layout/conv.h"
 
 #include "passes/estimate.h"
+#include "passes/layout/points.h"
 #include "passes/narrow_weights.h"
+#include "support/numbers.h"
 
-#include <assert.h>
 #include <math.h>
 
-enum { MOST_POINTS = 6, MOST_AXES = 3 };
+enum { MOST_AXES = 3 };
 
 /* Each axis of six points multiplies the rounding error by about three. */
 enum { MOST_LONG_AXES = 2 };
 
-/* Zero, pairs of opposite sign, and infinity. With six, these err half as much as 1 and 2. */
-static const double FOUR_POINTS[] = {0, 1, -1}, SIX_POINTS[] = {0, 0.625, -0.625, 1.5, -1.5};
+/* The estimate is rough, so a form has to be this much quicker than the direct one. */
+static const double WORTHWHILE = 0.85;
+
+/* Transformed weights take at most this many times the memory. */
+static const double MOST_GROWTH = 9;
 
 /* Cycles on one core, for each vector that a transform stores and each byte of weights. */
 static const double TRANSFORM_CYCLES = 3, WEIGHT_BYTE_CYCLES = 1.0 / 6, STAGE_CYCLES = 2000;
 
+/* An axis that is left alone has one point, and a group for each tap. */
 typedef struct {
-    int count;
-    const tg_node *at[MOST_POINTS];
-} slabs;
+    int points, taps; /* of a group */
+    int64_t groups;
+    bool interleaved; /* group g has taps g, g + groups and so on, rather than a run of them */
+} axis_form;
 
-static const double *finite_points(int count)
+typedef struct {
+    axis_form at[MOST_AXES];
+} form;
+
+static int results_per_tile(const axis_form *axis)
 {
-    return count == 4 ? FOUR_POINTS : SIX_POINTS;
-}
-
-/* The coefficients, lowest first, of the product of (x - p) over the finite points but one. */
-static void vanishing_polynomial(int points, int except, double *coefficients)
-{
-    for (int i = 0; i < points; i++)
-        coefficients[i] = i == 0;
-    for (int root = 0; root < points - 1; root++)
-        for (int i = points - 1; i >= 0 && root != except; i--)
-            coefficients[i] =
-                (i ? coefficients[i - 1] : 0) - finite_points(points)[root] * coefficients[i];
-}
-
-/* The sum of weights[i] * x[i] over every `step`th i from `first`; NULL if all weights are 0. */
-static const tg_node *combination(tg_ir *ir, const slabs *x, const double *weights, int first,
-                                  int step)
-{
-    const tg_node *sum = NULL;
-    for (int scaled = 0; scaled < 2; scaled++)
-        for (int i = first; i < x->count; i += step) {
-            if (weights[i] == 0 || scaled != (weights[i] != 1))
-                continue;
-            const tg_node *term = x->at[i];
-            assert(term);
-            if (scaled)
-                term = tg_ir_binary(ir, TG_OP_MUL, term, tg_ir_filled(ir, term->type, weights[i]));
-            sum = sum ? tg_ir_binary(ir, TG_OP_ADD, sum, term) : term;
-        }
-    return sum;
-}
-
-typedef void row_of_matrix(int points, int point, int length, double *weights);
-
-static void data_row(int points, int point, int length, double *weights)
-{
-    (void)length;
-    vanishing_polynomial(points, point, weights);
-}
-
-static void weight_row(int points, int point, int length, double *weights)
-{
-    const double *at = finite_points(points);
-    double scale = 1;
-    for (int other = 0; other < points - 1 && point < points - 1; other++)
-        scale /= other == point ? 1 : at[point] - at[other];
-    for (int tap = 0; tap < length; tap++)
-        weights[tap] = point < points - 1 ? scale * pow(at[point], tap) : tap == length - 1;
-}
-
-/* The rows of opposite points differ only in the sign of their odd terms. */
-static slabs evaluated(tg_ir *ir, const slabs *x, int points, row_of_matrix *row)
-{
-    slabs values = {points};
-    double weights[MOST_POINTS];
-    for (int point = 0; point < points; point++) {
-        row(points, point, x->count, weights);
-        if (point == 0 || point == points - 1) {
-            values.at[point] = combination(ir, x, weights, 0, 1);
-            continue;
-        }
-        const tg_node *even = combination(ir, x, weights, 0, 2),
-                      *odd = combination(ir, x, weights, 1, 2);
-        values.at[point] = tg_ir_binary(ir, TG_OP_ADD, even, odd);
-        values.at[++point] = tg_ir_binary(ir, TG_OP_SUB, even, odd);
-    }
-    return values;
-}
-
-static slabs interpolated(tg_ir *ir, const slabs *products, int count)
-{
-    int points = products->count;
-    slabs paired = *products, results = {count};
-    for (int point = 1; point < points - 1; point += 2) {
-        paired.at[point] =
-            tg_ir_binary(ir, TG_OP_ADD, products->at[point], products->at[point + 1]);
-        paired.at[point + 1] =
-            tg_ir_binary(ir, TG_OP_SUB, products->at[point], products->at[point + 1]);
-    }
-    for (int power = 0; power < count; power++) {
-        double weights[MOST_POINTS] = {power == 0};
-        weights[points - 1] = power == count - 1;
-        for (int point = 1; point < points - 1; point += 2)
-            weights[point + power % 2] = pow(finite_points(points)[point], power);
-        results.at[power] = combination(ir, &paired, weights, 0, 1);
-    }
-    return results;
-}
-
-static slabs slabs_of(tg_ir *ir, const tg_node *x, int axis)
-{
-    slabs parts = {(int)tg_node_length(x, axis)};
-    for (int i = 0; i < parts.count; i++)
-        parts.at[i] = tg_ir_narrow(ir, x, axis, i, 1);
-    return parts;
+    return axis->points - axis->taps + 1;
 }
 
 static const tg_node *with_axis_moved(tg_ir *ir, const tg_node *x, int from, int to)
@@ -140,72 +56,122 @@ static const tg_node *stored(tg_ir *ir, const tg_node *x)
     return tg_ir_unary(ir, TG_OP_BUFFER, x);
 }
 
-static int results_per_tile(const tg_convolution *c, const tg_ints *points, int axis)
+static const tg_node *padded(tg_ir *ir, const tg_node *x, int axis, tg_dim before, tg_dim after)
 {
-    return (int)(points->at[axis] - c->taps.at[axis] + 1);
+    tg_ints befores = tg_ints_filled(tg_node_rank(x), 0), afters = befores;
+    befores.at[axis] = before;
+    afters.at[axis] = after;
+    return tg_ir_pad(ir, x, tg_ir_scalar(ir, x->type->dtype, 0), befores, afters);
 }
 
-/* [N, in..., C] as [points..., N, tiles..., C]. An axis of one tap has one point. A cotangent has
- * the lengths of the result, and plays the part of the weights: its tiles do not overlap. */
-static const tg_node *transformed_tiles(const tg_convolution *c, const tg_ints *points,
-                                        const tg_node *x, bool is_cotangent, bool stores_last)
+/* The axis counts the windows, and their taps become axis `to`. */
+static const tg_node *windows(tg_ir *ir, const tg_node *x, int axis, int to, tg_dim size,
+                              int64_t stride, int64_t dilation)
+{
+    x = tg_ir_window(
+        ir, x, (tg_window_attrs){TG_AXES(axis), TG_INTS(size), TG_INTS(stride), TG_INTS(dilation)});
+    return with_axis_moved(ir, x, tg_node_rank(x) - 1, to);
+}
+
+/* The results that the last tile of an axis has too many. */
+static tg_dim overhang(const tg_convolution *c, const form *f, int i)
+{
+    return tg_expr_mod(c->ir, tg_expr_sub(c->ir, 0, c->lengths.at[i]), results_per_tile(&f->at[i]));
+}
+
+/* [N, in..., C] as [points..., N, (tiles, groups)..., C] */
+static const tg_node *transformed_data(const tg_convolution *c, const form *f, bool stores_last)
 {
     tg_ir *ir = c->ir;
-    for (int i = 0; i < c->spatial; i++) {
-        int axis = 2 * i + 1, step = results_per_tile(c, points, i);
-        tg_ints before = tg_ints_filled(tg_node_rank(x), 0), after = before;
-        tg_dim covered = tg_expr_mul(ir, tg_expr_ceil_div(ir, c->lengths.at[i], step), step);
-        after.at[axis] = tg_expr_sub(ir, covered, c->lengths.at[i]);
-        if (!is_cotangent) {
-            before.at[axis] = c->attrs->before.at[i];
-            after.at[axis] = tg_expr_add(ir, after.at[axis], c->attrs->after.at[i]);
+    const tg_conv_attrs *conv = c->attrs;
+    const tg_node *x = c->x;
+    int n = c->spatial, last = 0;
+    for (int i = 0; i < n; i++) {
+        if (f->at[i].points == 1)
+            x = padded(ir, x, 1 + i, conv->before.at[i], conv->after.at[i]);
+        else
+            last = i;
+    }
+    /* Axes that are left alone come last, so that their windows stay views. */
+    int axes[MOST_AXES] = {1, 2, 3};
+    for (int round = 0, done = 0; round < 2; round++)
+        for (int i = 0, to = 0; i < n; i++) {
+            const axis_form *a = &f->at[i];
+            bool is_alone = a->points == 1;
+            if (is_alone != round) {
+                to += round;
+                continue;
+            }
+            int axis = done++ + axes[i];
+            int64_t stride = conv->stride.at[i];
+            if (!is_alone) {
+                tg_dim extra = tg_expr_mul_add(ir, overhang(c, f, i), stride,
+                                               a->groups * a->taps - c->taps.at[i]);
+                x = padded(ir, x, axis, conv->before.at[i],
+                           tg_expr_add(ir, conv->after.at[i], extra));
+            }
+            x = windows(ir, x, axis, axis + 1, a->groups, 1,
+                        conv->dilation.at[i] * (a->interleaved ? 1 : a->taps));
+            x = windows(ir, x, axis, to, a->points, stride * results_per_tile(a), stride);
+            x = tg_ir_narrow(ir, x, axis + 1, 0,
+                             tg_expr_ceil_div(ir, c->lengths.at[i], results_per_tile(a)));
+            if (!is_alone)
+                x = tg_data_at_points(ir, x, to);
+            if (!is_alone && (stores_last || i < last))
+                x = stored(ir, x);
+            for (int later = i + 1; later < n; later++)
+                axes[later]++;
+            to++;
         }
-        x = tg_ir_pad(ir, x, tg_ir_scalar(ir, x->type->dtype, 0), before, after);
-        tg_ints size = TG_INTS(is_cotangent ? step : points->at[i]);
-        x = tg_ir_window(ir, x, (tg_window_attrs){TG_AXES(axis), size, TG_INTS(step), TG_INTS(1)});
-        x = with_axis_moved(ir, x, tg_node_rank(x) - 1, i);
-        if (points->at[i] == 1)
+    return x;
+}
+
+/* [N, out..., O] as [points..., N, tiles..., O]. A cotangent plays the part of the taps, so its
+ * tiles do not overlap. */
+static const tg_node *transformed_cotangent(const tg_convolution *c, const form *f,
+                                            const tg_node *x)
+{
+    for (int i = 0; i < c->spatial; i++) {
+        int axis = 2 * i + 1, step = results_per_tile(&f->at[i]);
+        x = windows(c->ir, padded(c->ir, x, axis, 0, overhang(c, f, i)), axis, i, step, step, 1);
+        if (f->at[i].points == 1)
             continue;
-        slabs inputs = slabs_of(ir, x, i);
-        slabs values =
-            evaluated(ir, &inputs, (int)points->at[i], is_cotangent ? weight_row : data_row);
-        x = tg_ir_concat(ir, values.at, values.count, i);
-        if (stores_last || i < c->spatial - 1)
-            x = stored(ir, x);
+        x = tg_taps_at_points(c->ir, x, i, f->at[i].points);
+        if (i < c->spatial - 1)
+            x = stored(c->ir, x);
     }
     return x;
 }
 
-/* [taps..., C, O] as [points..., C, O] */
-static const tg_node *transformed_weights(const tg_convolution *c, const tg_ints *points,
-                                          const tg_node *weights)
+/* [points..., groups..., C, O] */
+static const tg_node *transformed_weights(const tg_convolution *c, const form *f)
 {
-    for (int axis = 0; axis < c->spatial; axis++) {
-        if (points->at[axis] == 1)
-            continue;
-        slabs taps = slabs_of(c->ir, weights, axis);
-        slabs values = evaluated(c->ir, &taps, (int)points->at[axis], weight_row);
-        weights = tg_ir_concat(c->ir, values.at, values.count, axis);
+    tg_ir *ir = c->ir;
+    const tg_node *w = tg_ir_reshape(ir, tg_weights_by_tap(c),
+                                     tg_ints_join(&c->taps, &TG_SHAPE(c->inputs, c->outputs)));
+    for (int i = 0; i < c->spatial; i++) {
+        const axis_form *a = &f->at[i];
+        w = padded(ir, w, 2 * i, 0, a->groups * a->taps - c->taps.at[i]);
+        w = a->interleaved ? windows(ir, w, 2 * i, i, a->taps, 1, a->groups)
+                           : windows(ir, w, 2 * i, i, a->taps, a->taps, 1);
+        if (a->points > 1)
+            w = tg_taps_at_points(ir, w, i, a->points);
     }
-    return weights;
+    return w;
 }
 
 /* [points..., N, tiles..., O] as [N, out..., O]. The last transform is left to fuse with readers.
  */
-static const tg_node *transformed_back(const tg_convolution *c, const tg_ints *points,
-                                       const tg_node *y)
+static const tg_node *transformed_back(const tg_convolution *c, const form *f, const tg_node *y)
 {
     tg_ir *ir = c->ir;
     int n = c->spatial;
     tg_axes interleaved = TG_AXES(n);
     tg_shape shape = TG_SHAPE(tg_node_length(y, n));
     for (int axis = 0; axis < n; axis++) {
-        int count = results_per_tile(c, points, axis);
-        if (points->at[axis] > 1) {
-            slabs products = slabs_of(ir, stored(ir, y), axis),
-                  results = interpolated(ir, &products, count);
-            y = tg_ir_concat(ir, results.at, results.count, axis);
-        }
+        int count = results_per_tile(&f->at[axis]);
+        if (f->at[axis].points > 1)
+            y = tg_results_from_points(ir, stored(ir, y), axis, count);
         interleaved = tg_ints_join(&interleaved, &TG_AXES(n + 1 + axis, axis));
         tg_ints_push(&shape, tg_expr_mul(ir, tg_node_length(y, n + 1 + axis), count));
     }
@@ -217,82 +183,115 @@ static const tg_node *transformed_back(const tg_convolution *c, const tg_ints *p
     return y;
 }
 
-/* Cycles on one core. With no points, those of the direct form. */
-static double estimate(const tg_convolution *c, const tg_ints *points)
+/* Cycles on one core. */
+static double estimate(const tg_convolution *c, const form *f)
 {
     const tg_ir *ir = c->ir;
-    double lanes =
-        (double)c->layout->target->vector_bytes / (double)tg_dtype_size(c->x->type->dtype);
+    double size = (double)tg_dtype_size(c->x->type->dtype),
+           lanes = c->layout->target->vector_bytes / size;
     double rows = tg_is_batch_size(ir, tg_node_length(c->x, 0))
                       ? 1
                       : tg_likely_length(ir, tg_node_length(c->x, 0));
-    double matrices = 1, stages = 0;
+    /* Few channels leave lanes empty, or have to be shuffled. */
+    double data = (double)c->inputs * fmax(1, lanes / (double)c->inputs),
+           results = (double)c->outputs;
     for (int axis = 0; axis < c->spatial; axis++) {
-        matrices *= (double)(points ? points : &c->taps)->at[axis];
-        rows *= ceil(tg_likely_length(ir, c->lengths.at[axis]) /
-                     (points ? results_per_tile(c, points, axis) : 1));
-        stages += points && points->at[axis] > 1;
+        double step = results_per_tile(&f->at[axis]);
+        rows *= ceil(tg_likely_length(ir, c->lengths.at[axis]) / step);
+        data *= step * (double)c->attrs->stride.at[axis];
+        results *= step;
     }
-    double weights = matrices * (double)c->inputs * (double)c->outputs;
+    double weights = (double)c->inputs * (double)c->outputs, transforms = 0, stages = 0;
+    double most_weights = MOST_GROWTH * tg_likely_elements(ir, &c->taps) * weights;
+    for (int axis = 0; axis < c->spatial; axis++) {
+        const axis_form *a = &f->at[axis];
+        weights *= a->points * (double)a->groups;
+        if (a->points == 1)
+            continue;
+        double growth = (double)a->points / results_per_tile(a);
+        data *= growth * (double)a->groups / (double)c->attrs->stride.at[axis];
+        results *= growth;
+        transforms += TRANSFORM_CYCLES * rows * (data + results) / lanes + 2 * STAGE_CYCLES;
+        stages++;
+    }
+    transforms += c->weights_are_known ? 0 : stages * TRANSFORM_CYCLES * 2 * weights / lanes;
     double products = weights * fmax(rows, 4) / (2 * lanes);
-    double streaming = weights * (double)tg_dtype_size(c->x->type->dtype) * WEIGHT_BYTE_CYCLES;
-    double transformed = matrices * rows * (double)(c->inputs + c->outputs) +
-                         (c->weights_are_known ? 0 : 2 * weights);
-    return fmax(products, streaming) + 0.25 * fmin(products, streaming) +
-           stages * (TRANSFORM_CYCLES * transformed / lanes + 2 * STAGE_CYCLES);
+    double streaming = weights * size * WEIGHT_BYTE_CYCLES;
+    return weights > most_weights
+               ? INFINITY
+               : fmax(products, streaming) + 0.25 * fmin(products, streaming) + transforms;
+}
+
+/* Gives whether the axis can take that many points. */
+static bool form_axis(const tg_convolution *c, int i, int points, axis_form *a)
+{
+    int64_t taps = c->taps.at[i], stride = c->attrs->stride.at[i];
+    *a = (axis_form){1, 1, taps};
+    if (points == 1)
+        return true;
+    int64_t groups = stride > 1 ? stride : tg_ceil_div(taps, points - 1),
+            each = tg_ceil_div(taps, groups);
+    if (c->attrs->dilation.at[i] > 1 || each < 2 || each >= points)
+        return false;
+    *a = (axis_form){points, (int)each, groups, stride > 1};
+    return true;
 }
 
 static bool is_eligible(const tg_convolution *c)
 {
     bool eligible = c->groups == 1 && c->spatial <= MOST_AXES && c->inputs > 0 && c->outputs > 0 &&
                     c->x->type->dtype == TG_F32 && tg_type_bytes(c->ir, c->x->type) != 0;
-    for (int axis = 0; axis < c->spatial; axis++)
-        eligible = eligible && c->attrs->stride.at[axis] == 1 && c->attrs->dilation.at[axis] == 1 &&
-                   c->taps.at[axis] > 0 && c->taps.at[axis] < MOST_POINTS;
+    TG_EACH (taps, c->taps)
+        eligible = eligible && *taps > 0;
     return eligible;
 }
 
-/* The number of points on each axis; none if the direct form is about as quick. */
-static tg_ints choose_points(const tg_convolution *c)
+/* Gives whether some form is clearly quicker than the direct one, which is the first choice. */
+static bool choose_form(const tg_convolution *c, bool allows_groups, form *best)
 {
-    tg_ints best = {0};
-    double least = 0.85 * estimate(c, NULL);
-    for (int choice = 0; choice < 1 << c->spatial; choice++) {
-        tg_ints points = c->taps;
-        for (int axis = 0; axis < c->spatial; axis++)
-            if (c->taps.at[axis] > 1)
-                points.at[axis] = choice >> axis & 1 || c->taps.at[axis] > 3 ? 6 : 4;
+    static const int POINTS[] = {1, TG_FEW_POINTS, TG_MOST_POINTS};
+    if (!is_eligible(c))
+        return false;
+    bool is_found = false;
+    double least = 0;
+    for (int choice = 0; choice < (int)pow(TG_COUNT_OF(POINTS), c->spatial); choice++) {
+        form f = {0};
+        bool is_possible = true;
         int long_axes = 0;
-        TG_EACH (count, points)
-            long_axes += *count == MOST_POINTS;
-        double cycles = estimate(c, &points);
-        if (cycles < least && long_axes <= MOST_LONG_AXES) {
+        for (int i = 0, rest = choice; i < c->spatial; i++, rest /= TG_COUNT_OF(POINTS)) {
+            is_possible &= form_axis(c, i, POINTS[rest % TG_COUNT_OF(POINTS)], &f.at[i]) &&
+                           (allows_groups || (f.at[i].groups == 1 && c->attrs->stride.at[i] == 1));
+            long_axes += f.at[i].points == TG_MOST_POINTS;
+        }
+        double cycles = estimate(c, &f);
+        if (!choice) {
+            least = WORTHWHILE * cycles;
+        } else if (is_possible && long_axes <= MOST_LONG_AXES && cycles < least) {
             least = cycles;
-            best = points;
+            *best = f;
+            is_found = true;
         }
     }
-    return best;
+    return is_found;
 }
 
 const tg_node *tg_winograd(const tg_convolution *c)
 {
     tg_ir *ir = c->ir;
     int n = c->spatial;
-    /* Transformed weights would take up to 16 times the memory of quantized ones. */
+    form f;
+    /* Transformed weights would take many times the memory of quantized ones. */
     bool is_quantized = tg_dtype_size(tg_before_decoding(ir, c->weights)->type->dtype) == 1;
-    tg_ints points = is_eligible(c) && !is_quantized ? choose_points(c) : TG_NO_INTS;
-    if (!points.count)
+    if (is_quantized || !choose_form(c, true, &f))
         return NULL;
 
-    tg_axes batch = tg_ints_span(0, n);
-    tg_shape shape = tg_ints_join(&c->taps, &TG_SHAPE(c->inputs, c->outputs));
-    const tg_node *weights = tg_ir_reshape(ir, tg_weights_by_tap(c), shape);
-    const tg_node *products = tg_packed_dot(
-        c->layout, transformed_tiles(c, &points, c->x, false, true),
-        transformed_weights(c, &points, weights),
-        &(tg_dot_attrs){TG_AXES(2 * n + 1), TG_AXES(n), batch, batch}, c->weights_are_known);
-    const tg_node *fast = transformed_back(c, &points, products);
-
+    tg_dot_attrs dot = {{0}, tg_ints_span(n, 2 * n + 1), tg_ints_span(0, n), tg_ints_span(0, n)};
+    for (int i = 0; i < n; i++)
+        tg_ints_push(&dot.lhs_contract, n + 2 + 2 * i);
+    tg_ints_push(&dot.lhs_contract, 3 * n + 1);
+    const tg_node *products = tg_packed_dot(c->layout, transformed_data(c, &f, true),
+                                            transformed_weights(c, &f), &dot, c->weights_are_known);
+    const tg_node *fast = transformed_back(c, &f, products);
     return tg_repaired(ir, fast, tg_ir_reshape(ir, tg_conv_as_sum(c), fast->type->shape));
 }
 
@@ -300,23 +299,21 @@ const tg_node *tg_winograd_of_weights(const tg_convolution *c, const tg_node *co
 {
     tg_ir *ir = c->ir;
     int n = c->spatial;
-    tg_ints points = is_eligible(c) ? choose_points(c) : TG_NO_INTS;
-    if (!points.count)
+    form f;
+    if (!choose_form(c, false, &f))
         return NULL;
 
     tg_axes batch = tg_ints_span(0, n), tiles = tg_ints_span(n, 2 * n + 1);
     /* Packing stores both operands. */
-    const tg_node *data = transformed_tiles(c, &points, c->x, false, false);
-    cotangent = transformed_tiles(c, &points, cotangent, true, false);
+    cotangent = transformed_cotangent(c, &f, cotangent);
+    tg_shape without_groups = cotangent->type->shape;
+    without_groups.at[2 * n + 1] = c->inputs;
+    const tg_node *data = tg_ir_reshape(ir, transformed_data(c, &f, false), without_groups);
     const tg_node *y = tg_dot_in_slabs(
         c->layout, tg_ir_dot(ir, data, cotangent, (tg_dot_attrs){tiles, tiles, batch, batch}));
-    for (int axis = 0; axis < n; axis++) {
-        if (points.at[axis] == 1)
-            continue;
-        slabs products = slabs_of(ir, stored(ir, y), axis);
-        slabs taps = interpolated(ir, &products, (int)c->taps.at[axis]);
-        y = tg_ir_concat(ir, taps.at, taps.count, axis);
-    }
+    for (int axis = 0; axis < n; axis++)
+        if (f.at[axis].points > 1)
+            y = tg_results_from_points(ir, stored(ir, y), axis, f.at[axis].taps);
     return y;
 }
 

@@ -15,10 +15,9 @@ static const tg_node *two_sided(tg_ir *ir, const tg_node *node, const tg_node *o
                         scaled(ir, otherwise, node->attrs->negative_side.factor));
 }
 
-/* x / (1 + exp(exponent)). An overflow gives a zero, never inf / inf. */
-static const tg_node *gated(tg_ir *ir, const tg_node *x, const tg_node *exponent)
+static const tg_node *gated(tg_ir *ir, const tg_node *x, const tg_node *logit)
 {
-    return over(ir, x, shifted(ir, tg_ir_unary(ir, TG_OP_EXP, exponent), 1));
+    return times(ir, x, tg_ir_unary(ir, TG_OP_SIGMOID, logit));
 }
 
 const tg_node *tg_lower_detach(tg_ir *ir, const tg_node *node)
@@ -47,14 +46,9 @@ const tg_node *tg_lower_elu(tg_ir *ir, const tg_node *node)
     return two_sided(ir, node, tg_ir_unary(ir, TG_OP_EXPM1, node->in[0]));
 }
 
-const tg_node *tg_lower_sigmoid(tg_ir *ir, const tg_node *node)
-{
-    return gated(ir, number(ir, node, 1), tg_ir_unary(ir, TG_OP_NEG, node->in[0]));
-}
-
 const tg_node *tg_lower_silu(tg_ir *ir, const tg_node *node)
 {
-    return gated(ir, node->in[0], tg_ir_unary(ir, TG_OP_NEG, node->in[0]));
+    return gated(ir, node->in[0], node->in[0]);
 }
 
 const tg_node *tg_lower_gelu(tg_ir *ir, const tg_node *node)
@@ -64,11 +58,11 @@ const tg_node *tg_lower_gelu(tg_ir *ir, const tg_node *node)
     return times(ir, x, shifted(ir, scaled(ir, error_function, 0.5), 0.5));
 }
 
-/* (1 + tanh(u)) / 2 = 1 / (1 + exp(-2u)), which is cheaper and does not cancel for negative u. */
+/* (1 + tanh(u)) / 2 = sigmoid(2u), which is cheaper and does not cancel for negative u. */
 const tg_node *tg_lower_gelu_tanh(tg_ir *ir, const tg_node *node)
 {
     const tg_node *x = node->in[0];
-    double linear = -2 * sqrt(M_2_PI), cubic = 0.044715 * linear;
+    double linear = 2 * sqrt(M_2_PI), cubic = 0.044715 * linear;
     return gated(ir, x, times(ir, x, shifted(ir, scaled(ir, times(ir, x, x), cubic), linear)));
 }
 

@@ -113,32 +113,78 @@ static const tg_node *interleave(tg_ir *ir, const tg_node **phases, int count,
                            tg_ints_join(&TG_AXES(0, spatial + 1), &places));
 }
 
-/* The same for phases that have their channels first, and so interleave along their rows. */
-static const tg_node *interleave_rows(tg_ir *ir, const tg_node **phases, int count,
-                                      const tg_ints *stride)
+/* Whether every phase has the same number of taps, side by side. */
+static bool has_equal_phases(const tg_node *node)
 {
-    tg_shape joined = phases[0]->type->shape;
-    const tg_node *stacked =
-        tg_ir_reshape(ir, tg_ir_concat(ir, phases, count, 0), tg_ints_join(stride, &joined));
-    tg_axes order = TG_AXES(stride->count, stride->count + 1);
-    for (int i = 0; i < stride->count; i++) {
-        order = tg_ints_join(&order, &TG_AXES(stride->count + 2 + i, i));
-        joined.at[2 + i] = tg_expr_mul(ir, joined.at[2 + i], stride->at[i]);
+    const tg_conv_transpose_attrs *conv = &node->attrs->conv_transpose;
+    bool equal = conv->groups == 1 && 2 * tg_node_rank(node) - 2 <= TG_MAX_RANK;
+    for (int i = 0; i < conv->stride.count; i++) {
+        tg_dim taps = tg_node_length(node->in[1], 2 + i);
+        equal = equal && conv->dilation.at[i] == 1 && taps > 0 && taps % conv->stride.at[i] == 0;
     }
-    return tg_ir_reshape(ir, tg_ir_transpose(ir, stacked, order), joined);
+    return equal;
 }
 
-/* Then each phase is a plain product, which keeps the order of axes that an input has. */
-static bool has_one_tap_a_phase(const tg_node *node)
+/* [C, O, taps...] as [phases... * O, C, taps of a phase...], in reverse order. */
+static const tg_node *phases_as_outputs(tg_ir *ir, const tg_node *weight, const tg_ints *stride)
 {
-    const tg_ints *stride = &node->attrs->conv_transpose.stride;
-    tg_axes spatial = tg_ints_span(2, 2 + stride->count);
-    tg_shape taps = tg_ints_pick(&node->in[1]->type->shape, &spatial);
-    return tg_ints_equal(&taps, stride);
+    int n = stride->count;
+    tg_shape split = TG_SHAPE(tg_node_length(weight, 0), tg_node_length(weight, 1));
+    tg_shape shape =
+        TG_SHAPE(tg_expr_mul(ir, split.at[1], tg_expr_product(ir, stride)), split.at[0]);
+    tg_slice_attrs reversed = {.start = TG_INTS(0, 0), .step = TG_INTS(1, 1)};
+    tg_axes phases = {0}, rest = TG_AXES(1, 0);
+    for (int i = 0; i < n; i++) {
+        int64_t taps = tg_node_length(weight, 2 + i) / stride->at[i];
+        tg_ints_push(&rest, split.count);
+        tg_ints_push(&phases, split.count + 1);
+        split = tg_ints_join(&split, &TG_SHAPE(taps, stride->at[i]));
+        tg_ints_push(&shape, taps);
+        tg_ints_push(&reversed.start, taps - 1);
+        tg_ints_push(&reversed.step, -1);
+    }
+    reversed.shape = shape;
+    weight = tg_ir_transpose(ir, tg_ir_reshape(ir, weight, split), tg_ints_join(&phases, &rest));
+    return tg_ir_slice(ir, tg_ir_reshape(ir, weight, shape), reversed);
+}
+
+/* Equal phases read the same windows, so they are the output channels of one convolution. */
+static const tg_node *convolve_all_phases(tg_ir *ir, const tg_node *node)
+{
+    const tg_conv_transpose_attrs *transposed = &node->attrs->conv_transpose;
+    const tg_ints *stride = &transposed->stride;
+    int n = stride->count;
+    const tg_node *weight = phases_as_outputs(ir, node->in[1], stride);
+    tg_ints ones = tg_ints_filled(n, 1);
+    tg_conv_attrs conv = {ones, ones, ones, ones, 1};
+    tg_slice_attrs wanted = {node->type->shape, tg_ints_filled(n + 2, 0), tg_ints_filled(n + 2, 1)};
+    for (int i = 0; i < n; i++) {
+        int64_t reach = tg_node_length(weight, 2 + i) - 1;
+        int64_t unused = tg_lesser(transposed->before.at[i] / stride->at[i], reach);
+        int64_t growth = transposed->output_padding.at[i] - transposed->after.at[i];
+        conv.before.at[i] = reach - unused;
+        conv.after.at[i] = tg_greater(reach - tg_floor_div(-growth, stride->at[i]), 0);
+        wanted.start.at[2 + i] = transposed->before.at[i] - unused * stride->at[i];
+    }
+    const tg_node *y =
+        tg_ir_node(ir, TG_OP_CONV, &conv, (const tg_node *[]){node->in[0], weight}, 2);
+
+    tg_shape joined = y->type->shape, split = tg_ints_join(&TG_SHAPE(joined.at[0]), stride);
+    tg_ints_push(&split, joined.at[1] = tg_node_length(node, 1));
+    tg_axes order = TG_AXES(0, n + 1);
+    for (int i = 0; i < n; i++) {
+        order = tg_ints_join(&order, &TG_AXES(split.count, 1 + i));
+        tg_ints_push(&split, joined.at[2 + i]);
+        joined.at[2 + i] = tg_expr_mul(ir, joined.at[2 + i], stride->at[i]);
+    }
+    y = biased(ir, tg_ir_transpose(ir, tg_ir_reshape(ir, y, split), order), operand(node, 2), 1);
+    return tg_ir_slice(ir, tg_ir_reshape(ir, y, joined), wanted);
 }
 
 const tg_node *tg_lower_conv_transpose(tg_ir *ir, const tg_node *node)
 {
+    if (has_equal_phases(node))
+        return convolve_all_phases(ir, node);
     const tg_conv_transpose_attrs *conv = &node->attrs->conv_transpose;
     tg_shape shape = node->type->shape;
     for (int i = 0; i < conv->stride.count; i++)
@@ -153,8 +199,5 @@ const tg_node *tg_lower_conv_transpose(tg_ir *ir, const tg_node *node)
 
     tg_slice_attrs wanted = {node->type->shape, tg_ints_filled(shape.count, 0),
                              tg_ints_filled(shape.count, 1)};
-    bool channels_first = node->in[0]->op == TG_OP_PARAM && has_one_tap_a_phase(node);
-    return tg_ir_slice(
-        ir, (channels_first ? interleave_rows : interleave)(ir, phases, count, &conv->stride),
-        wanted);
+    return tg_ir_slice(ir, interleave(ir, phases, count, &conv->stride), wanted);
 }

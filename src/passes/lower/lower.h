@@ -10,8 +10,8 @@ typedef const tg_node *tg_lowering(tg_ir *ir, const tg_node *node);
 tg_lowering tg_lower_module; /* any of those below, on any dtype, to the node's own type */
 
 tg_lowering tg_lower_detach, tg_lower_bound;
-tg_lowering tg_lower_relu, tg_lower_leaky_relu, tg_lower_elu, tg_lower_sigmoid, tg_lower_silu,
-    tg_lower_gelu, tg_lower_gelu_tanh, tg_lower_softplus;
+tg_lowering tg_lower_relu, tg_lower_leaky_relu, tg_lower_elu, tg_lower_silu, tg_lower_gelu,
+    tg_lower_gelu_tanh, tg_lower_softplus;
 tg_lowering tg_lower_softmax, tg_lower_log_softmax, tg_lower_row_norm, tg_lower_batch_norm,
     tg_lower_group_norm;
 tg_lowering tg_lower_linear, tg_lower_embedding, tg_lower_attention;

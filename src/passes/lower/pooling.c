@@ -74,10 +74,35 @@ const tg_node *tg_lower_unfold(tg_ir *ir, const tg_node *node)
     return tg_ir_reshape(ir, x, node->type->shape);
 }
 
+/* Windows that overlap along two axes share work if each axis is reduced on its own. */
+static const tg_node *reduced_windows(tg_ir *ir, const tg_node *node, tg_op combine, double fill)
+{
+    const tg_sliding_attrs *sliding = &node->attrs->sliding;
+    const tg_node *x = node->in[0];
+    int count = sliding->size.count, overlapping = 0;
+    for (int i = 0; i < count; i++)
+        overlapping += sliding->size.at[i] > sliding->stride.at[i];
+    if (overlapping < 2)
+        return tg_ir_reduce(ir, combine, windows(ir, node, x, fill), tap_axes(node));
+
+    tg_ints ends = end_padding(ir, node);
+    for (int i = 0; i < count; i++) {
+        tg_ints before = tg_ints_filled(count, 0), after = before;
+        before.at[i] = sliding->before.at[i];
+        after.at[i] = ends.at[i];
+        x = tg_ir_window(ir, padded(ir, x, fill, &before, &after),
+                         (tg_window_attrs){TG_AXES(2 + i), TG_INTS(sliding->size.at[i]),
+                                           TG_INTS(sliding->stride.at[i]),
+                                           TG_INTS(sliding->dilation.at[i])});
+        x = tg_ir_narrow(ir, x, 2 + i, 0, tg_node_length(node, 2 + i));
+        x = tg_ir_reduce(ir, combine, x, TG_AXES(2 + count));
+    }
+    return x;
+}
+
 const tg_node *tg_lower_max_pool(tg_ir *ir, const tg_node *node)
 {
-    const tg_node *values = windows(ir, node, node->in[0], -INFINITY);
-    return tg_ir_reduce(ir, TG_OP_MAXIMUM, values, tap_axes(node));
+    return reduced_windows(ir, node, TG_OP_MAXIMUM, -INFINITY);
 }
 
 /* The position in the plane of each tap of `values`. Padding gets the greatest integer. */
@@ -149,8 +174,7 @@ static const tg_node *divisors(tg_ir *ir, const tg_node *node)
 
 const tg_node *tg_lower_avg_pool(tg_ir *ir, const tg_node *node)
 {
-    const tg_node *values = windows(ir, node, node->in[0], 0);
-    const tg_node *sums = tg_ir_reduce(ir, TG_OP_ADD, values, tap_axes(node));
+    const tg_node *sums = reduced_windows(ir, node, TG_OP_ADD, 0);
     return over(ir, sums, along(ir, divisors(ir, node), sums, spatial_axes(node)));
 }
 

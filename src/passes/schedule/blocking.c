@@ -3,10 +3,8 @@
 #include "passes/estimate.h"
 #include "support/numbers.h"
 
+#include <inttypes.h>
 #include <math.h>
-
-/* Code is made before the number of threads is known, so this plans for a few. */
-static const double CORES = 4;
 
 static const double TASK_CYCLES = 150, KERNEL_CYCLES = 1000;
 
@@ -14,11 +12,17 @@ static const double TASK_CYCLES = 150, KERNEL_CYCLES = 1000;
 static const double L2_RATE = 48, SHARED_CACHE_RATE = 14, MEMORY_RATE = 6;
 static const double SHARED_CACHE_BYTES = 8 << 20;
 
+/* What one core writes and another reads moves twice: to the reader, and back for the next run. */
+static const double EXCHANGE_RATE = 6;
+
 /* Each run of neighbouring bytes costs this many more, until the prefetcher has found it. */
 static const double RUN_BYTES = 160;
 
-/* A contraction that loads its vectors lane by lane is this much slower. */
-static const double GATHERING = 3;
+/* A tile is this much slower where it starts out of step. */
+static const double OUT_OF_STEP = 3, UNFOLDED_BORDERS = 1.5;
+
+/* Each row that a tile lacks still costs this part of one. */
+static const double MISSING_ROW = 0.3;
 
 /* A result of symbolic size is taken to have at least FEW_ELEMENTS. */
 static const double FEW_ELEMENTS = 1 << 15, LARGE_ITEM = 1 << 11;
@@ -72,7 +76,7 @@ double tg_bytes_of_read(const tg_ir *ir, const tg_stage *stage, const tg_box *bo
     return read_bytes(ir, stage, box, read, 0);
 }
 
-/* A tile that the box cuts short counts in full. */
+/* A tile that the box cuts short counts in full, unless the tiles are evened out. */
 static double loop_tiles(const planner *p, const tg_stage *stage, const tg_box *box,
                          const tg_loop *loop)
 {
@@ -83,41 +87,69 @@ static double loop_tiles(const planner *p, const tg_stage *stage, const tg_box *
         *(i < start ? &runs : &run) *=
             width_of(p->ir, &box->at[axis], stage->formula.axes.at[axis].extent);
     }
-    run /= tg_loop_step(loop);
-    return runs * (box->at[loop->axes.at[start]].width ? ceil(run) : run);
+    double tiles = run / tg_loop_step(loop), whole = ceil(tiles);
+    if (!box->at[loop->axes.at[start]].width)
+        return runs * tiles;
+    if (!tg_evens_rows(&stage->nest, &stage->formula, loop))
+        return runs * whole;
+    tiles = fmax(tiles, whole * TG_LOWEST_TILE / loop->copies);
+    return runs * (tiles + MISSING_ROW * (whole - tiles));
 }
 
-/* Whether the box starts a contraction's vectors between those of a packed operand. */
-static bool straddles_panels(const tg_stage *stage, const tg_box *box)
+/* A number that divides the first position of every run that a box has along a loop. */
+static int64_t alignment(const tg_stage *stage, const tg_box *box, const tg_loop *loop)
 {
-    const tg_nest *nest = &stage->nest;
-    if (nest->vector < 0 || nest->vector >= nest->outer_count)
-        return false;
-    const tg_loop *loop = &nest->at[nest->vector];
-    int64_t stride = 1, starts = 0;
+    int64_t stride = 1, common = 0;
     for (int i = loop->axes.count - 1; i >= 0; i--) {
         const tg_interval *part = &box->at[loop->axes.at[i]];
-        int64_t start = i < tg_run_start(loop, box) ? 1 : part->offset;
+        int64_t start = i < tg_run_start(loop, box) ? 1 : imaxabs(part->offset);
         for (int axis = 0; axis < TG_MAX_RANK; axis++)
-            start |= part->slopes[axis];
-        starts |= start * stride;
+            start = tg_gcd(start, imaxabs(part->slopes[axis]));
+        common = tg_gcd(common, start * stride);
         stride *= tg_greater(stage->formula.axes.at[loop->axes.at[i]].extent, 1);
     }
+    return common;
+}
+
+static bool reads_panels(const tg_stage *stage, const tg_loop *loop)
+{
     TG_EACH (read, stage->reads) {
         const tg_term *load = read->load;
         bool is_inner = load->axes >> stage->formula.rank && load->axes & tg_loop_axes(loop);
         for (int axis = 0; is_inner && axis < load->index->count; axis++)
-            if (read->index[axis].divisor > 1 && starts % loop->lanes)
+            if (read->index[axis].divisor > 1)
                 return true;
     }
     return false;
 }
 
+static bool has_borders(const tg_stage *stage, const tg_loop *loop)
+{
+    TG_EACH (term, stage->formula.terms)
+        if ((*term)->kind == TG_TERM_HOLDS && (*term)->axes >> stage->formula.rank &&
+            (*term)->axes & tg_loop_axes(loop))
+            return !stage->formula.shortcut.select;
+    return false;
+}
+
+/* Tiles may start within the period of a loop that selects, whose copies then each compute all
+ * parts; between the vectors of a packed operand, which then loads lane by lane; or anywhere in a
+ * row of windows, each of which must then look for the border. */
+static double slowdown(const tg_stage *stage, const tg_box *box, const tg_loop *loop)
+{
+    int64_t start = tg_loop_step(loop) > 1 ? alignment(stage, box, loop) : 0;
+    if (loop->period ? start % loop->period : start % loop->lanes && reads_panels(stage, loop))
+        return OUT_OF_STEP;
+    return start % tg_loop_step(loop) && has_borders(stage, loop) ? UNFOLDED_BORDERS : 1;
+}
+
 static double compute_cycles(const planner *p, const tg_stage *stage, const tg_box *box)
 {
-    double cycles = stage->nest.cycles_per_element * (straddles_panels(stage, box) ? GATHERING : 1);
-    for (int i = 0; i < stage->nest.outer_count; i++)
-        cycles *= loop_tiles(p, stage, box, &stage->nest.at[i]) * tg_loop_step(&stage->nest.at[i]);
+    double cycles = stage->nest.cycles_per_element;
+    for (int i = 0; i < stage->nest.outer_count; i++) {
+        const tg_loop *loop = &stage->nest.at[i];
+        cycles *= loop_tiles(p, stage, box, loop) * tg_loop_step(loop) * slowdown(stage, box, loop);
+    }
     return cycles;
 }
 
@@ -237,7 +269,15 @@ static traffic traffic_of(const planner *p, const tg_ints *blocks)
     return (traffic){always.exposed + loads.exposed, loads.hidden};
 }
 
-/* A short last block costs less than the others, unless some stage is the same for all. */
+static const tg_loop *loop_over(const tg_nest *nest, int axis)
+{
+    const tg_loop *loop = nest->at;
+    while (tg_ints_find(&loop->axes, axis) < 0)
+        loop++;
+    return loop;
+}
+
+/* A short last block costs only its tiles, unless some stage is the same for all blocks. */
 static double filled_blocks(const planner *p, const tg_ints *blocks, int axis)
 {
     for (int i = 1; i < p->stages.count; i++) {
@@ -247,7 +287,12 @@ static double filled_blocks(const planner *p, const tg_ints *blocks, int axis)
         if (!moves)
             return block_count(p, blocks, axis);
     }
-    return (double)p->lengths.at[axis] / (double)blocks->at[axis];
+    const tg_loop *loop = loop_over(&p->stages.at[0]->nest, axis);
+    int64_t width = blocks->at[axis], rest = p->lengths.at[axis] % width;
+    int64_t covered = p->lengths.at[axis] - rest;
+    if (loop->axes.at[loop->axes.count - 1] == axis)
+        rest = tg_lesser(width, tg_round_up(rest, tg_loop_step(loop)));
+    return (double)(covered + rest) / (double)width;
 }
 
 static tg_blocking estimate(const planner *p, tg_ints blocks)
@@ -266,7 +311,7 @@ static tg_blocking estimate(const planner *p, tg_ints blocks)
         }
     /* Sharing out work is not free, and the cores wait about half a task for the last one. */
     double shared =
-        tasks > 1 ? filled * task / fmin(tasks, CORES) + task / 2 + KERNEL_CYCLES : task;
+        tasks > 1 ? filled * task / fmin(tasks, p->target->cores) + task / 2 + KERNEL_CYCLES : task;
     return (tg_blocking){blocks, shared + KERNEL_CYCLES, task};
 }
 
@@ -304,14 +349,6 @@ static void try_halving(const planner *p, const tg_ints *blocks, const tg_loop *
     }
 }
 
-static const tg_loop *loop_over(const tg_nest *nest, int axis)
-{
-    const tg_loop *loop = nest->at;
-    while (tg_ints_find(&loop->axes, axis) < 0)
-        loop++;
-    return loop;
-}
-
 /* Symbolic axes start out cut into blocks, so that larger inputs give more tasks. A batch of
  * large items goes one by one. The next axis is cut, and after it only the axis of the lanes. */
 static tg_ints coarsest_blocks(planner *p)
@@ -340,6 +377,36 @@ static tg_ints coarsest_blocks(planner *p)
         is_cut = true;
     }
     return blocks;
+}
+
+int tg_axis_shared_out(tg_stages stages, const tg_ints *blocks, const tg_node *tensor)
+{
+    int outermost = 0;
+    while (outermost < blocks->count && !blocks->at[outermost])
+        outermost++;
+    if (outermost == blocks->count)
+        return TG_ONE_CORE;
+    if (tensor == stages.at[0]->formula.buffer)
+        return outermost;
+
+    tg_box boxes[TG_MAX_STAGES], touched;
+    tg_infer_boxes(stages, blocks, boxes);
+    for (int i = 0; i < stages.count; i++)
+        TG_EACH (read, stages.at[i]->reads) {
+            if (read->load->source != tensor || is_rare(stages.at[i], read))
+                continue;
+            tg_box_of_read(stages.at[i], &boxes[i], read, &touched);
+            for (int axis = 0; axis < tg_node_rank(tensor); axis++)
+                if (touched.at[axis].slopes[outermost])
+                    return axis;
+        }
+    return TG_ALL_CORES;
+}
+
+double tg_exchange_time(const tg_ir *ir, const tg_target *target, const tg_node *tensor)
+{
+    return tg_likely_elements(ir, &tensor->type->shape) *
+           (double)tg_dtype_size(tensor->type->dtype) / EXCHANGE_RATE / target->cores;
 }
 
 tg_blocking tg_choose_blocking(tg_ir *ir, const tg_target *target, tg_stages stages)

@@ -17,4 +17,12 @@ tg_blocking tg_choose_blocking(tg_ir *ir, const tg_target *target, tg_stages sta
 double tg_bytes_of_read(const tg_ir *ir, const tg_stage *stage, const tg_box *box,
                         const tg_read *read);
 
+/* Each core takes a run of tasks, so the cores divide a kernel's result, and each tensor that it
+ * reads, along one axis. Gives that axis, or one of these. */
+enum { TG_ONE_CORE = -1, TG_ALL_CORES = -2 };
+int tg_axis_shared_out(tg_stages stages, const tg_ints *blocks, const tg_node *tensor);
+
+/* What it costs if a tensor's writer and reader divide it differently. */
+double tg_exchange_time(const tg_ir *ir, const tg_target *target, const tg_node *tensor);
+
 #endif

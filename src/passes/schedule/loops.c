@@ -8,9 +8,6 @@
 /* Loops are cut into segments while all the versions of the tile have about this many terms. */
 enum { MAX_CUTS = 40, CLAMP_DEPTH = 4, SEGMENTED_TERMS = 3000 };
 
-/* A tile of fewer rows would wait for its accumulators, and be no quicker. */
-enum { LOWEST_TILE = 4 };
-
 /* The positions that a loop visits. Where they are `aligned`, its tiles are those of the whole
  * axis, so that the segments between `cuts`, and the rest, lie at known positions. */
 typedef struct {
@@ -86,9 +83,8 @@ static void emit_unknown_rows(const walker *w, int level, tg_dim start, tg_dim e
 {
     tg_writer *e = w->e;
     tg_ir *ir = e->ir;
-    const tg_term *sum = e->formula->reduction;
-    int lower = sum && sum->in_count == 2 && rows > LOWEST_TILE
-                    ? (int)tg_greater(LOWEST_TILE, rows / 2)
+    int lower = tg_evens_rows(&e->nest, e->formula, &e->nest.at[w->order[level]])
+                    ? (int)tg_greater(TG_LOWEST_TILE, rows / 2)
                     : 0;
     tg_dim length = tg_expr_sub(ir, end, start);
     tg_dim tiles = tg_expr_ceil_div(ir, tg_expr_sub(ir, length, lower), rows);
@@ -273,6 +269,19 @@ static tg_nest nest_within(tg_ir *ir, const tg_nest *whole, const tg_box *box)
     return nest;
 }
 
+/* 14 rows are quicker as 5, 5 and 4 than as 6, 6 and 2. */
+static void even_out_rows(tg_writer *e, const tg_box *box)
+{
+    tg_loop *rows = &e->nest.at[tg_greater(e->nest.rows, 0)];
+    if (!tg_evens_rows(&e->nest, e->formula, rows) || !box->at[rows->axes.at[0]].width)
+        return;
+    tg_shape shape = tg_loop_shape(e->formula, rows);
+    shape.at[0] = box->at[rows->axes.at[0]].width;
+    tg_dim length = tg_expr_product(e->ir, &shape);
+    if (tg_is_number(length) && length > 0)
+        rows->copies = (int)tg_ceil_div(length, tg_ceil_div(length, rows->copies));
+}
+
 /* Whether the vectors that all rows share are too many to stay in the first cache. */
 static bool has_large_panels(const tg_writer *e, const tg_stage *stage, const tg_box *box)
 {
@@ -332,6 +341,7 @@ void tg_emit_stage(tg_writer *e, const tg_stage *stage, const tg_box *box, const
 {
     e->formula = &stage->formula;
     e->nest = nest_within(e->ir, &stage->nest, box);
+    even_out_rows(e, box);
     e->live = e->lanes = e->nest.vector < 0 ? 1 : e->nest.at[e->nest.vector].lanes;
     e->lane = tg_expr_index(e->ir, e->lanes);
     if (e->lanes > 1) {

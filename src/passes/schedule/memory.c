@@ -92,13 +92,10 @@ static tg_instr *dead_lanes_mask(tg_writer *e, const access *a, tg_dim offset)
     return tg_live_mask(e);
 }
 
-tg_instr *tg_emit_load(tg_writer *e, const tg_term *load)
+static tg_instr *load_at(tg_writer *e, const tg_term *load, const tg_ints *index, tg_instr *mask)
 {
-    tg_instr *mask = load->in_count ? tg_emit_term(e, load->in[0]) : tg_emit_holds(e, 0);
-    if (tg_instr_is_int(mask, 0))
-        return tg_do_bits(e->b, TG_SCALAR_OF(load->dtype), 0);
     const tg_storage *place = tg_map_get(e->places, load->source);
-    tg_dim offset = tg_offset_here(e, place, load->index);
+    tg_dim offset = tg_offset_here(e, place, index);
     access a = access_at(e, place, load->dtype, offset);
     if (tg_loads_groups(e->formula, load)) {
         bool is_short = tg_dtype_size(load->dtype) * (size_t)e->formula->group == sizeof(uint16_t);
@@ -118,6 +115,39 @@ tg_instr *tg_emit_load(tg_writer *e, const tg_term *load)
     if (a.stride > 1 && a.stride <= tg_lesser(TG_SHUFFLED_STRIDE, e->lanes))
         return load_spaced(e, &a, mask);
     return tg_do_gather(e->b, a.dtype, address(e, &a, 0), lane_offsets(e, &a), mask);
+}
+
+/* Moves `index` to the nearest element that is there to be loaded, if all lanes move alike. A box
+ * needs no such care, since its memory includes what overhangs. */
+static bool move_inside(tg_writer *e, const tg_node *source, tg_ints *index)
+{
+    tg_ir *ir = e->ir;
+    const tg_storage *place = tg_map_get(e->places, source);
+    for (int axis = 0; axis < index->count; axis++) {
+        tg_dim last = tg_expr_sub(ir, tg_node_length(source, axis), 1), *at = &index->at[axis];
+        if (place->origin.at[axis] != 0 || place->shape.at[axis] != tg_node_length(source, axis) ||
+            (tg_expr_at_most(ir, 0, *at) && tg_expr_at_most(ir, *at, last)))
+            continue;
+        tg_dim here = tg_expr_here(e, *at);
+        if (!tg_expr_at_most(ir, 0, last) || tg_uniform_part(e, here) != here)
+            return false;
+        *at = tg_expr_max(ir, tg_expr_min(ir, *at, last), 0);
+    }
+    return true;
+}
+
+tg_instr *tg_emit_load(tg_writer *e, const tg_term *load)
+{
+    tg_instr *always = tg_emit_holds(e, 0), *zero = tg_do_bits(e->b, TG_SCALAR_OF(load->dtype), 0);
+    tg_instr *mask = load->in_count ? tg_emit_term(e, load->in[0]) : always;
+    if (tg_instr_is_int(mask, 0))
+        return zero;
+    /* A window's taps share their row, and clearing a vector is cheaper than diverting its load. */
+    tg_ints index = *load->index;
+    if (mask != always && mask->type.lanes == 1 && load->axes >> e->formula->rank &&
+        move_inside(e, load->source, &index))
+        return tg_do_select(e->b, mask, load_at(e, load, &index, always), zero);
+    return load_at(e, load, load->index, mask);
 }
 
 typedef struct {

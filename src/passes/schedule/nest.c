@@ -235,6 +235,18 @@ static bool is_read_again(const chooser *c, const tg_nest *nest, const tg_term *
     return false;
 }
 
+/* A product that is summed costs nothing more, and nor does what only guards the taps. */
+static bool is_absorbed(const chooser *c, const tg_term *term)
+{
+    const tg_term *sum = c->formula->reduction;
+    if (!c->is_inner[term->id] || term->kind != TG_TERM_APPLY)
+        return false;
+    if (term->op == TG_OP_AND)
+        return term->in[1]->kind == TG_TERM_HOLDS || term->in[1]->op == TG_OP_AND;
+    return term->op == TG_OP_MUL && c->target->has_fma && sum->op == TG_OP_ADD &&
+           sum->in_count == 1 && sum->in[0] == term && tg_dtype_is(term->dtype, TG_FLOAT);
+}
+
 static double tile_cycles(const chooser *c, const tg_nest *nest, const int64_t *strides)
 {
     const tg_formula *formula = c->formula;
@@ -253,7 +265,7 @@ static double tile_cycles(const chooser *c, const tg_nest *nest, const int64_t *
         if (term->kind == TG_TERM_LOAD)
             p->memory += copies * load_cycles(c, stride) * unshared_part(c, nest, term) *
                          (is_read_again(c, nest, term) ? 2 : 1);
-        else
+        else if (!is_absorbed(c, term))
             p->arithmetic += copies * arithmetic_cycles(term, stride);
         if (p == &outer && term->in_count == 1 && arithmetic_cycles(term, 0) == COSTLY_CYCLES)
             chain += MATHS_LATENCY;
@@ -292,6 +304,15 @@ static double nest_cycles(const chooser *c, tg_nest *nest, const int64_t *stride
     return cycles;
 }
 
+/* Neighbouring rows of a window keep about one load each in registers until the next tap. */
+static bool holds_window(const chooser *c, const tg_nest *nest)
+{
+    TG_EACH (term, c->formula->terms)
+        if ((*term)->kind == TG_TERM_LOAD && unshared_part(c, nest, *term) < 1)
+            return true;
+    return false;
+}
+
 static bool tile_fits(const chooser *c, const tg_nest *nest)
 {
     int copies = copies_along(nest, UINT32_MAX, false);
@@ -305,6 +326,7 @@ static bool tile_fits(const chooser *c, const tg_nest *nest)
         return false;
     /* Rows keep the vectors of one step in registers, beside a broadcast and any product. */
     int shared = nest->rows >= 0 && nest->vector >= 0 ? nest->at[nest->vector].copies : 1;
+    shared = holds_window(c, nest) ? copies : shared;
     bool holds_product = !c->target->has_fma || c->formula->group > 1;
     return copies + shared + 1 + holds_product <= c->target->vector_registers &&
            copies * c->formula->terms.count <= 8 * TILE_TERMS;

@@ -34,6 +34,17 @@ tg_nest tg_choose_nest(tg_ir *ir, const tg_target *target, const tg_formula *for
 tg_shape tg_loop_shape(const tg_formula *formula, const tg_loop *loop);
 tg_axis_set tg_loop_axes(const tg_loop *loop);
 
+/* A contraction's tile of fewer rows would wait for its accumulators, and be no quicker. */
+enum { TG_LOWEST_TILE = 4 };
+
+/* Whether a box may lower the tiles of this loop so that they all come out about equal. */
+static inline bool tg_evens_rows(const tg_nest *nest, const tg_formula *formula,
+                                 const tg_loop *loop)
+{
+    return nest->rows >= 0 && loop == &nest->at[nest->rows] && loop->copies > TG_LOWEST_TILE &&
+           formula->reduction && formula->reduction->in_count == 2;
+}
+
 static inline int tg_loop_step(const tg_loop *loop)
 {
     return loop->copies * loop->lanes;
