@@ -153,9 +153,7 @@ mpirun = find_program('mpirun', required: false)
 if mpi.found() and mpirun.found()
     test('examples/train_fashion', find_program('examples/train_fashion.sh'),
          args: [train_fashion, mpirun.full_path()], is_parallel: false, suite: 'outside',
-         timeout: 600)
-         args: [train_fashion, mpirun.full_path()], env: {'TGRAPH_CACHE_DIR': ''},
-         is_parallel: false, timeout: 600)
+         env: {'TGRAPH_CACHE_DIR': ''}, timeout: 600)
 endif
 
 subdir('fuzz')
