@@ -13,6 +13,9 @@ static void free_jit(void *jit)
     tg_jit_free(jit);
 }
 
+_Static_assert(sizeof(tg_target) == 72 && offsetof(tg_target, cores) == 64,
+               "a new field of a target belongs in the key");
+
 bool tg_put_image_origin(tg_words *key, const tg_target *target)
 {
     tg_bytes build = tg_build_id((const void *)free_jit);
@@ -24,10 +27,16 @@ bool tg_put_image_origin(tg_words *key, const tg_target *target)
     tg_put_text(key, target->triple);
     tg_put_text(key, target->cpu);
     tg_put_text(key, target->features);
-    int64_t numbers[] = {
-        target->level,   target->vector_bytes,        target->vector_registers,   target->has_fma,
-        tg_serves_gdb(), target->byte_products.group, target->byte_products.rows, target->l1_bytes,
-        target->l2_bytes};
+    int64_t numbers[] = {target->level,
+                         target->vector_bytes,
+                         target->vector_registers,
+                         target->has_fma,
+                         tg_serves_gdb(),
+                         target->byte_products.group,
+                         target->byte_products.rows,
+                         target->l1_bytes,
+                         target->l2_bytes,
+                         target->cores};
     tg_put_bytes(key, numbers, sizeof numbers);
     return build.size;
 }

@@ -121,10 +121,11 @@ static void compile_for_each_target(tg_ir *ir, const void *unused)
     (void)unused;
     tg_module module = parse_text(ir, two_products);
     tg_target targets[] = {*tg_host_target(), *tg_host_target(), *tg_host_target(),
-                           *tg_host_target()};
+                           *tg_host_target(), *tg_host_target()};
     targets[1].cpu = tg_find_target(&ir->arena, NULL, NULL)->cpu;
     targets[2].features = tg_format(&ir->arena, "%s,", targets[2].features);
     targets[3].l2_bytes /= 2;
+    targets[4].cores++;
     for (int i = 0; i < TG_COUNT_OF(targets); i++)
         check_compiled(ir, &targets[i], &module, TG_SHAPE(1, 70));
     ck_assert_int_eq(list_entries().count, TG_COUNT_OF(targets));
