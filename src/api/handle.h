@@ -18,6 +18,7 @@ struct tg_tensor {
     const tg_region *view;
     uint64_t changed_at, checked_at; /* in the graph's count of writes */
     tg_tensor *heir;                 /* the way back down from tg_handle_lineage */
+    uint64_t walk;                   /* the latest walk that met a value written to it */
 
     uint64_t variable;  /* a number of its own if it is a variable, else 0 */
     tg_value *gradient; /* what tg_backward has added up, or NULL */

@@ -54,6 +54,7 @@ static void write_through_views(void *data)
     if (x->variable)
         tg_variable_restart(x);
     x->value->predecessor = replaced;
+    x->value->written_to = x;
 }
 
 static const tg_node *build_same_type(tg_ir *ir, const tg_node **in, const tg_call *call)

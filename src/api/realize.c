@@ -100,6 +100,27 @@ static void list_roots(const request *wanted)
     }
 }
 
+/* A loop that reads a result in each step, but never the state that it writes, would compile an
+ * ever longer history. So the last write to a tensor that one run passes is kept by the next run
+ * that needs it. A write that is passed only once, as to a temporary, still fuses. */
+static void keep_repeated_writes(tg_graph *g)
+{
+    realizer *r = g->realizer;
+    TG_EACH (root, r->roots)
+        (*root)->was_passed = false; /* it is kept anyway */
+    for (int i = r->history.order.count - 1; i >= 0; i--) {
+        tg_value *value = r->history.order.at[i];
+        if (value->kind != TG_VALUE_PENDING || !value->written_to)
+            continue;
+        if (value->was_passed) {
+            value->predecessor = NULL; /* nobody asked for it, so a failed run must lose nothing */
+            TG_PUSH(&g->ir.arena, r->roots, value);
+        }
+        value->was_passed = value->written_to->walk != value->walk;
+        value->written_to->walk = value->walk;
+    }
+}
+
 static void realize(void *data)
 {
     const request *wanted = data;
@@ -114,6 +135,7 @@ static void realize(void *data)
     tg_history_walk(&r->history, &g->ir.arena, &g->values, r->roots);
     if (tg_add_effects(g, &r->roots))
         tg_history_walk(&r->history, &g->ir.arena, &g->values, r->roots);
+    keep_repeated_writes(g);
     if (g->options.interpret || g->bounds_work)
         run_interpreter(g);
     else

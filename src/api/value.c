@@ -17,6 +17,8 @@ tg_value *tg_value_new(tg_value_pool *pool, tg_value_kind kind, const tg_type *t
     value->is_tracked = kind == TG_VALUE_INPUT && tg_dtype_is(type->dtype, TG_INEXACT);
     value->variable = 0;
     value->predecessor = NULL;
+    value->written_to = NULL;
+    value->was_passed = false;
     value->in = value->inline_in;
     value->bytes = value->element;
     value->blob = NULL;

@@ -33,6 +33,8 @@ typedef struct tg_value {
     const char *name; /* of an input; NULL for the argument of a body */
 
     struct tg_value *predecessor; /* the data that it replaced in a tensor; not a reference */
+    struct tg_tensor *written_to; /* that tensor, which may since have been released, or NULL */
+    bool was_passed;              /* a run computed it on the way, and did not keep it */
 
     bool is_tracked;         /* gradients may be asked of it */
     int kept_count;          /* operands that it no longer needs, but gradients do */

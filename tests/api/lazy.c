@@ -164,6 +164,23 @@ START_TEST(a_long_loop_runs_in_constant_memory)
 }
 END_TEST
 
+START_TEST(a_loop_that_reads_only_its_loss_stops_compiling)
+{
+    tg_tensor *x = tg_require_grad(VECTOR(TG_F64, 1, 2, 2));
+    int64_t early_compilations = 0;
+    for (int step = 0; step < 30; step++) {
+        tg_scope_begin(graph);
+        tg_tensor *loss = tg_sum(tg_square(x), TG_ALL_AXES, TG_DROP_AXES);
+        tg_sub_(x, tg_mul_scalar(tg_grad(loss, x), 0.25));
+        ck_assert_double_eq(tg_item(loss), 9.0 / (double)(INT64_C(1) << 2 * step));
+        tg_scope_end(graph);
+        if (step == 3)
+            early_compilations = tg_graph_compilations(graph);
+    }
+    ck_assert_int_eq(tg_graph_compilations(graph), early_compilations);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     use_graph(tests);
@@ -173,5 +190,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, tensors_realized_together_compile_once);
     tcase_add_test(tests, an_interpreting_graph_compiles_nothing);
     tcase_add_test(tests, a_full_cache_gives_up_its_oldest_code);
+    tcase_add_test(tests, a_loop_that_reads_only_its_loss_stops_compiling);
     tcase_add_test(tests, a_long_loop_runs_in_constant_memory);
 }
