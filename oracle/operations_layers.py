@@ -33,6 +33,11 @@ def softmaxing(r: Draw) -> Arguments:
     return x, r.axis(x.ndim)
 
 
+def scaling_to_unit(r: Draw) -> Arguments:
+    x = r.plain(r.shape((1, 4), 1))
+    return x, r.axis(x.ndim)
+
+
 def normalizing(r: Draw) -> Arguments:
     x = r.plain([*r.shape((0, 2)), r.length(4)])
     first = r.randrange(x.ndim)
@@ -358,6 +363,7 @@ OPERATIONS = [
         lambda *given: F.batch_norm(*given[:-1], eps=given[-1]),
         PEAK,
     ),
+    layer("normalize", scaling_to_unit, lambda x, axis: F.normalize(x, dim=axis), PEAK),
     layer("group_norm", group_normalizing, F.group_norm, PEAK),
     layer("linear", projecting, lambda x, weight, bias: F.linear(x, weight.T, bias), TERMS),
     layer("embedding", looking_up, lambda table, rows: F.embedding(rows.long(), table), NONE),

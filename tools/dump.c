@@ -10,7 +10,7 @@ enum { AFTER = FIRST_OPTION, LIST_PASSES, EMIT, TARGET, CPU };
 static const struct argp_option tool_options[] = {
     {"after", AFTER, "PASS", 0, "stop after that pass"},
     {"list-passes", LIST_PASSES, NULL, 0, "name the passes, in order"},
-    {"emit", EMIT, "FORMAT", 0, "ir (the default), llvm, asm, dot, stats or changes"},
+    {"emit", EMIT, "FORMAT", 0, "ir (the default), llvm, asm, dot, stats, changes or signature"},
     {"target", TARGET, "TRIPLE", 0, "compile for another architecture or system"},
     {"cpu", CPU, "CPU", 0, "compile for another CPU, by its name in LLVM"},
     {0},
@@ -25,13 +25,18 @@ typedef struct {
 static tg_dump_format parse_format(const char *name)
 {
     static const char *const names[] = {
-        [TG_DUMP_IR] = "ir",   [TG_DUMP_DOT] = "dot",     [TG_DUMP_LLVM] = "llvm",
-        [TG_DUMP_ASM] = "asm", [TG_DUMP_STATS] = "stats", [TG_DUMP_CHANGES] = "changes",
+        [TG_DUMP_IR] = "ir",
+        [TG_DUMP_DOT] = "dot",
+        [TG_DUMP_LLVM] = "llvm",
+        [TG_DUMP_ASM] = "asm",
+        [TG_DUMP_STATS] = "stats",
+        [TG_DUMP_CHANGES] = "changes",
+        [TG_DUMP_SIGNATURE] = "signature",
     };
     for (tg_dump_format format = 0; format < sizeof names / sizeof *names; format++)
         if (strcmp(name, names[format]) == 0)
             return format;
-    fail_usage("--emit takes ir, llvm, asm, dot, stats or changes, not '%s'", name);
+    fail_usage("--emit takes ir, llvm, asm, dot, stats, changes or signature, not '%s'", name);
 }
 
 static const char *parse_pass(const char *name)

@@ -10,13 +10,14 @@ extern "C" {
 #endif
 
 typedef enum {
-    TG_DUMP_IR,      /**< The tensor graph as text, or after "schedule" the loop IR. */
-    TG_DUMP_DOT,     /**< The tensor graph for Graphviz. */
-    TG_DUMP_LLVM,    /**< The LLVM IR of the whole program. */
-    TG_DUMP_ASM,     /**< Its assembly. */
-    TG_DUMP_STATS,   /**< Kernels, FLOPs, weights, workspace and the time in each pass. */
-    TG_DUMP_CHANGES, /**< The operations that each pass removed and added. With `after`, those of
-                          that pass alone, with their types. */
+    TG_DUMP_IR,        /**< The tensor graph as text, or after "schedule" the loop IR. */
+    TG_DUMP_DOT,       /**< The tensor graph for Graphviz. */
+    TG_DUMP_LLVM,      /**< The LLVM IR of the whole program. */
+    TG_DUMP_ASM,       /**< Its assembly. */
+    TG_DUMP_STATS,     /**< Kernels, FLOPs, weights, workspace and the time in each pass. */
+    TG_DUMP_CHANGES,   /**< The operations that each pass removed and added. With `after`, those of
+                            that pass alone, with their types. */
+    TG_DUMP_SIGNATURE, /**< The names and types of the inputs and outputs. It compiles nothing. */
 } tg_dump_format;
 
 /** The names that tg_dump takes as `after`, in order: "input" for the graph as it was built, each

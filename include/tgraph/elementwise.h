@@ -31,6 +31,7 @@ TG_API TG_NODISCARD tg_tensor *tg_bitcast(tg_tensor *x, tg_dtype to);
 
 /* Arithmetic, on any dtype but bool */
 
+/** a + b, a - b, a * b and -x. */
 TG_API TG_NODISCARD tg_tensor *tg_add(tg_tensor *a, tg_tensor *b);
 TG_API TG_NODISCARD tg_tensor *tg_sub(tg_tensor *a, tg_tensor *b);
 TG_API TG_NODISCARD tg_tensor *tg_mul(tg_tensor *a, tg_tensor *b);
@@ -53,6 +54,7 @@ TG_API TG_NODISCARD tg_tensor *tg_sign(tg_tensor *x);
 /** From parts of f32 or f64. */
 TG_API TG_NODISCARD tg_tensor *tg_complex(tg_tensor *real, tg_tensor *imag);
 
+/** The real part, the imaginary part and the conjugate. */
 TG_API TG_NODISCARD tg_tensor *tg_real(tg_tensor *z);
 TG_API TG_NODISCARD tg_tensor *tg_imag(tg_tensor *z);
 TG_API TG_NODISCARD tg_tensor *tg_conj(tg_tensor *z);
@@ -78,6 +80,7 @@ TG_API TG_NODISCARD tg_tensor *tg_affine(tg_tensor *x, double scale, double shif
 
 /* Arithmetic with a scalar on the right */
 
+/** Each is the call that has its name without "_scalar". */
 TG_API TG_NODISCARD tg_tensor *tg_add_scalar(tg_tensor *x, double scalar);
 TG_API TG_NODISCARD tg_tensor *tg_sub_scalar(tg_tensor *x, double scalar);
 TG_API TG_NODISCARD tg_tensor *tg_mul_scalar(tg_tensor *x, double scalar);
@@ -91,12 +94,14 @@ TG_API TG_NODISCARD tg_tensor *tg_clamp_scalar(tg_tensor *x, double low, double 
 
 /* Arithmetic with a scalar on the left */
 
+/** scalar - x and scalar / x. */
 TG_API TG_NODISCARD tg_tensor *tg_scalar_sub(double scalar, tg_tensor *x);
 TG_API TG_NODISCARD tg_tensor *tg_scalar_div(double scalar, tg_tensor *x);
 
 /* Functions of floats. Outside their domain they give NaN, not an error. Those from tg_exp to
  * tg_tanh, tg_sqrt and tg_rsqrt take complex numbers too, and give the principal value. */
 
+/** C's functions of these names. */
 TG_API TG_NODISCARD tg_tensor *tg_exp(tg_tensor *x);
 TG_API TG_NODISCARD tg_tensor *tg_expm1(tg_tensor *x);
 TG_API TG_NODISCARD tg_tensor *tg_log(tg_tensor *x);
@@ -123,6 +128,7 @@ TG_API TG_NODISCARD tg_tensor *tg_rsqrt(tg_tensor *x);
 
 /* Comparisons. They give bool. With a NaN only "ne" is true. */
 
+/** a == b, a != b, a < b, a <= b, a > b and a >= b. Complex numbers have only the first two. */
 TG_API TG_NODISCARD tg_tensor *tg_eq(tg_tensor *a, tg_tensor *b);
 TG_API TG_NODISCARD tg_tensor *tg_ne(tg_tensor *a, tg_tensor *b);
 TG_API TG_NODISCARD tg_tensor *tg_lt(tg_tensor *a, tg_tensor *b);
@@ -130,6 +136,7 @@ TG_API TG_NODISCARD tg_tensor *tg_le(tg_tensor *a, tg_tensor *b);
 TG_API TG_NODISCARD tg_tensor *tg_gt(tg_tensor *a, tg_tensor *b);
 TG_API TG_NODISCARD tg_tensor *tg_ge(tg_tensor *a, tg_tensor *b);
 
+/** The same with a scalar on the right. */
 TG_API TG_NODISCARD tg_tensor *tg_eq_scalar(tg_tensor *x, double scalar);
 TG_API TG_NODISCARD tg_tensor *tg_ne_scalar(tg_tensor *x, double scalar);
 TG_API TG_NODISCARD tg_tensor *tg_lt_scalar(tg_tensor *x, double scalar);
@@ -142,6 +149,7 @@ TG_API TG_NODISCARD tg_tensor *tg_where(tg_tensor *condition, tg_tensor *a, tg_t
 
 /* Logic, on any dtype. It gives bool, and all but zero is true. */
 
+/** Whether both, either or exactly one is true, and whether `x` is false. */
 TG_API TG_NODISCARD tg_tensor *tg_logical_and(tg_tensor *a, tg_tensor *b);
 TG_API TG_NODISCARD tg_tensor *tg_logical_or(tg_tensor *a, tg_tensor *b);
 TG_API TG_NODISCARD tg_tensor *tg_logical_xor(tg_tensor *a, tg_tensor *b);
@@ -149,6 +157,7 @@ TG_API TG_NODISCARD tg_tensor *tg_logical_not(tg_tensor *x);
 
 /* Bits, of bools and integers */
 
+/** C's &, |, ^ and ~. On bools the last is logical. */
 TG_API TG_NODISCARD tg_tensor *tg_bitwise_and(tg_tensor *a, tg_tensor *b);
 TG_API TG_NODISCARD tg_tensor *tg_bitwise_or(tg_tensor *a, tg_tensor *b);
 TG_API TG_NODISCARD tg_tensor *tg_bitwise_xor(tg_tensor *a, tg_tensor *b);

@@ -24,6 +24,7 @@ TG_API tg_tensor *tg_assign(tg_tensor *x, tg_tensor *source);
 
 /* Each of these assigns the result of the call that has its name without the last underscore. */
 
+/** Arithmetic with tensors. */
 TG_API tg_tensor *tg_add_(tg_tensor *x, tg_tensor *other);
 TG_API tg_tensor *tg_sub_(tg_tensor *x, tg_tensor *other);
 TG_API tg_tensor *tg_mul_(tg_tensor *x, tg_tensor *other);
@@ -33,6 +34,7 @@ TG_API tg_tensor *tg_maximum_(tg_tensor *x, tg_tensor *other);
 TG_API tg_tensor *tg_minimum_(tg_tensor *x, tg_tensor *other);
 TG_API tg_tensor *tg_clamp_(tg_tensor *x, tg_tensor *low, tg_tensor *high);
 
+/** Arithmetic with scalars. */
 TG_API tg_tensor *tg_add_scalar_(tg_tensor *x, double scalar);
 TG_API tg_tensor *tg_sub_scalar_(tg_tensor *x, double scalar);
 TG_API tg_tensor *tg_mul_scalar_(tg_tensor *x, double scalar);
@@ -43,6 +45,7 @@ TG_API tg_tensor *tg_minimum_scalar_(tg_tensor *x, double scalar);
 TG_API tg_tensor *tg_clamp_scalar_(tg_tensor *x, double low, double high);
 TG_API tg_tensor *tg_affine_(tg_tensor *x, double scale, double shift);
 
+/** Functions of `x` alone. */
 TG_API tg_tensor *tg_neg_(tg_tensor *x);
 TG_API tg_tensor *tg_abs_(tg_tensor *x);
 TG_API tg_tensor *tg_sign_(tg_tensor *x);
@@ -62,6 +65,7 @@ TG_API tg_tensor *tg_square_(tg_tensor *x);
 TG_API tg_tensor *tg_reciprocal_(tg_tensor *x);
 TG_API tg_tensor *tg_rsqrt_(tg_tensor *x);
 
+/** Activations. */
 TG_API tg_tensor *tg_relu_(tg_tensor *x);
 TG_API tg_tensor *tg_leaky_relu_(tg_tensor *x, double slope);
 TG_API tg_tensor *tg_sigmoid_(tg_tensor *x);
@@ -69,6 +73,7 @@ TG_API tg_tensor *tg_silu_(tg_tensor *x);
 TG_API tg_tensor *tg_gelu_(tg_tensor *x);
 TG_API tg_tensor *tg_gelu_tanh_(tg_tensor *x);
 
+/** User functions. */
 TG_API tg_tensor *tg_apply_(tg_tensor *x, tg_unary_function *function, void *context);
 TG_API tg_tensor *tg_apply_binary_(tg_tensor *x, tg_tensor *other, tg_binary_function *function,
                                    void *context);

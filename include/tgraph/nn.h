@@ -69,6 +69,9 @@ TG_API TG_NODISCARD tg_tensor *tg_batch_norm(tg_tensor *x, tg_tensor *mean, tg_t
 TG_API TG_NODISCARD tg_tensor *tg_group_norm(tg_tensor *x, int groups, tg_tensor *scale,
                                              tg_tensor *bias, double epsilon);
 
+/** x / max(length, 1e-12), where the length is Euclidean, along `axis`. Zeros stay zeros. */
+TG_API TG_NODISCARD tg_tensor *tg_normalize(tg_tensor *x, int axis);
+
 /* Dense layers */
 
 /** x [..., I] times weight [I, O], plus an optional bias [O], gives [..., O]. For a weight that is

@@ -58,9 +58,15 @@ TG_API TG_NODISCARD tg_tensor *tg_from_dim(tg_graph *g, tg_dim dim);
 
 /* Computed tensors. They take no memory until realized, and their lengths may be symbolic. */
 
+/** Every element is 0, 1 or `value`. */
 TG_API TG_NODISCARD tg_tensor *tg_zeros(tg_graph *g, tg_dtype dtype, tg_shape shape);
 TG_API TG_NODISCARD tg_tensor *tg_ones(tg_graph *g, tg_dtype dtype, tg_shape shape);
 TG_API TG_NODISCARD tg_tensor *tg_full(tg_graph *g, tg_dtype dtype, tg_shape shape, double value);
+
+/** The same in the graph, dtype and shape of `x`. */
+TG_API TG_NODISCARD tg_tensor *tg_zeros_like(const tg_tensor *x);
+TG_API TG_NODISCARD tg_tensor *tg_ones_like(const tg_tensor *x);
+TG_API TG_NODISCARD tg_tensor *tg_full_like(const tg_tensor *x, double value);
 
 /** start, start + step, ... up to but without `end`, cast to `dtype`. TG_ERR_ARG if `step` is 0. */
 TG_API TG_NODISCARD tg_tensor *tg_arange(tg_graph *g, tg_dtype dtype, tg_dim start, tg_dim end,
@@ -72,6 +78,7 @@ TG_API TG_NODISCARD tg_tensor *tg_iota(tg_graph *g, tg_dtype dtype, tg_shape sha
 /* Queries. They compute nothing, and answer while the graph holds an error. NULL has no graph,
  * the dtype TG_DTYPE_COUNT, no axes and no elements. */
 
+/** The graph that owns `x`, its dtype, its lengths, and how many of those it has. */
 TG_API tg_graph *tg_graph_of(const tg_tensor *x);
 TG_API tg_dtype tg_dtype_of(const tg_tensor *x);
 TG_API tg_shape tg_shape_of(const tg_tensor *x);

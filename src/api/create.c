@@ -154,6 +154,21 @@ tg_tensor *tg_full(tg_graph *g, tg_dtype dtype, tg_shape shape, double value)
     return full;
 }
 
+tg_tensor *tg_zeros_like(const tg_tensor *x)
+{
+    return tg_zeros(tg_graph_of(x), tg_dtype_of(x), tg_shape_of(x));
+}
+
+tg_tensor *tg_ones_like(const tg_tensor *x)
+{
+    return tg_ones(tg_graph_of(x), tg_dtype_of(x), tg_shape_of(x));
+}
+
+tg_tensor *tg_full_like(const tg_tensor *x, double value)
+{
+    return tg_full(tg_graph_of(x), tg_dtype_of(x), tg_shape_of(x), value);
+}
+
 static const tg_node *build_iota(tg_ir *ir, const tg_node **in, const tg_call *call)
 {
     (void)in;

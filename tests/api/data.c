@@ -13,6 +13,10 @@ START_TEST(computed_tensors_have_their_values)
     CHECK_TENSOR(tg_zeros(graph, TG_BOOL, TG_SHAPE(2)), "bool[2]", 0, 0);
     CHECK_TENSOR(tg_ones(graph, TG_BF16, TG_SHAPE(2)), "bf16[2]", 1, 1);
     CHECK_TENSOR(tg_full(graph, TG_F64, TG_SHAPE(1, 2), 0.1), "f64[1,2]", 0.1, 0.1);
+    CHECK_TENSOR(tg_zeros_like(VECTOR(TG_F32, NAN, 2)), "f32[2]", 0, 0);
+    CHECK_TENSOR(tg_ones_like(VECTOR(TG_I64, 7)), "i64[1]", 1);
+    CHECK_TENSOR(tg_full_like(VECTOR(TG_U8, 1, 2), 9), "u8[2]", 9, 9);
+    ck_assert_ptr_null(tg_zeros_like(NULL));
     CHECK_TENSOR(tg_arange(graph, TG_F32, 5, -2, -3), "f32[3]", 5, 2, -1);
     CHECK_TENSOR(tg_iota(graph, TG_U8, TG_SHAPE(2, 2), -2), "u8[2,2]", 0, 0, 1, 1);
     CHECK_TENSOR(tg_from_dim(graph, 7), "i64[]", 7);

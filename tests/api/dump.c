@@ -45,6 +45,19 @@ START_TEST(statistics_count_equal_kernels_once)
 }
 END_TEST
 
+START_TEST(the_signature_gives_the_type_of_each_input_and_output)
+{
+    tg_graph *g = tg_graph_new(NULL);
+    tg_tensor *x = tg_input(g, "x", TG_I32, TG_SHAPE(tg_symbol(g, "n"), 3));
+    tg_dim count = tg_computed_length(tg_input(g, "k", TG_I64, TG_SCALAR_SHAPE), "count", 3);
+    tg_output(g, "y", tg_narrow(tg_cast(x, TG_F32), 1, 0, count));
+    char *text = tg_dump(g, TG_DUMP_SIGNATURE, NULL, NULL);
+    ck_assert_pstr_eq(text, "input x: i32[n,3]\ninput k: i64[]\noutput y: f32[n,count]\n");
+    free(text);
+    tg_graph_free(g);
+}
+END_TEST
+
 START_TEST(a_name_in_a_picture_stays_text)
 {
     tg_graph *g = tg_graph_new(NULL);
@@ -130,6 +143,7 @@ void add_tests(TCase *tests)
     use_folder(tests);
     tcase_add_test(tests, every_stage_can_be_shown);
     tcase_add_test(tests, statistics_count_equal_kernels_once);
+    tcase_add_test(tests, the_signature_gives_the_type_of_each_input_and_output);
     tcase_add_test(tests, a_name_in_a_picture_stays_text);
     tcase_add_test(tests, a_picture_has_a_box_for_each_stored_value_and_none_for_weights);
     tcase_add_test(tests, changes_list_what_each_pass_removed_and_added);

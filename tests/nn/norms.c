@@ -193,6 +193,19 @@ START_TEST(bad_norms_are_refused)
 }
 END_TEST
 
+START_TEST(normalize_gives_unit_vectors_and_leaves_zeros)
+{
+    tg_tensor *x = tg_require_grad(TENSOR(TG_F32, TG_SHAPE(2, 2), 3, -4, 0, 0));
+    CHECK_CLOSE(tg_normalize(x, -1), "f32[2,2]", 1e-6, 0.6, -0.8, 0, 0);
+    CHECK_CLOSE(tg_normalize(x, 0), "f32[2,2]", 1e-6, 1, -1, 0, 0);
+    CHECK_CLOSE(tg_grad(tg_sum(tg_normalize(x, 1), TG_ALL_AXES, TG_DROP_AXES), x), "f32[2,2]", 1e-6,
+                0.224, 0.168, 1e12, 1e12);
+    CHECK_CLOSE(tg_normalize(VECTOR(TG_F16, 3000, 4000), 0), "f16[2]", 1e-3, 0.6, 0.8);
+    CHECK_REFUSED(tg_normalize(x, 2), TG_ERR_ARG,
+                  "normalize(f32[2,2]): axis 2 is out of range for rank 2");
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     use_graph(tests);
@@ -203,5 +216,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, half_precision_norms_compute_in_f32);
     tcase_add_loop_test(tests, group_norm_matches_naive_loops, 0, RANDOM_CASES);
     tcase_add_loop_test(tests, batch_norm_matches_naive_loops, 0, RANDOM_CASES);
+    tcase_add_test(tests, normalize_gives_unit_vectors_and_leaves_zeros);
     tcase_add_test(tests, bad_norms_are_refused);
 }

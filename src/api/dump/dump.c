@@ -56,10 +56,12 @@ static bool shows_tensor_graph(const dump *d)
 
 static void check_request(dump *d)
 {
-    if (d->format < TG_DUMP_IR || d->format > TG_DUMP_CHANGES)
+    if (d->format < TG_DUMP_IR || d->format > TG_DUMP_SIGNATURE)
         tg_fail(TG_ERR_ARG, "there is no dump format %d", (int)d->format);
     if (!d->after)
         return;
+    if (d->format == TG_DUMP_SIGNATURE)
+        tg_fail(TG_ERR_ARG, "no pass changes the signature, so it takes no stage");
     tg_text names = {&d->ir->arena};
     bool known = false;
     for (int i = 0; tg_stage_name(i); i++) {
@@ -162,11 +164,30 @@ static void add_picture(dump *d, bool is_fused)
     tg_draw_module(&d->text, d->ir, &d->module, &names);
 }
 
+static void add_ports(dump *d, const char *role, tg_nodes nodes, tg_names names, int count)
+{
+    for (int i = 0; i < count; i++)
+        tg_text_add(&d->text, "%s %s: %s\n", role, names.at[i],
+                    tg_type_text(d->ir, nodes.at[i]->type));
+}
+
+/* Computed lengths follow the outputs among the results, and are no part of it. */
+static const char *signature_text(dump *d)
+{
+    const tg_region *body = d->module.body;
+    add_ports(d, "input", body->params, d->module.input_names, body->params.count);
+    add_ports(d, "output", body->results, d->module.output_names,
+              body->results.count - tg_lengths_of(body).count);
+    return tg_text_string(&d->text);
+}
+
 const char *tg_dump_module(tg_ir *ir, const tg_target *target, const tg_module *module,
                            tg_dump_format format, const char *after)
 {
     dump d = {ir, target, format, after, *module, {&ir->arena}, {&ir->arena}};
     check_request(&d);
+    if (format == TG_DUMP_SIGNATURE)
+        return signature_text(&d);
     tg_pipeline_options passes = {.stop_after = stops_at(&d, last_stage) ? NULL : after,
                                   .report = note_pass,
                                   .data = &d,

@@ -76,3 +76,25 @@ tg_tensor *tg_group_norm(tg_tensor *x, int groups, tg_tensor *scale, tg_tensor *
     return TG_RECORD("group_norm", build_channel_norm, TG_OPERANDS(x, scale, bias), .optional = 2,
                      .op = TG_OP_GROUP_NORM, .args = &(tg_group_norm_attrs){groups, epsilon});
 }
+
+/* The floor is under the root, so that the gradient at a vector of zeros is finite. */
+static const tg_node *build_normalize(tg_ir *ir, const tg_node **in, const tg_call *call)
+{
+    const double least_length = 1e-12;
+    const tg_type *type = in[0]->type;
+    tg_check_family(type->dtype, TG_FLOAT);
+    tg_axes along = TG_AXES(tg_checked_axis(*(const int *)call->args, type->shape.count));
+
+    const tg_node *x = tg_ir_cast(ir, in[0], tg_working_dtype(type->dtype));
+    const tg_node *sum = tg_ir_reduce(ir, TG_OP_ADD, tg_ir_binary(ir, TG_OP_MUL, x, x), along);
+    const tg_node *least = tg_ir_filled(ir, sum->type, least_length * least_length);
+    const tg_node *length =
+        tg_ir_unary(ir, TG_OP_SQRT, tg_ir_binary(ir, TG_OP_MAXIMUM, sum, least));
+    length = tg_ir_broadcast(ir, length, type->shape, tg_axes_other(&along, type->shape.count));
+    return tg_ir_cast(ir, tg_ir_binary(ir, TG_OP_DIV, x, length), type->dtype);
+}
+
+tg_tensor *tg_normalize(tg_tensor *x, int axis)
+{
+    return TG_RECORD("normalize", build_normalize, TG_OPERANDS(x), .args = &axis);
+}
