@@ -13,6 +13,9 @@ test('examples/controller',
      executable('controller', 'controller/controller.c', dynamics, dependencies: maths))
 subdir('audio')
 executable('gpt2', 'gpt2/gpt2.c', dependencies: tgraph_dep)
+wordpiece = declare_dependency(sources: files('embed/wordpiece.c'), include_directories: 'embed',
+                               dependencies: dependency('libutf8proc'))
+embed_example = executable('embed', 'embed/embed.c', dependencies: [tgraph_dep, wordpiece])
 
 # The starter is a project of its own, which the tests of installation build. This is for linters.
 static_library('starter', 'starter/graph.c', 'starter/model.c', dependencies: tgraph_dep,

@@ -130,6 +130,10 @@ foreach name : ['formats/npy', 'formats/onnx_control', 'formats/onnx_files', 'fo
     test(name, program, depends: [tgraph_aot, tgraph_dump, tgraph_run], timeout: 600)
 endforeach
 
+program = executable('examples_embed', 'examples/embed.c', onnx_parser[1], c_args: folders,
+                     link_with: [models, harness], dependencies: [check, internals_dep, wordpiece])
+test('examples/embed', program, depends: embed_example, timeout: 600)
+
 wrapped = []
 foreach call : ['aligned_alloc', 'calloc', 'malloc', 'mmap64', 'posix_memalign', 'pthread_create',
                 'realloc', 'realpath', 'strdup', 'tg_alloc']
