@@ -1,5 +1,6 @@
 #include "ir/type.h"
 
+#include "support/limits.h"
 #include "support/text.h"
 
 #include <string.h>
@@ -60,9 +61,9 @@ static void check_lengths(tg_ir *ir, const tg_type *type)
         if (range.max < 0)
             tg_fail(TG_ERR_SHAPE, "%s has a negative length", tg_type_text(ir, type));
         if (range.min > 1 &&
-            (__builtin_mul_overflow(bytes, range.min, &bytes) || bytes >= TG_DIM_LIMIT))
-            tg_fail(TG_ERR_ARG, "%s is too large: a tensor has less than 2^60 bytes",
-                    tg_type_text(ir, type));
+            (__builtin_mul_overflow(bytes, range.min, &bytes) || bytes >> TG_MAX_TENSOR_BITS))
+            tg_fail(TG_ERR_ARG, "%s is too large: a tensor has less than 2^%d bytes",
+                    tg_type_text(ir, type), TG_MAX_TENSOR_BITS);
     }
 }
 

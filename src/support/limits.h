@@ -13,6 +13,9 @@ enum {
     TG_MAX_PHASES = 1 << 14,       /* of a transposed convolution; each becomes a convolution */
     TG_MAX_INSTRUCTIONS = 1 << 18, /* of a routine, since LLVM's time grows faster than they do */
 
+    /* Of the bytes of a tensor. Schedules multiply sizes by small factors without a check. */
+    TG_MAX_TENSOR_BITS = 50,
+
     /* Symbolic lengths. These bound the recursion over an expression, and its time. */
     TG_MAX_DIMENSIONS = 1 << 10, /* of a program; each routine may read them all */
     TG_MAX_EXPR_DEPTH = 48,
@@ -26,6 +29,7 @@ enum {
     TG_MAX_TEXT_TERMS = 128,     /* sums and products take time quadratic in their terms */
     TG_MAX_TEXT_PORTS = 1 << 26, /* inputs times outputs, since each output refers to each input */
 
+    TG_MAX_ONNX_BYTES = INT32_MAX, /* as in protobuf; protobuf-c keeps lengths in 32 bits */
     /* Functions may call themselves, or each other so often that a small file never ends. */
     TG_MAX_ONNX_NESTING = 32,
     TG_MAX_ONNX_EXPANDED_NODES = 1 << 18,

@@ -67,9 +67,8 @@ START_TEST(garbage_lists_are_refused)
     CHECK_REFUSED(
         tg_zeros(graph, TG_F32, TG_SHAPE(INT64_MAX)), TG_ERR_ARG,
         "zeros: 9223372036854775807 is too large for a length, and no symbol of this graph");
-    CHECK_REFUSED(
-        tg_zeros(graph, TG_F32, TG_SHAPE(1 << 30, 1 << 30)), TG_ERR_ARG,
-        "zeros: f32[1073741824,1073741824] is too large: a tensor has less than 2^60 bytes");
+    CHECK_REFUSED(tg_zeros(graph, TG_F32, TG_SHAPE(1 << 24, 1 << 24)), TG_ERR_ARG,
+                  "zeros: f32[16777216,16777216] is too large: a tensor has less than 2^50 bytes");
     CHECK_REFUSED(tg_zeros(graph, (tg_dtype)-1, TG_SHAPE(1)), TG_ERR_ARG,
                   "zeros: -1 is not a dtype");
 }

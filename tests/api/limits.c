@@ -151,6 +151,23 @@ START_TEST(text_has_a_limit_on_inputs_times_outputs)
 }
 END_TEST
 
+START_TEST(interpolation_has_a_limit_on_its_lengths)
+{
+    tg_tensor *x = tg_zeros(graph, TG_F32, TG_SHAPE(1 << 25));
+    CHECK_REFUSED(tg_interpolate(x, TG_SHAPE(1 << 26), NULL), TG_ERR_SHAPE,
+                  "interpolate(f32[33554432]): the product of the lengths before and after must be "
+                  "at most 2^50");
+}
+END_TEST
+
+START_TEST(a_c_function_takes_few_arguments)
+{
+    tg_c_argument arguments[TG_MAX_RANK + 1] = {0};
+    tg_call_c(graph, (tg_c_function)TG_C_FUNCTION(abort), arguments, TG_COUNT_OF(arguments), true);
+    CHECK_ERROR(TG_ERR_ARG, "call_c: it takes a list of 0 to 16 arguments, not 17");
+}
+END_TEST
+
 /* A few bytes that would take hours to fold, or more memory than there is. */
 static const struct {
     const char *text, *remaining_op;
@@ -185,6 +202,8 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, an_expression_has_a_bounded_degree_depth_and_size);
     tcase_add_test(tests, a_body_has_a_limit_on_its_values);
     tcase_add_test(tests, text_has_a_limit_on_inputs_times_outputs);
+    tcase_add_test(tests, interpolation_has_a_limit_on_its_lengths);
+    tcase_add_test(tests, a_c_function_takes_few_arguments);
     tcase_add_loop_test(tests, constants_that_are_dear_to_fold_are_left_to_the_run, 0,
                         TG_COUNT_OF(dear_constants));
 }

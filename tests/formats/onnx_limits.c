@@ -1,4 +1,5 @@
-/* Small models that would take long to import. */
+/* Models that would take too long to import. */
+#include "folder.h"
 #include "formats/models.h"
 
 #include <stdio.h>
@@ -13,6 +14,15 @@ static void check_refused(const char *cause)
 
 static const char too_expanded[] = "functions and sequences than the limit of 262144";
 static const char too_many_steps[] = "computing it from constants takes more steps than the limit";
+
+START_TEST(a_file_past_the_size_of_protobuf_is_refused_unread)
+{
+    shell("truncate -s 2G model.onnx");
+    tg_load_onnx_file(graph, "model.onnx", NULL);
+    CHECK_ERROR(TG_ERR_UNSUPPORTED, "model.onnx: there are more bytes in a protobuf message than "
+                                    "the limit of 2147483647");
+}
+END_TEST
 
 START_TEST(functions_that_double_at_each_level_are_refused)
 {
@@ -98,6 +108,8 @@ END_TEST
 void add_tests(TCase *tests)
 {
     use_graph(tests);
+    use_folder(tests);
+    tcase_add_test(tests, a_file_past_the_size_of_protobuf_is_refused_unread);
     tcase_add_test(tests, functions_that_double_at_each_level_are_refused);
     tcase_add_test(tests, copies_of_a_long_sequence_count_as_nodes);
     tcase_add_test(tests, a_sequence_has_a_limit_on_its_parts);

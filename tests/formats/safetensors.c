@@ -124,6 +124,14 @@ START_TEST(damage_is_named)
 }
 END_TEST
 
+START_TEST(a_header_has_a_limit)
+{
+    const uint64_t start[] = {100 * 1000 * 1000 + 1, '{'};
+    write_bytes(path, start, sizeof start);
+    check_refused("the header claims 100000001 bytes, past the limit of 100000000");
+}
+END_TEST
+
 START_TEST(no_prefix_of_a_file_loads)
 {
     const char *header = "{" ENTRY("a", "F32", "[2]", "[0,8]") "}";
@@ -179,6 +187,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, every_dtype_of_the_format_comes_back_mapped);
     tcase_add_test(tests, a_program_keeps_its_weights_mapped);
     tcase_add_loop_test(tests, damage_is_named, 0, TG_COUNT_OF(damaged));
+    tcase_add_test(tests, a_header_has_a_limit);
     tcase_add_test(tests, no_prefix_of_a_file_loads);
     tcase_add_test(tests, an_unknown_dtype_spoils_only_its_tensor);
     tcase_add_test(tests, a_refused_save_writes_nothing);

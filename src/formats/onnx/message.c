@@ -49,9 +49,7 @@ static void leave_to_arena(void *data, void *memory)
 
 void *tg_onnx_unpack(tg_onnx_store *store, const ProtobufCMessageDescriptor *type, tg_bytes bytes)
 {
-    /* protobuf-c keeps lengths in 32 bits, and protobuf itself stops here. */
-    if (bytes.size > INT32_MAX)
-        return NULL;
+    tg_check_limit((int64_t)bytes.size, TG_MAX_ONNX_BYTES, "bytes in a protobuf message");
     unpacking state = {store, (uintptr_t)__builtin_frame_address(0),
                        FREE_ALLOWANCE + TG_MAX_ONNX_UNPACKED_GROWTH * bytes.size, bytes};
     ProtobufCAllocator allocator = {allocate, leave_to_arena, &state};
