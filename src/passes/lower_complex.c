@@ -4,7 +4,14 @@
 
 #include "ir/element.h"
 #include "ir/walk.h"
+#include "passes/estimate.h"
 #include "passes/lower/complex_functions.h"
+#include "support/numbers.h"
+
+#include <math.h>
+
+/* If one operand is this many times the other, a product makes both parts in one pass over it. */
+static const double LOPSIDED = 4;
 
 static bool is_complex(const tg_node *node)
 {
@@ -54,29 +61,79 @@ static const tg_node *lower_scalar(tg_ir *ir, const tg_node *constant)
                                  tg_ir_scalar(ir, part, tg_element_get(part, bytes, 1))});
 }
 
-/* Then memory is the limit, and one pass over whole numbers beats four over their parts. */
-static bool has_vector_operand(tg_ir *ir, const tg_node *dot)
+/* Along a new first axis. */
+static const tg_node *stacked(tg_ir *ir, const tg_node *a, const tg_node *b)
 {
-    const tg_dot_attrs *axes = &dot->attrs->dot;
-    const tg_shape *shape = &dot->type->shape;
-    int first_column = tg_node_rank(dot->in[0]) - axes->lhs_contract.count;
-    tg_axes rows = tg_ints_span(axes->lhs_batch.count, first_column);
-    tg_axes columns = tg_ints_span(first_column, shape->count);
-    tg_shape row_shape = tg_ints_pick(shape, &rows), column_shape = tg_ints_pick(shape, &columns);
-    return tg_expr_product(ir, &row_shape) == 1 || tg_expr_product(ir, &column_shape) == 1;
+    tg_shape shape = tg_ints_join(&TG_SHAPE(1), &a->type->shape);
+    const tg_node *layers[] = {tg_ir_reshape(ir, a, shape), tg_ir_reshape(ir, b, shape)};
+    return tg_ir_concat(ir, layers, 2, 0);
 }
 
-/* Four real products. Three would do, but lose a small part of the result beside a large one. */
+/* For an operand that has gained a first axis. */
+static void move_axes_back(tg_dot_attrs *dot, int side)
+{
+    TG_EACH (axis, *(side ? &dot->rhs_batch : &dot->lhs_batch))
+        ++*axis;
+    TG_EACH (axis, *(side ? &dot->rhs_contract : &dot->lhs_contract))
+        ++*axis;
+}
+
+/* The same product of stacked operands, which also sums over their layers. */
+static tg_dot_attrs over_layers(tg_dot_attrs dot)
+{
+    move_axes_back(&dot, 0);
+    move_axes_back(&dot, 1);
+    return (tg_dot_attrs){tg_ints_join(&TG_AXES(0), &dot.lhs_contract),
+                          tg_ints_join(&TG_AXES(0), &dot.rhs_contract), dot.lhs_batch,
+                          dot.rhs_batch};
+}
+
+static double elements_between(const tg_ir *ir, const tg_node *x, int first, int end)
+{
+    tg_axes axes = tg_ints_span(first, end);
+    tg_shape shape = tg_ints_pick(&x->type->shape, &axes);
+    return tg_likely_elements(ir, &shape);
+}
+
+static const tg_node *dot_with_side(tg_ir *ir, int side, const tg_node *x, const tg_node *other,
+                                    tg_dot_attrs dot)
+{
+    return side ? tg_ir_dot(ir, other, x, dot) : tg_ir_dot(ir, x, other, dot);
+}
+
+/* Each part of the result is a real product of twice the depth, for which the smaller operand is
+ * stacked in two ways. Three products in place of these four would lose a small part of the result
+ * beside a large one. */
 static const tg_node *lower_dot(tg_ir *ir, const tg_node *node)
 {
-    if (has_vector_operand(ir, node))
-        return node;
-    tg_parts z = parts_of(ir, node->in[0]), w = parts_of(ir, node->in[1]);
     tg_dot_attrs dot = node->attrs->dot;
-    return joined(
-        ir, (tg_parts){
-                minus(ir, tg_ir_dot(ir, z.real, w.real, dot), tg_ir_dot(ir, z.imag, w.imag, dot)),
-                plus(ir, tg_ir_dot(ir, z.real, w.imag, dot), tg_ir_dot(ir, z.imag, w.real, dot))});
+    int starts[] = {dot.lhs_batch.count, tg_node_rank(node->in[0]) - dot.lhs_contract.count};
+    double rows = elements_between(ir, node, starts[0], starts[1]);
+    double columns = elements_between(ir, node, starts[1], tg_node_rank(node));
+    int64_t rank = tg_greater(tg_node_rank(node->in[0]), tg_node_rank(node->in[1]));
+    /* With a vector, memory is the limit, and one pass over whole numbers is best. */
+    if (rows == 1 || columns == 1 || rank == TG_MAX_RANK)
+        return node;
+
+    int side = columns <= rows;
+    tg_parts z = parts_of(ir, node->in[side]), w = parts_of(ir, node->in[!side]);
+    tg_parts small = {stacked(ir, z.real, tg_ir_unary(ir, TG_OP_NEG, z.imag)),
+                      stacked(ir, z.imag, z.real)};
+    const tg_node *large = stacked(ir, w.real, w.imag);
+    dot = over_layers(dot);
+    if (fmax(rows, columns) < LOPSIDED * fmin(rows, columns) ||
+        tg_greater(rank + 1, tg_node_rank(node)) >= TG_MAX_RANK)
+        return joined(ir, (tg_parts){dot_with_side(ir, side, small.real, large, dot),
+                                     dot_with_side(ir, side, small.imag, large, dot)});
+
+    move_axes_back(&dot, side);
+    const tg_node *layers =
+        dot_with_side(ir, side, stacked(ir, small.real, small.imag), large, dot);
+    const tg_node *parts[2];
+    for (int i = 0; i < 2; i++)
+        parts[i] =
+            tg_ir_reshape(ir, tg_ir_narrow(ir, layers, starts[side], i, 1), node->type->shape);
+    return joined(ir, (tg_parts){parts[0], parts[1]});
 }
 
 static bool treats_parts_alike(const tg_node *node)

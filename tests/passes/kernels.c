@@ -3,6 +3,7 @@
 #include "compiled.h"
 #include "graphs.h"
 #include "passes/pipeline.h"
+#include "passes/schedule/stage.h"
 
 typedef struct {
     const char *text;
@@ -93,6 +94,29 @@ START_TEST(a_product_is_stored_before_a_transpose_parts_its_vectors)
 }
 END_TEST
 
+/* In loops of their own, short axes would fill no vector. */
+static void check_joint_columns(tg_ir *ir, const void *columns)
+{
+    tg_module module = parse_text(
+        ir,
+        tg_format(&ir->arena,
+                  "input %%a: f64[40,30] input %%b: f64[30,%s] "
+                  "%%y = dot_general(%%a, %%b, lhs_contract=[1], rhs_contract=[0]) output y = %%y",
+                  (const char *)columns));
+    const tg_region *body = tg_run_pipeline(ir, tg_host_target(), module.body,
+                                            (tg_pipeline_options){.stop_after = "place-buffers"});
+    ck_assert_int_eq(tg_stage_of(ir, tg_host_target(), body->results.at[0])->nest.outer_count, 2);
+    for (int target = 0; target < TEST_TARGETS; target++)
+        check_compiled(ir, test_target(ir, target), &module, TG_INTS(1));
+}
+
+START_TEST(short_axes_of_packed_columns_share_a_loop)
+{
+    const char *columns[] = {"7,3", "19,2", "3,5,2"};
+    run_in_ir(check_joint_columns, columns[_i]);
+}
+END_TEST
+
 typedef struct {
     const char *x, *weights, *attributes;
 } convolution;
@@ -139,6 +163,7 @@ void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, large_kernels_match_the_interpreter, 0, TG_COUNT_OF(examples));
     tcase_add_loop_test(tests, a_product_is_stored_before_a_transpose_parts_its_vectors, 0, 2);
+    tcase_add_loop_test(tests, short_axes_of_packed_columns_share_a_loop, 0, 3);
     tcase_add_loop_test(tests, winograd_matches_the_direct_form_and_spreads_no_nan, 0,
                         TG_COUNT_OF(convolutions));
 }

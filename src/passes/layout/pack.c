@@ -105,8 +105,9 @@ static bool has_broken_depth(const tg_ir *ir, const operand *rows, const operand
     double run = 1;
     for (; axis >= 0 && tg_ints_find(&rows->free, axis) < 0; axis--)
         run *= tg_likely_length(ir, tg_node_length(rows->node, axis));
+    bool is_copied_anyway = rows->node->op == TG_OP_CONCAT;
     return run < rows->depth && rows->depth >= SHALLOW && rows->columns >= ROWS_WORTH_A_COPY &&
-           columns->columns >= fmax(WIDE, COLUMNS_PER_RUN * run);
+           columns->columns >= fmax(WIDE, is_copied_anyway ? 0 : COLUMNS_PER_RUN * run);
 }
 
 bool tg_is_unfolded(const tg_node *x)

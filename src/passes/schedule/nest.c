@@ -73,20 +73,55 @@ static tg_dim with_axes_at(const chooser *c, tg_dim value, const tg_axes *axes,
     return value;
 }
 
-/* Whether running off the end of `inner` is the same as a step along `outer`, for every index. */
-static bool are_one_axis(const chooser *c, int outer, int inner)
+/* Packing joins an operand's columns before it cuts them into panels. Its index is then a function
+ * of their joint position, though the range of a short axis may have hidden that. */
+static bool spans_panels(const chooser *c, int expr, const tg_loop *run, tg_dim flat, tg_dim joint)
 {
-    tg_loop pair = {TG_AXES(outer, inner)};
-    tg_shape shape = tg_loop_shape(c->formula, &pair);
+    const tg_term *sum = c->formula->reduction;
+    if (!sum || sum->in_count != 2 || expr == c->formula->terms.count || !c->is_inner[expr])
+        return false;
+    for (int i = run->axes.count - 1; i > 0; i--) {
+        const tg_axis *axis = &c->formula->axes.at[run->axes.at[i]];
+        flat = tg_expr_div(c->ir, flat, axis->extent);
+        if (!tg_expr_uses(c->ir, c->exprs[expr], axis->variable) ||
+            tg_expr_uses(c->ir, joint, flat))
+            return false;
+    }
+    return true;
+}
+
+/* Whether running off the end of each axis is a step along the one before, for every index. */
+static bool are_one_axis(const chooser *c, tg_axes axes)
+{
+    tg_loop run = {axes};
+    tg_shape shape = tg_loop_shape(c->formula, &run);
     if (tg_ints_find(&shape, 0) >= 0)
         return false;
     tg_dim flat = tg_expr_index(c->ir, tg_expr_product(c->ir, &shape));
-    tg_ints wrapped = tg_unflatten_index(c->ir, &shape, flat), straight = TG_INTS(0, flat);
-    for (int i = 0; i < c->expr_count; i++)
-        if (with_axes_at(c, c->exprs[i], &pair.axes, &wrapped) !=
-            with_axes_at(c, c->exprs[i], &pair.axes, &straight))
+    tg_ints wrapped = tg_unflatten_index(c->ir, &shape, flat);
+    tg_ints straight = tg_ints_filled(axes.count, 0);
+    straight.at[axes.count - 1] = flat;
+    for (int i = 0; i < c->expr_count; i++) {
+        tg_dim joint = with_axes_at(c, c->exprs[i], &axes, &wrapped);
+        if (joint != with_axes_at(c, c->exprs[i], &axes, &straight) &&
+            !spans_panels(c, i, &run, flat, joint))
             return false;
+    }
     return true;
+}
+
+/* The last axes, which only a contraction's right operand has, if they are one axis all together.
+ */
+static tg_axis_set joint_columns(const chooser *c)
+{
+    const tg_term *sum = c->formula->reduction;
+    tg_loop run = {0};
+    for (int axis = 0; sum && sum->in_count == 2 && axis < c->formula->rank; axis++)
+        if (sum->in[0]->axes >> axis & 1)
+            run.axes.count = 0;
+        else if (c->formula->axes.at[axis].extent != 1)
+            tg_ints_push(&run.axes, axis);
+    return run.axes.count > 2 && are_one_axis(c, run.axes) ? tg_loop_axes(&run) : 0;
 }
 
 /* Rows of a contraction need not be evenly spaced: each has a pointer of its own. */
@@ -101,12 +136,13 @@ static tg_nest plain_nest(const chooser *c, bool joining_rows)
 {
     const tg_formula *formula = c->formula;
     tg_nest nest = {TG_NEW(&c->ir->arena, tg_loop, formula->axes.count), .vector = -1, .rows = -1};
+    tg_axis_set columns = joint_columns(c);
     for (int axis = 0, previous = -1; axis < formula->axes.count - (formula->group > 1); axis++) {
         if (formula->axes.at[axis].extent == 1)
             continue;
-        bool joins =
-            previous >= 0 && (previous < formula->rank) == (axis < formula->rank) &&
-            ((joining_rows && are_rows(c, previous, axis)) || are_one_axis(c, previous, axis));
+        bool joins = previous >= 0 && (previous < formula->rank) == (axis < formula->rank) &&
+                     ((joining_rows && are_rows(c, previous, axis)) || columns >> previous & 1 ||
+                      are_one_axis(c, TG_AXES(previous, axis)));
         if (!joins) {
             nest.at[nest.count++] = (tg_loop){.copies = 1, .lanes = 1};
             nest.outer_count += axis < formula->rank;
