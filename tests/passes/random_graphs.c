@@ -98,7 +98,7 @@ void add_tests(TCase *tests)
 {
     const char *seeds = getenv("RANDOM_GRAPHS");
     char *rest;
-    first_seed = strtol(seeds ? seeds : "0..1000", &rest, 10);
+    first_seed = strtol(seeds ? seeds : "-50..950", &rest, 10);
     end_seed = strtol(rest + strspn(rest, "."), NULL, 10);
     if (!getcwd(folder_for_failures, sizeof folder_for_failures))
         abort();

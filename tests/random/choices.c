@@ -9,6 +9,7 @@ void draw_choices(choices *all, int64_t seed)
     static const int step_counts[] = {1, 1, 1, 1, 1, 1, 1, 2, 2, 2, 2, 2, 2, 2, 3, 3, 3, 4, 5, 8};
     uint64_t state = tg_hash(&seed, sizeof seed, 0);
     all->count = FIRST_STEP_LIST + step_counts[state % TG_COUNT_OF(step_counts)];
+    all->is_large = seed < 0;
     TG_EACH (list, *all)
         for (int i = 0; i < LIST_LENGTH; i++) {
             state = tg_hash(&state, sizeof state, 0);

@@ -20,8 +20,10 @@ typedef struct {
 typedef struct {
     choice_list at[MOST_LISTS];
     int count;
+    bool is_large; /* whatever the lists say */
 } choices;
 
+/* Every negative seed gives a large graph. */
 void draw_choices(choices *all, int64_t seed);
 
 /* Reads the next choice, and leaves in the list just what mattered of it. Both ends are included.

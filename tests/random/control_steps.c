@@ -4,6 +4,8 @@
 #include "ir/fields.h"
 #include "passes/autodiff/autodiff.h"
 
+#include <assert.h>
+
 enum { DEEPEST = 2, LONGEST_COMPUTED = 20 };
 
 /* Objects find these two by name. */
@@ -145,6 +147,7 @@ static const tg_node *add_scan(maker *m, const tg_node *x)
         pass(m, &p, new_weights(m, dtype_of(first), shape_of(first)), first->type);
 
     tg_nodes results = next_values(m, &p, scan.carried);
+    assert(results.at);
     if (dtype_of(x) != TG_BOOL && chance(m, 70))
         results.at[0] = plus(ir, results.at[0], row);
     const tg_node *stacked = ONE_OF(m, const tg_node *, results.at[0], p.params.at[0], row);

@@ -91,10 +91,10 @@ random_graph generate_graph(tg_ir *ir, choices *all, bool is_plain)
     TG_EACH (list, *all)
         list->count = 0;
     maker m = {ir, &all->at[OPENING_LIST], .is_plain = is_plain};
+    m.is_large = chance(&m, 1) || all->is_large;
     random_graph graph = {.target = (int)choose(&m, 0, TEST_TARGETS - 1)};
     graph.as_object = chance(&m, 2);
     m.target = test_target(ir, graph.target);
-    m.is_large = chance(&m, 1);
     m.most_elements = m.is_large ? MOST_LARGE_ELEMENTS : MOST_ELEMENTS;
     m.most_products = PRODUCTS_PER_ELEMENT * m.most_elements;
     for (int which = 0; which < GIVEN_SYMBOLS && chance(&m, 20); which++)
