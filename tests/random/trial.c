@@ -79,6 +79,8 @@ static void check_run(trial *t, const valuation *run)
         symbols[i] = value_in_run((void *)run, tg_expr_atom(t->ir, module->symbols.at[i]));
     t->right = reference_of(t->ir, module, inputs_of(t->ir, t->graph, run), symbols);
 
+    if (is_emulating() && t->right.error.status == TG_ERR_SHAPE)
+        return; /* its outputs may have no size */
     void *const *alone = outputs_on(t, NULL, GUARD_END);
     if (alone)
         check_outputs(&t->right, alone);
