@@ -191,6 +191,27 @@ START_TEST(sums_and_products_match_plain_loops)
 }
 END_TEST
 
+/* Either operand may be the smaller one, by a little or by far. */
+START_TEST(batched_products_of_any_proportions_match_plain_loops)
+{
+    enum { BATCH = 2, DEPTH = 5 };
+    static const int sizes[][2] = {{9, 7}, {7, 9}, {14, 3}, {3, 14}};
+    int rows = sizes[_i][0], columns = sizes[_i][1];
+    tg_tensor *z = random_complex(TG_C128, TG_SHAPE(DEPTH, BATCH, rows));
+    tg_tensor *w = random_complex(TG_C128, TG_SHAPE(columns, DEPTH, BATCH));
+    tg_tensor *y =
+        tg_dot_general(z, w, &(tg_dot_options){TG_AXES(0), TG_AXES(1), TG_AXES(1), TG_AXES(2)});
+    for (int i = 0; i < BATCH * rows * columns; i++) {
+        int item = i / columns / rows, row = i / columns % rows, column = i % columns;
+        wide sum = 0;
+        for (int k = 0; k < DEPTH; k++)
+            sum += element(z, (k * BATCH + item) * rows + row) *
+                   element(w, (column * DEPTH + k) * BATCH + item);
+        check_element(y, i, sum, 2 * DEPTH);
+    }
+}
+END_TEST
+
 START_TEST(what_complex_numbers_lack_is_refused)
 {
     tg_tensor *z = COMPLEX_VECTOR(TG_C64, I), *half = VECTOR(TG_F16, 1);
@@ -213,5 +234,6 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, casts_and_comparisons_see_both_parts, 0, 2);
     tcase_add_loop_test(tests, elements_move_whole, 0, 2);
     tcase_add_loop_test(tests, sums_and_products_match_plain_loops, 0, 2);
+    tcase_add_loop_test(tests, batched_products_of_any_proportions_match_plain_loops, 0, 4);
     tcase_add_test(tests, what_complex_numbers_lack_is_refused);
 }

@@ -109,7 +109,7 @@ static void emit_in_full(tg_writer *e)
         e->b->load_depth = e->b->block->depth;
         tg_emit_reduction(e);
     }
-    if (e->column_limit)
+    if (e->formula->shortcut.select && e->column_limit)
         emit_masked_results(e);
     else
         emit_results(e, 0);
