@@ -83,6 +83,32 @@ static void place(tg_ints *index, const tg_axes *axes, const tg_dim *positions)
         index->at[axes->at[i]] = positions[i];
 }
 
+/* Runs of axes that hold as many elements on both sides are taken apart, so that a quotient in one
+ * stays out of the others. */
+static tg_ints reshaped_index(tg_ir *ir, const tg_shape *shape, const tg_ints *index,
+                              const tg_shape *inner_shape)
+{
+    tg_ints inner = tg_ints_filled(inner_shape->count, 0);
+    tg_dim flat = 0, elements = 1;
+    for (int axis = shape->count - 1, end = inner.count; axis >= 0; axis--) {
+        flat = tg_expr_mul_add(ir, index->at[axis], elements, flat);
+        elements = tg_expr_mul(ir, elements, shape->at[axis]);
+        int start = end;
+        for (tg_dim held = 1; start >= 0 && held != elements;)
+            held = --start < 0 ? 0 : tg_expr_mul(ir, held, inner_shape->at[start]);
+        if (start < 0 && axis > 0)
+            continue;
+        tg_axes run = tg_ints_span(axis ? start : 0, end);
+        tg_shape lengths = tg_ints_pick(inner_shape, &run);
+        tg_ints positions = tg_unflatten_index(ir, &lengths, flat);
+        place(&inner, &run, positions.at);
+        end = start;
+        flat = 0;
+        elements = 1;
+    }
+    return inner;
+}
+
 /* Where a view with one operand reads it. */
 static tg_ints index_through(tg_ir *ir, const tg_node *view, const tg_ints *index)
 {
@@ -93,8 +119,7 @@ static tg_ints index_through(tg_ir *ir, const tg_node *view, const tg_ints *inde
     case TG_OP_BROADCAST:
         return tg_ints_pick(index, &attrs->broadcast.axes);
     case TG_OP_RESHAPE:
-        return tg_unflatten_index(ir, &view->in[0]->type->shape,
-                                  tg_flat_index(ir, &view->type->shape, index));
+        return reshaped_index(ir, &view->type->shape, index, &view->in[0]->type->shape);
     case TG_OP_TRANSPOSE:
         place(&inner, &attrs->transpose.order, index->at);
         return inner;
