@@ -141,6 +141,20 @@ static void count_reads(const fuser *f, const tg_node *reader, int change)
         member(f, *source)->readers += change;
 }
 
+/* Every task would compute a lone value anew. If it reduces a symbolic length, the time would then
+ * grow with the square of that, which an estimate at one likely length does not show. */
+static bool is_dear_to_repeat(const fuser *f, const tg_node *source, const tg_node *root)
+{
+    if (tg_expr_product(f->ir, &source->type->shape) != 1 ||
+        tg_is_number(tg_type_bytes(f->ir, root->type)))
+        return false;
+    tg_formula formula = tg_formula_of(f->ir, source);
+    TG_EACH (axis, formula.axes)
+        if (!tg_is_number(axis->extent))
+            return true;
+    return false;
+}
+
 /* Appends the source that adds least to the group's time beyond its own, and gives that excess. */
 static double add_best_source(fuser *f, tg_nodes *group, double time_so_far)
 {
@@ -150,7 +164,8 @@ static double add_best_source(fuser *f, tg_nodes *group, double time_so_far)
     TG_EACH (buffer, *group)
         TG_EACH (source, member(f, *buffer)->sources) {
             const membership *m = member(f, *source);
-            if (m->readers || m->kernel || m->bulge.count || is_empty(f, *source))
+            if (m->readers || m->kernel || m->bulge.count || is_empty(f, *source) ||
+                is_dear_to_repeat(f, *source, group->at[0]))
                 continue;
             larger.at[group->count] = *source;
             double excess = time_of(f, larger) - time_so_far - time_alone(f, *source);
