@@ -85,7 +85,8 @@ END_TEST
 static tg_graph *new_lookups(void)
 {
     enum { ROWS = 1 << 19 };
-    static float large[ROWS] = {[ROWS - 1] = 5};
+    static float large[ROWS];
+    large[ROWS - 1] = 5;
     tg_graph *g = tg_graph_new(NULL);
     tg_tensor *small = tg_take(tg_constant(g, TG_F32, TG_SHAPE(3), (float[]){10, 20, 30}),
                                tg_input(g, "i", TG_I64, TG_SHAPE(1)), 0);
