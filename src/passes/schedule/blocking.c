@@ -6,7 +6,8 @@
 #include <inttypes.h>
 #include <math.h>
 
-static const double TASK_CYCLES = 150, KERNEL_CYCLES = 1000;
+/* Claiming a task is an atomic step, which waits for all the stores of the one before. */
+static const double TASK_CYCLES = 400, KERNEL_CYCLES = 1000;
 
 /* Bytes a cycle for one core. Tensors above SHARED_CACHE_BYTES come from memory. */
 static const double L2_RATE = 48, SHARED_CACHE_RATE = 14, MEMORY_RATE = 6;

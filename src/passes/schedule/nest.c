@@ -349,6 +349,18 @@ static bool holds_window(const chooser *c, const tg_nest *nest)
     return false;
 }
 
+/* A step keeps its vectors in registers, or its rows if those are fewer and all that there are. */
+static int held_operands(const chooser *c, const tg_nest *nest)
+{
+    if (nest->rows < 0 || nest->vector < 0)
+        return 1;
+    if (holds_window(c, nest))
+        return copies_along(nest, UINT32_MAX, false);
+    const tg_loop *rows = &nest->at[nest->rows];
+    int vectors = nest->at[nest->vector].copies;
+    return loop_extent(c, rows) == rows->copies && rows->copies < vectors ? rows->copies : vectors;
+}
+
 static bool tile_fits(const chooser *c, const tg_nest *nest)
 {
     int copies = copies_along(nest, UINT32_MAX, false);
@@ -360,11 +372,9 @@ static bool tile_fits(const chooser *c, const tg_nest *nest)
     /* More rows than the first cache has ways evict each other at some strides. */
     if (nest->rows >= 0 && nest->at[nest->rows].copies > c->target->vector_registers / 2)
         return false;
-    /* Rows keep the vectors of one step in registers, beside a broadcast and any product. */
-    int shared = nest->rows >= 0 && nest->vector >= 0 ? nest->at[nest->vector].copies : 1;
-    shared = holds_window(c, nest) ? copies : shared;
+    /* One more operand passes through a register, and so does any product. */
     bool holds_product = !c->target->has_fma || c->formula->group > 1;
-    return copies + shared + 1 + holds_product <= c->target->vector_registers &&
+    return copies + held_operands(c, nest) + 1 + holds_product <= c->target->vector_registers &&
            copies * c->formula->terms.count <= 8 * TILE_TERMS;
 }
 

@@ -50,17 +50,28 @@ static tg_instr *with_next_step(tg_writer *e, const tg_term *reduction, tg_instr
                                     : tg_do_binary(e->b, reduction->op, sum, x);
 }
 
+/* The order of a step's elements. The shorter side of a tile turns fastest, since its operands stay
+ * in registers. */
+static int nth_element(const reducer *r, int n)
+{
+    const tg_writer *e = r->e;
+    if (e->nest.vector < 0 || has_lanes_inside(e))
+        return n;
+    int vectors = e->trips[e->nest.vector].count, rows = r->count / vectors;
+    return rows < vectors ? n % rows * vectors + n / rows : n;
+}
+
 static void accumulate(const reducer *r, tg_instr **sums)
 {
     tg_writer *e = r->e;
-    tg_instr **sum = sums + (has_lanes_inside(e) ? e->trips[e->nest.vector].current : 0);
+    int slot = has_lanes_inside(e) ? e->trips[e->nest.vector].current : 0;
     if (e->streamed)
         tg_emit_prefetches(e);
-    for (int element = 0; element < r->count / r->slots; element++) {
+    for (int n = 0; n < r->count / r->slots; n++) {
+        int element = nth_element(r, n);
         tg_select_element(e, element);
-        tg_instr *next = with_next_step(e, r->term, *sum);
+        tg_instr **sum = &sums[element * r->slots + slot], *next = with_next_step(e, r->term, *sum);
         *sum = has_lanes_inside(e) ? tg_do_select(e->b, tg_live_mask(e), next, *sum) : next;
-        sum += r->slots;
     }
     tg_report_faults(e);
 }
