@@ -160,6 +160,7 @@ if mpi.found() and mpirun.found()
          env: {'TGRAPH_CACHE_DIR': ''}, timeout: 600)
 endif
 
+subdir('docs')
 subdir('fuzz')
 
 # A program that is built without the sanitizers cannot link a library that has them.

@@ -1,23 +1,9 @@
 /* The structs come from DLPack's own header, so these tests also check our copy of their layout. */
+#include "formats/dlpack_versioned.h"
 #include "support/vec.h"
 #include "tensors.h"
 
-#include <dlpack/dlpack.h>
 #include <pthread.h>
-
-#ifndef DLPACK_MAJOR_VERSION
-enum { kDLBool = 6, DLPACK_FLAG_BITMASK_READ_ONLY = 1 };
-
-typedef struct DLManagedTensorVersioned {
-    struct {
-        uint32_t major, minor;
-    } version;
-    void *manager_ctx;
-    void (*deleter)(struct DLManagedTensorVersioned *self);
-    uint64_t flags;
-    DLTensor dl_tensor;
-} DLManagedTensorVersioned;
-#endif
 
 static float memory[] = {0, 1, 2, 3, 4, 5};
 static int64_t two_by_three[] = {2, 3};
