@@ -122,7 +122,15 @@ void tg_sum_add_product(tg_ir *ir, tg_sum *sum, const tg_monomial *factor, tg_di
 
 void tg_sum_add(tg_ir *ir, tg_sum *sum, int64_t factor, tg_dim value)
 {
-    tg_sum_add_product(ir, sum, &(tg_monomial){.coefficient = factor}, value);
+    tg_expr expr = tg_expr_of(ir, value);
+    if (!factor)
+        return;
+    TG_EACH (monomial, expr) {
+        tg_monomial scaled = *monomial;
+        scaled.coefficient = tg_checked_mul(factor, monomial->coefficient);
+        tg_sum_add_monomial(ir, sum, &scaled);
+    }
+    sum->constant = tg_checked_add(sum->constant, tg_checked_mul(factor, expr.constant));
 }
 
 static int64_t saturate(__int128 bound)
