@@ -1,5 +1,6 @@
 #include "support/build_id.h"
 
+#include "support/fork.h"
 #include "support/numbers.h"
 
 #include <link.h>
@@ -46,6 +47,8 @@ static int look_in_file(struct dl_phdr_info *file, size_t size, void *data)
 tg_bytes tg_build_id(const void *address)
 {
     search s = {(uintptr_t)address};
+    tg_delay_forks(); /* the C library does not release its lock in a child */
     dl_iterate_phdr(look_in_file, &s);
+    tg_allow_forks();
     return s.id;
 }

@@ -300,7 +300,8 @@ START_TEST(processes_share_a_folder)
     enum { KEYS = 12, ROUNDS = 40, LARGE = TG_SHELF_BYTES / 8 };
     pid_t children[4];
     for (int i = 0; i < TG_COUNT_OF(children); i++) {
-        if ((children[i] = fork()))
+        children[i] = fork();
+        if (children[i])
             continue;
         random_seed((uint64_t)i);
         int hits = 0;
