@@ -88,10 +88,13 @@ static void append_block(tg_arena *arena, tg_pieces *file, char *code, const pla
 tg_pieces tg_complete_object(tg_arena *arena, const tg_target *target, tg_code object,
                              tg_object_data data)
 {
-    bool is_changed = is_appended(target, data.weights) || is_appended(target, data.tables);
-    char *code = is_changed ? tg_arena_copy(arena, object.bytes, object.size) : NULL;
     tg_pieces file = {0};
-    TG_PUSH(arena, file, (tg_bytes){code ? code : object.bytes, object.size});
+    if (tg_format_of(target) != TG_ELF) {
+        TG_PUSH(arena, file, (tg_bytes){object.bytes, object.size});
+        return file;
+    }
+    char *code = tg_arena_copy(arena, object.bytes, object.size);
+    TG_PUSH(arena, file, (tg_bytes){code, object.size});
     if (is_appended(target, data.weights))
         append_block(arena, &file, code, &weights_place, data.weights);
     if (is_appended(target, data.tables))

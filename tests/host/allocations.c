@@ -183,10 +183,10 @@ static bool try_refusing(int job_number, long request, long arena_stride, int *e
 START_TEST(each_refused_request_is_an_error_that_leaves_nothing_behind)
 {
     write_models();
-    const char *stride = getenv("ARENA_STRIDE");
-    long request = 0;
+    const char *chosen = getenv("ARENA_STRIDE");
+    long stride = chosen ? strtol(chosen, NULL, 10) : 23, request = 0;
     int errors = 0;
-    while (try_refusing(_i, request, stride ? strtol(stride, NULL, 10) : 23, &errors))
+    while (try_refusing(_i, request, stride, &errors))
         request++;
     printf("job %d: %ld requests, %d errors\n", _i, request, errors);
     ck_assert_int_gt(errors, request / 2);

@@ -46,7 +46,7 @@ START_TEST(handlers_and_the_mask_stay_as_they_were)
     ck_assert(!tg_write_object(g, "net.o", NULL));
     tg_graph_free(g);
     note_state(&after);
-    ck_assert_mem_eq((void *)&before, (void *)&after, sizeof before);
+    ck_assert_mem_eq(&before, &after, sizeof before);
 }
 END_TEST
 
