@@ -41,7 +41,7 @@ typedef struct {
     bool multiplied; /* it is the operand of a contraction */
     int depth, reshapes;
     int64_t ragged_run; /* if not 0: a transpose parts its elements into runs of this many, which
-                           are no whole vectors */
+                           are a single vector or no whole ones */
 } approach;
 
 typedef struct {
@@ -127,11 +127,12 @@ static int64_t ragged_run_of(const placer *p, const tg_node *transpose)
         run *= length;
         next -= order->at[i] == next;
     }
-    int64_t bytes = run * (int64_t)tg_dtype_size(transpose->type->dtype);
-    return run > 1 && bytes % p->target->vector_bytes ? run : 0;
+    int64_t lanes =
+        p->target->vector_bytes / (int64_t)tg_dtype_size(tg_dtype_part(transpose->type->dtype));
+    return run > 1 && (run % lanes || run == lanes) ? run : 0;
 }
 
-/* Vectors would then straddle the panels of its packed operand, and be loaded lane by lane. */
+/* Its tiles would then be narrow, or their vectors straddle the panels of its packed operand. */
 static bool has_columns_parted(const placer *p, const tg_node *node, const approach *a)
 {
     if (node->op != TG_OP_DOT || !a->ragged_run)
