@@ -119,11 +119,11 @@ static void free_request(request *asked)
     free(asked->line.dimensions);
 }
 
-static void match_inputs(const request *asked, const tg_graph *g)
+static void match_inputs(const request *asked, tg_graph *g)
 {
     for (int i = 0; i < asked->input_count; i++)
-        if (!tg_graph_find_input(g, asked->inputs[i].name))
-            fail("the model has no input '%s'", asked->inputs[i].name);
+        tg_graph_find_input(g, asked->inputs[i].name);
+    check_graph(g);
     for (int i = 0; i < tg_graph_input_count(g); i++) {
         const char *name = tg_graph_input_name(g, i);
         if (!find_input(asked, name))

@@ -90,9 +90,9 @@ TG_API int tg_graph_output_count(const tg_graph *g);
 TG_API const char *tg_graph_input_name(const tg_graph *g, int index);
 TG_API const char *tg_graph_output_name(const tg_graph *g, int index);
 
-/** The tensor of that name, or NULL if there is none, which is not an error. */
-TG_API tg_tensor *tg_graph_find_input(const tg_graph *g, const char *name);
-TG_API tg_tensor *tg_graph_find_output(const tg_graph *g, const char *name);
+/** The tensor of that name. If there is none, TG_ERR_ARG lists the names. */
+TG_API tg_tensor *tg_graph_find_input(tg_graph *g, const char *name);
+TG_API tg_tensor *tg_graph_find_output(tg_graph *g, const char *name);
 
 /* IR text */
 

@@ -1,6 +1,7 @@
 /* The named inputs and outputs of a graph. */
 #include "api/check.h"
 #include "api/handle.h"
+#include "support/text.h"
 
 #include <string.h>
 
@@ -81,13 +82,25 @@ tg_status tg_output(tg_graph *g, const char *name, tg_tensor *x)
     return tg_graph_try(g, "output", add_output, &(naming){g, name, x});
 }
 
-static int number_of(const tg_graph *g, const tg_interface *interface, const char *name)
+static tg_tensor *existing(tg_graph *g, const tg_interface *interface, const char *name)
 {
+    enum { MOST_LISTED = 8 };
     tg_check_name(name);
-    const tg_tensor *tensor = find(interface, name);
-    if (!tensor)
-        tg_fail(TG_ERR_ARG, "there is no %s \"%s\"", interface == &g->inputs ? "input" : "output",
-                name);
+    tg_tensor *tensor = find(interface, name);
+    if (tensor)
+        return tensor;
+    int count = interface->list.count;
+    tg_text names = {&g->ir.arena};
+    for (int i = 0; i < count && i < MOST_LISTED; i++)
+        tg_text_add(&names, "%s\"%s\"", i ? ", " : "", name_at(interface, i));
+    tg_fail(TG_ERR_ARG, "there is no %s \"%s\"; the graph has %s%s",
+            interface == &g->inputs ? "input" : "output", name, count ? names.bytes : "none",
+            count > MOST_LISTED ? " and more" : "");
+}
+
+static int number_of(tg_graph *g, const tg_interface *interface, const char *name)
+{
+    const tg_tensor *tensor = existing(g, interface, name);
     int number = 0;
     while (interface->list.at[number].tensor != tensor)
         number++;
@@ -153,12 +166,29 @@ const char *tg_graph_output_name(const tg_graph *g, int index)
     return g ? name_at(&g->outputs, index) : NULL;
 }
 
-tg_tensor *tg_graph_find_input(const tg_graph *g, const char *name)
+typedef struct {
+    tg_graph *graph;
+    const tg_interface *interface;
+    const char *name;
+    tg_tensor *tensor;
+} search;
+
+static void look_up(void *data)
 {
-    return g ? find(&g->inputs, name) : NULL;
+    search *wanted = data;
+    wanted->tensor = existing(wanted->graph, wanted->interface, wanted->name);
 }
 
-tg_tensor *tg_graph_find_output(const tg_graph *g, const char *name)
+tg_tensor *tg_graph_find_input(tg_graph *g, const char *name)
 {
-    return g ? find(&g->outputs, name) : NULL;
+    search input = {g, g ? &g->inputs : NULL, name};
+    tg_graph_try(g, "find_input", look_up, &input);
+    return input.tensor;
+}
+
+tg_tensor *tg_graph_find_output(tg_graph *g, const char *name)
+{
+    search output = {g, g ? &g->outputs : NULL, name};
+    tg_graph_try(g, "find_output", look_up, &output);
+    return output.tensor;
 }

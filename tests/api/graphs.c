@@ -186,7 +186,10 @@ START_TEST(inputs_and_outputs_are_listed_and_found)
     ck_assert_str_eq(tg_graph_output_name(graph, 1), "total");
     ck_assert_ptr_null(tg_graph_input_name(graph, 1));
     ck_assert_ptr_eq(tg_graph_find_input(graph, "x"), x);
-    ck_assert_ptr_null(tg_graph_find_input(graph, "total"));
+    CHECK_REFUSED(tg_graph_find_input(graph, "total"), TG_ERR_ARG,
+                  "find_input: there is no input \"total\"; the graph has \"x\"");
+    CHECK_REFUSED(tg_neg(tg_graph_find_output(graph, "sum")), TG_ERR_ARG,
+                  "find_output: there is no output \"sum\"; the graph has \"x\", \"total\"");
     CHECK_TENSOR(tg_graph_find_output(graph, "total"), "f32[2]", 1, 2);
 
     CHECK_REFUSED(tg_input(graph, "x", TG_F32, TG_SHAPE(2)), TG_ERR_ARG,

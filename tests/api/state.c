@@ -207,7 +207,7 @@ START_TEST(bad_pairs_and_buffers_are_refused)
     CHECK_ERROR(TG_ERR_SHAPE, "output_state: a state of f32[2] cannot be replaced by f32[1]");
     tg_output(graph, "sum", tg_add(x, y));
     tg_pair_state(graph, "z", "sum");
-    CHECK_ERROR(TG_ERR_ARG, "pair_state: there is no input \"z\"");
+    CHECK_ERROR(TG_ERR_ARG, "pair_state: there is no input \"z\"; the graph has \"x\", \"y\"");
     tg_pair_state(graph, "x", "sum");
     tg_pair_state(graph, "y", "sum");
     CHECK_ERROR(TG_ERR_ARG, "pair_state: the output is part of a state already");

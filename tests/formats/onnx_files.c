@@ -242,7 +242,7 @@ START_TEST(steps_before_and_after_a_model_fuse_with_it)
     ck_assert_int_eq(
         import_fed(tg_mul_scalar(tg_cast(tg_input(graph, "bytes", TG_U8, pairs), TG_F32), 0.5)),
         TG_OK);
-    ck_assert_ptr_null(tg_graph_find_input(graph, "x"));
+    ck_assert_int_eq(tg_graph_input_count(graph), 2); /* "bytes" and "shift", but not "x" */
     ck_assert_str_eq(type_of(tg_graph_find_input(graph, "shift")), "f32[rows,2]");
     tg_output(graph, "z", tg_neg(tg_graph_find_output(graph, "y")));
 

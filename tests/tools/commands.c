@@ -92,7 +92,7 @@ static const struct {
     {"tgraph-dump bad.tg", 1, "bad.tg:2:"},
     {"tgraph-run m.onnx", 1, "the input 'x' is not given; add --input x=FILE"},
     {"tgraph-run m.onnx --input z=x.npy", 1, "the model has no input 'z'"},
-    {"tgraph-run m.tg --input z=x.npy", 1, "the model has no input 'z'"},
+    {"tgraph-run m.tg --input z=x.npy", 1, "there is no input \"z\"; the graph has \"x\""},
     {"tgraph-run m.onnx --input x=wide.npy", 1, "takes f32[batch,2] but was given f64[1,2]"},
     {"tgraph-run m.tg --input x=wide.npy", 1, "f64[1,2]"},
     {"tgraph-run m.onnx --input x=wide.npy --symbolic", 1, "f32[batch,2]"},
