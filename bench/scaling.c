@@ -168,6 +168,7 @@ int main(int argc, char **argv)
                                          {"diamonds", diamonds},
                                          {"reductions", reductions},
                                          {"gradient", gradient}};
+    setenv("TGRAPH_CACHE_DIR", "", 1); /* or a second run would find the code */
     int nodes = argc > 2 ? (int)strtol(argv[2], NULL, 10) : DEFAULT_NODES, measured = 0, scaled = 0;
     printf("%d and %d nodes\n%28s %14s %17s %6s\n", nodes, FACTOR * nodes, "seconds", "ratio",
            "megabytes", "ratio");

@@ -58,6 +58,19 @@ START_TEST(copies_of_a_long_sequence_count_as_nodes)
 }
 END_TEST
 
+START_TEST(the_parts_of_all_splits_count_as_nodes)
+{
+    new_model(17);
+    add_input("x", ONNX_TYPE(FLOAT), "2000");
+    add_node("SplitToSequence", "x", "rows");
+    add_node("SequenceMap", "rows", "y");
+    begin_body();
+    add_node("SplitToSequence", "x", "parts");
+    with_graph("body", end_body("row", "row"));
+    check_refused(too_expanded);
+}
+END_TEST
+
 START_TEST(a_sequence_has_a_limit_on_its_parts)
 {
     new_model(17);
@@ -112,6 +125,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_file_past_the_size_of_protobuf_is_refused_unread);
     tcase_add_test(tests, functions_that_double_at_each_level_are_refused);
     tcase_add_test(tests, copies_of_a_long_sequence_count_as_nodes);
+    tcase_add_test(tests, the_parts_of_all_splits_count_as_nodes);
     tcase_add_test(tests, a_sequence_has_a_limit_on_its_parts);
     tcase_add_test(tests, an_operand_that_shapes_its_node_is_short);
     tcase_add_test(tests, a_shape_that_is_dear_to_compute_is_refused);

@@ -133,10 +133,11 @@ static void apply_operator(tg_onnx_importer *importer, const TgOnnx__NodeProto *
     bind_outputs(importer, proto, node->outputs);
 }
 
-void tg_onnx_count_expansion(tg_onnx_importer *importer, int64_t nodes)
+void tg_onnx_count_expansion(tg_onnx_importer *importer, size_t nodes, size_t names)
 {
-    importer->expansion += nodes;
-    tg_check_limit(importer->expansion, TG_MAX_ONNX_EXPANDED_NODES,
+    enum { NAMES_PER_NODE = 32 };
+    importer->expansion += (int64_t)(nodes * NAMES_PER_NODE + names);
+    tg_check_limit(importer->expansion / NAMES_PER_NODE, TG_MAX_ONNX_EXPANDED_NODES,
                    "nodes in expanded bodies, functions and sequences");
 }
 
@@ -169,6 +170,7 @@ static void call_function(tg_onnx_importer *importer, const TgOnnx__NodeProto *c
         TG_PUSH(arena, inputs, is_given ? tg_onnx_lookup(importer, call->input[i]) : &left_out);
     }
 
+    tg_onnx_count_expansion(importer, 0, proto->n_input + proto->n_output);
     const tg_onnx_scope *caller = enter_scope(importer);
     importer->scope.outer = NULL;
     importer->scope.opset = function->opset;
@@ -192,9 +194,11 @@ void tg_onnx_import_nodes(tg_onnx_importer *importer, TgOnnx__NodeProto *const *
         importer->place = tg_format(arena, "%s (opset %d) at %s", tg_onnx_text(node->op_type),
                                     importer->scope.opset, tg_onnx_node_label(arena, node, i));
         importer->node_count++;
-        tg_onnx_count_expansion(importer, is_nested);
-        if (is_nested)
+        if (is_nested) {
+            tg_onnx_count_expansion(importer, 1,
+                                    node->n_input + node->n_output + node->n_attribute);
             node = tg_onnx_resolve_attributes(arena, node, &importer->scope.attributes);
+        }
         const tg_onnx_operator *op = tg_onnx_find_operator(node, importer->scope.opset);
         if (op)
             apply_operator(importer, node, op);
@@ -208,7 +212,7 @@ tg_onnx_values tg_onnx_import_body(tg_onnx_importer *importer, const TgOnnx__Gra
                                    tg_onnx_values inputs)
 {
     tg_onnx_expect_count("the list of the body's inputs", (int)body->n_input, inputs.count);
-    tg_onnx_count_expansion(importer, 1 + (int64_t)body->n_initializer);
+    tg_onnx_count_expansion(importer, 1 + body->n_initializer, body->n_input + body->n_output);
     const char *place = importer->place;
     const tg_onnx_scope *outer = enter_scope(importer);
     for (int i = 0; i < inputs.count; i++)

@@ -22,7 +22,8 @@ tg_onnx_value *tg_onnx_number_value(tg_onnx_importer *importer, tg_dtype dtype, 
 /* Fails if the value is a sequence or an empty optional. */
 tg_tensor *tg_onnx_tensor_of(const tg_onnx_value *value);
 
-/* Counts work that the size of the file does not bound, and fails past the limit. */
-void tg_onnx_count_expansion(tg_onnx_importer *importer, int64_t nodes);
+/* Counts work that the size of the file does not bound, and fails past the limit. `names` are
+ * the cheaper things: operands, attributes and the items of sequences. */
+void tg_onnx_count_expansion(tg_onnx_importer *importer, size_t nodes, size_t names);
 
 #endif

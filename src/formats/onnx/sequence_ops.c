@@ -25,8 +25,7 @@ static tg_onnx_values *new_sequence(tg_onnx_node *node, int index)
 static void append(const tg_onnx_node *node, tg_onnx_values *sequence, tg_onnx_values items,
                    int start, int end)
 {
-    enum { ITEMS_PER_NODE = 64 }; /* that take as much memory */
-    tg_onnx_count_expansion(node->importer, (end - start) / ITEMS_PER_NODE);
+    tg_onnx_count_expansion(node->importer, 0, (size_t)(end - start));
     for (int i = start; i < end; i++)
         TG_PUSH(tg_onnx_arena(node), *sequence, items.at[i]);
 }
@@ -129,6 +128,7 @@ static void split(tg_onnx_node *node)
     bool keeps_axis = tg_onnx_int(node, "keepdims", 1) || tg_onnx_has_input(node, 1);
     tg_onnx_list lengths = part_lengths(node, tg_length(x, axis));
     tg_tensor **parts = TG_NEW(tg_onnx_arena(node), tg_tensor *, lengths.count);
+    tg_onnx_count_expansion(node->importer, (size_t)lengths.count, 0);
     if (lengths.count)
         tg_split(x, axis, lengths.at, lengths.count, parts);
     tg_onnx_values *result = new_sequence(node, 0);
