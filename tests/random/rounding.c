@@ -35,13 +35,30 @@ static const struct {
 };
 
 static unsigned short state[3];
-static double share_of_bound;
+
+/* Real errors are not independent: a function errs alike on like arguments. So in some samples all
+ * errors lean one way, or one way from zero. */
+static enum { SCATTERED, LEANING, SCATTERED_LITTLE, LEANING_FROM_ZERO, MANNERS } manner;
+static double lean;
+
+static double any_share(void)
+{
+    return 2 * erand48(state) - 1;
+}
 
 void begin_rounding_sample(int sample)
 {
     uint64_t hash = tg_hash(&sample, sizeof sample, 0);
     memcpy(state, &hash, sizeof state);
-    share_of_bound = sample % 4 == 3 ? 0.3 : 1;
+    manner = sample % MANNERS;
+    lean = any_share();
+}
+
+static double share_of_bound(double value)
+{
+    if (manner == LEANING || manner == LEANING_FROM_ZERO)
+        return manner == LEANING_FROM_ZERO && value < 0 ? -lean : lean;
+    return any_share() * (manner == SCATTERED_LITTLE ? 0.3 : 1);
 }
 
 /* An infinite bound allows anything. A bound of -0 allows a zero either sign. */
@@ -56,7 +73,7 @@ static double disturbed(double value, double bound)
     /* Terms that cancel can do so exactly. */
     if (fabs(value) <= bound && (bound == 0 || dice % 4 == 0))
         return dice & 4 ? 0.0 : -0.0;
-    return value + bound * share_of_bound * (2 * erand48(state) - 1);
+    return value + bound * share_of_bound(value);
 }
 
 /* All that follows computes in f64. */

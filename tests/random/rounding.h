@@ -8,7 +8,7 @@
 /* `body` holds only primitives. The result is for the interpreter alone. */
 const tg_region *with_random_rounding(tg_ir *ir, const tg_region *body);
 
-/* Sets the errors of the next evaluation. Some samples err by the most, and others by little. */
+/* Sets the errors of the next evaluation. */
 void begin_rounding_sample(int sample);
 
 #endif
