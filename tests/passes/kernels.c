@@ -22,6 +22,13 @@ static const example examples[] = {
     {"dim n in 1..200 input %q: f32[2,2,n,16] input %k: f32[2,2,n,16] input %v: f32[2,2,n,16] "
      "%y = attention(%q, %k, %v, scale=0.1, softcap=0, causal=top_left, undefined=zero_if_blind) "
      "output y = %y"},
+    /* Heads and rows run on in memory, but the diagonal starts again with each head. */
+    {"input %q: f32[4,17,9,1] input %k: f32[4,17,9,1] input %v: f32[4,17,9,1] "
+     "%y = attention(%q, %k, %v, scale=0, softcap=0, causal=top_left, undefined=zero_if_blind) "
+     "output y = %y"},
+    {"input %q: f32[2,16,9,1] input %k: f32[2,1,9,1] input %v: f32[2,1,9,1] "
+     "%y = attention(%q, %k, %v, scale=0, softcap=0, causal=top_left, undefined=zero_if_blind) "
+     "output y = %y"},
     {"input %x: f32[40009,7] %y = reduce(%x, combine=maximum, axes=[0]) output y = %y"},
     {"input %x: i32[3,50000] %y = reduce(%x, combine=add, axes=[0,1]) output y = %y"},
     {"dim n in 1..200 input %x: f32[43,600] input %u: f32[n,600] input %i: i64[n] "

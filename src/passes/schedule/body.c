@@ -65,9 +65,12 @@ tg_dim tg_greatest_in_tile(tg_writer *e, tg_dim value)
     for (int element = 0; element < tg_tile_elements(e); element++) {
         tg_select_element(e, element);
         tg_dim here = tg_expr_here(e, value);
-        tg_dim edges = tg_expr_max(e->ir, tg_expr_substitute(e->ir, here, e->lane, 0),
-                                   tg_expr_substitute(e->ir, here, e->lane, e->lanes - 1));
-        greatest = element ? tg_expr_max(e->ir, greatest, edges) : edges;
+        /* Where rows are joined, the greatest may lie between the first lane and the last. */
+        tg_dim slope, most = tg_expr_substitute(e->ir, here, e->lane, 0);
+        bool is_linear = tg_expr_stride(e->ir, here, e->lane, &slope);
+        for (int lane = is_linear ? e->lanes - 1 : 1; lane < e->lanes; lane++)
+            most = tg_expr_max(e->ir, most, tg_expr_substitute(e->ir, here, e->lane, lane));
+        greatest = element ? tg_expr_max(e->ir, greatest, most) : most;
     }
     return greatest;
 }

@@ -97,6 +97,9 @@ static bool are_one_axis(const chooser *c, tg_axes axes)
     tg_shape shape = tg_loop_shape(c->formula, &run);
     if (tg_ints_find(&shape, 0) >= 0)
         return false;
+    TG_EACH (axis, axes) /* The end of the reduction would start again within a tile. */
+        if (tg_expr_uses(c->ir, c->formula->reduction_end, c->formula->axes.at[*axis].variable))
+            return false;
     tg_dim flat = tg_expr_index(c->ir, tg_expr_product(c->ir, &shape));
     tg_ints wrapped = tg_unflatten_index(c->ir, &shape, flat);
     tg_ints straight = tg_ints_filled(axes.count, 0);

@@ -93,7 +93,7 @@ void tg_emit_reduction(tg_writer *e);
 
 /* body.c */
 void tg_emit_tile(tg_writer *e);
-tg_dim tg_greatest_in_tile(tg_writer *e, tg_dim linear_value);
+tg_dim tg_greatest_in_tile(tg_writer *e, tg_dim value);
 
 /* loops.c: the whole stage, over `box`, whose first position is `origin`. */
 void tg_emit_stage(tg_writer *e, const tg_stage *stage, const tg_box *box, const tg_ints *origin);
