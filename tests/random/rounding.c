@@ -178,6 +178,9 @@ static const tg_node *elementwise_bound(tg_ir *ir, const tg_node *y)
     case TG_OP_MAXIMUM:
     case TG_OP_MINIMUM:
         return either_zero(ir, y);
+    case TG_OP_POW: /* a small one becomes a product, which may fuse and so not overflow */
+        return tg_ir_select(ir, is_below(ir, arithmetic_bound(ir, y), INFINITY), maths_bound(ir, y),
+                            arithmetic_bound(ir, y));
     case TG_OP_REM:
         return NULL;
     default:
