@@ -3,6 +3,7 @@
 #include "api/check.h"
 #include "api/conform.h"
 #include "ir/build.h"
+#include "tgraph/nn.h"
 #include "tgraph/tensor.h"
 
 #include <math.h>
@@ -157,6 +158,12 @@ static tg_tensor *with_scalar(const char *name, tg_call_builder *build, tg_op op
         return with_scalar(#name "_scalar", build, TG_OP_##id, x, scalar); \
     }
 
+#define CALL_OF_1 UNARY
+#define CALL_OF_2 BINARY
+#define TG_FUNCTION(id, name, inputs, ...) CALL_OF_##inputs(name, id, build_plain)
+#define TG_ACTIVATION(id, name, ...) UNARY(name, id, tg_build_op)
+#include "ir/ops.def"
+
 UNARY(neg, NEG, build_plain)
 UNARY(abs, ABS, build_abs)
 UNARY(real, REAL, build_parts)
@@ -164,18 +171,6 @@ UNARY(imag, IMAG, build_parts)
 UNARY(conj, COMPLEX, build_conj)
 UNARY(angle, ATAN2, build_angle)
 UNARY(sign, SELECT, build_sign)
-UNARY(exp, EXP, build_plain)
-UNARY(expm1, EXPM1, build_plain)
-UNARY(log, LOG, build_plain)
-UNARY(log1p, LOG1P, build_plain)
-UNARY(sin, SIN, build_plain)
-UNARY(cos, COS, build_plain)
-UNARY(tanh, TANH, build_plain)
-UNARY(erf, ERF, build_plain)
-UNARY(sqrt, SQRT, build_plain)
-UNARY(floor, FLOOR, build_plain)
-UNARY(ceil, CEIL, build_plain)
-UNARY(round, ROUND, build_plain)
 UNARY(square, MUL, build_square)
 UNARY(reciprocal, DIV, build_reciprocal)
 UNARY(rsqrt, SQRT, build_rsqrt)
@@ -183,8 +178,6 @@ UNARY(logical_not, NOT, build_logical)
 UNARY(bitwise_not, NOT, build_plain)
 
 BINARY(pow, POW, build_plain)
-BINARY(atan2, ATAN2, build_plain)
-BINARY(hypot, HYPOT, build_plain)
 BINARY(complex, COMPLEX, build_plain)
 BINARY(remainder, REM, build_remainder)
 BINARY(fmod, REM, build_plain)

@@ -4,9 +4,10 @@
  * parameters that have the types of the operands. That region is the call's prototype. It is
  * interned, so the graph grows with the number of distinct signatures, not of calls.
  *
- *     tg_tensor *tg_exp(tg_tensor *x)
+ *     tg_tensor *tg_elu(tg_tensor *x, double alpha)
  *     {
- *         return TG_RECORD("exp", tg_build_op, TG_OPERANDS(x), .op = TG_OP_EXP);
+ *         return TG_RECORD("elu", tg_build_op, TG_OPERANDS(x), .op = TG_OP_ELU,
+ *                          .args = &(tg_negative_side_attrs){alpha});
  *     }
  */
 #ifndef TG_API_RECORD_H

@@ -36,6 +36,23 @@ static tg_value float_extreme(tg_emitter *e, tg_op op, tg_value x, tg_value y)
     return from_bits(e, either(e, bits, LLVMBuildSExt(e->builder, is_lost, LLVMTypeOf(bits), "")));
 }
 
+static const struct {
+    tg_maths_of_1 *of_1;
+    tg_maths_of_2 *of_2;
+} functions[TG_OP_COUNT] = {
+#define TG_FUNCTION(id, name, inputs, ...) [TG_OP_##id].of_##inputs = tg_emit_##name,
+#include "ir/ops.def"
+};
+
+static tg_value function_of_floats(tg_emitter *e, tg_op op, tg_value x, tg_value y)
+{
+    if (functions[op].of_1)
+        return functions[op].of_1(e, x);
+    if (functions[op].of_2)
+        return functions[op].of_2(e, x, y);
+    fail_undefined(op, "floats");
+}
+
 static tg_value float_op(tg_emitter *e, tg_op op, tg_value x, tg_value y)
 {
     switch (op) {
@@ -66,38 +83,8 @@ static tg_value float_op(tg_emitter *e, tg_op op, tg_value x, tg_value y)
         return negate(e, x);
     case TG_OP_ABS:
         return magnitude(e, x);
-    case TG_OP_FLOOR:
-        return tg_emit_floor(e, x);
-    case TG_OP_CEIL:
-        return tg_emit_ceil(e, x);
-    case TG_OP_ROUND:
-        return tg_emit_round(e, x);
-    case TG_OP_SQRT:
-        return intrinsic(e, "llvm.sqrt", TG_VALUES(x));
-    case TG_OP_EXP:
-        return tg_emit_exp(e, x);
-    case TG_OP_EXPM1:
-        return tg_emit_expm1(e, x);
-    case TG_OP_LOG:
-        return tg_emit_log(e, x);
-    case TG_OP_LOG1P:
-        return tg_emit_log1p(e, x);
-    case TG_OP_SIN:
-        return tg_emit_sin(e, x);
-    case TG_OP_COS:
-        return tg_emit_cos(e, x);
-    case TG_OP_TANH:
-        return tg_emit_tanh(e, x);
-    case TG_OP_SIGMOID:
-        return tg_emit_sigmoid(e, x);
-    case TG_OP_ERF:
-        return tg_emit_erf(e, x);
-    case TG_OP_ATAN2:
-        return tg_emit_atan2(e, x, y);
-    case TG_OP_HYPOT:
-        return tg_emit_hypot(e, x, y);
     default:
-        fail_undefined(op, "floats");
+        return function_of_floats(e, op, x, y);
     }
 }
 

@@ -38,7 +38,6 @@ typedef struct tg_fields {
 #define TG_OP(id, text, inputs, traits, dtypes, attributes, ...) \
     extern const tg_fields tg_##attributes##_fields;
 #include "ir/ops.def"
-#undef TG_OP
 
 /* The field within a struct of attributes, as an lvalue of `type`. */
 #define TG_FIELD(type, attrs, field) (*(type *)((char *)(attrs) + (field)->offset))

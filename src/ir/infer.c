@@ -173,9 +173,8 @@ static void check_row(const tg_typing *t)
 const tg_type *tg_infer(const tg_typing *t)
 {
     static tg_type_rule *const rules[] = {
-#define TG_OP(id, text, inputs, traits, dtypes, attributes, rule) tg_infer_##rule,
+#define TG_OP(id, text, inputs, traits, dtypes, attributes, rule, ...) tg_infer_##rule,
 #include "ir/ops.def"
-#undef TG_OP
     };
     check_row(t);
     const tg_type *type = rules[t->op](t);

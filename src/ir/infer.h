@@ -19,9 +19,8 @@ typedef struct {
  * the input count and the first operand's dtype of its row, and values of their kind in fields. */
 typedef const tg_type *tg_type_rule(const tg_typing *t);
 
-#define TG_OP(id, text, inputs, traits, dtypes, attributes, rule) tg_type_rule tg_infer_##rule;
+#define TG_OP(id, text, inputs, traits, dtypes, attributes, rule, ...) tg_type_rule tg_infer_##rule;
 #include "ir/ops.def"
-#undef TG_OP
 
 /* Checks what the row of the op says, then applies its rule. */
 const tg_type *tg_infer(const tg_typing *t);

@@ -11,7 +11,6 @@ static const struct {
 #define TG_OP(id, text, inputs, traits, dtypes, attributes, ...) \
     {text, inputs, traits, dtypes, &tg_##attributes##_fields},
 #include "ir/ops.def"
-#undef TG_OP
 };
 
 const char *tg_op_text(tg_op op)

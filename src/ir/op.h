@@ -7,7 +7,6 @@
 typedef enum {
 #define TG_OP(id, ...) TG_OP_##id,
 #include "ir/ops.def"
-#undef TG_OP
     TG_OP_COUNT
 } tg_op;
 
@@ -22,6 +21,7 @@ enum {
     TG_OPAQUE = 128,     /* fuses with nothing: its operands and results lie in memory */
     TG_OVERWRITES = 256, /* its code finds the first operand in its result, and changes a part */
     TG_CONTROL = 512,    /* runs its regions, which every pass enters */
+    TG_EXACT = 1024,     /* a module op that only moves or compares elements */
 };
 
 const char *tg_op_text(tg_op op);

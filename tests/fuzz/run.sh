@@ -24,13 +24,15 @@ if [[ ! -f seeded ]]; then
     touch seeded
 fi
 
-# The dictionary is every word that the parser's sources spell out.
+# The dictionary is every word that the parser's sources spell out, in quotes or as the name
+# in a row of a table.
 case $target in
 text) parser=(src/ir/{ops.def,attrs.h,attrs.c,fields.c,type.c,parse.c,parse_values.c}) ;;
 onnx) parser=(src/formats/onnx) ;;
 *) parser=("src/formats/$target.c") ;;
 esac
-(cd "$root" && grep -rhoE '"[A-Za-z_][A-Za-z_0-9]*"' "${parser[@]}") | sort -u >"$target.dict"
+(cd "$root" && grep -rhoP '"\K[A-Za-z_]\w*(?=")|^TG_\w+\(\w+, +\K\w+' "${parser[@]}") |
+    sort -u | sed 's/.*/"&"/' >"$target.dict"
 
 exec "$programs/fuzz_$target" "$target" -dict="$target.dict" -max_total_time="$seconds" \
     -max_len=8192 -timeout=30 -malloc_limit_mb=1000000000 -artifact_prefix="findings/$target-" \

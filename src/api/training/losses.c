@@ -1,6 +1,6 @@
 #include "api/check.h"
 #include "api/nn/fit.h"
-#include "passes/lower/lower.h"
+#include "ir/formulas.h"
 #include "tgraph/training.h"
 
 #include <math.h>

@@ -5,29 +5,16 @@
 
 #include "codegen/values.h"
 
-tg_value tg_emit_exp(tg_emitter *e, tg_value x);
-tg_value tg_emit_expm1(tg_emitter *e, tg_value x);
-tg_value tg_emit_tanh(tg_emitter *e, tg_value x);
-tg_value tg_emit_sigmoid(tg_emitter *e, tg_value x);
-tg_value tg_emit_erf(tg_emitter *e, tg_value x);
+typedef tg_value tg_maths_of_1(tg_emitter *e, tg_value x);
+typedef tg_value tg_maths_of_2(tg_emitter *e, tg_value x, tg_value y);
+
+#define TG_FUNCTION(id, name, inputs, ...) tg_maths_of_##inputs tg_emit_##name;
+#include "ir/ops.def"
+
+/* The float cases of two ops that integers have too. */
+tg_maths_of_2 tg_emit_pow, tg_emit_fmod;
 
 /* exp(high + low), so nearly rounded once that a power such as 3^2 comes out exact. */
 tg_value tg_emit_precise_exp(tg_emitter *e, tg_value high, tg_value low);
-
-tg_value tg_emit_log(tg_emitter *e, tg_value x);
-tg_value tg_emit_log1p(tg_emitter *e, tg_value x);
-tg_value tg_emit_pow(tg_emitter *e, tg_value x, tg_value y);
-
-tg_value tg_emit_sin(tg_emitter *e, tg_value x);
-tg_value tg_emit_cos(tg_emitter *e, tg_value x);
-
-tg_value tg_emit_atan2(tg_emitter *e, tg_value y, tg_value x);
-tg_value tg_emit_hypot(tg_emitter *e, tg_value x, tg_value y);
-
-/* These are exact. Ties round to even. */
-tg_value tg_emit_round(tg_emitter *e, tg_value x);
-tg_value tg_emit_floor(tg_emitter *e, tg_value x);
-tg_value tg_emit_ceil(tg_emitter *e, tg_value x);
-tg_value tg_emit_fmod(tg_emitter *e, tg_value x, tg_value y);
 
 #endif

@@ -32,7 +32,7 @@ tg_value tg_emit_hypot(tg_emitter *e, tg_value x, tg_value y)
     tg_value inverse = from_bits(e, sub(e, twice_bias, unit));
 
     tg_value a = mul(e, x, inverse), b = mul(e, y, inverse);
-    tg_value root = intrinsic(e, "llvm.sqrt", TG_VALUES(mul_add(e, a, a, mul(e, b, b))));
+    tg_value root = tg_emit_sqrt(e, mul_add(e, a, a, mul(e, b, b)));
     tg_value is_infinite = either(e, equals(e, across, INFINITY), equals(e, up, INFINITY));
     return choose(e, is_infinite, real(x, INFINITY), mul(e, root, from_bits(e, unit)));
 }

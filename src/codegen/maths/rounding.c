@@ -1,7 +1,8 @@
-/* The exact functions: rounding to integers, and the remainder. */
+/* The correctly rounded functions: rounding to integers, the square root and the remainder. */
 #include "codegen/maths/floats.h"
 #include "codegen/maths/maths.h"
 
+/* Ties go to even. */
 tg_value tg_emit_round(tg_emitter *e, tg_value x)
 {
     if (e->has.rounding)
@@ -25,6 +26,11 @@ tg_value tg_emit_ceil(tg_emitter *e, tg_value x)
     if (e->has.rounding)
         return intrinsic(e, "llvm.ceil", TG_VALUES(x));
     return negate(e, tg_emit_floor(e, negate(e, x)));
+}
+
+tg_value tg_emit_sqrt(tg_emitter *e, tg_value x)
+{
+    return intrinsic(e, "llvm.sqrt", TG_VALUES(x));
 }
 
 /* x scaled by a power of two to lie within 1 and 2. */

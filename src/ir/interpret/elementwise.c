@@ -34,22 +34,9 @@ static void apply_to_reals(tg_op op, tg_batch *out, const double *lhs, const dou
         RULE(LE, bits, a <= b);
         RULE(NEG, real, -a);
         RULE(ABS, real, fabs(a));
-        RULE(FLOOR, real, floor(a));
-        RULE(CEIL, real, ceil(a));
-        RULE(ROUND, real, nearbyint(a));
-        RULE(SQRT, real, sqrt(a));
-        RULE(EXP, real, exp(a));
-        RULE(EXPM1, real, expm1(a));
-        RULE(LOG, real, log(a));
-        RULE(LOG1P, real, log1p(a));
-        RULE(SIN, real, sin(a));
-        RULE(COS, real, cos(a));
-        RULE(TANH, real, tanh(a));
-        RULE(SIGMOID, real, exp(fmin(a, 0)) / (1 + exp(-fabs(a))));
-        RULE(ERF, real, erf(a));
-        RULE(ATAN2, real, atan2(a, b));
-        RULE(HYPOT, real, hypot(a, b));
         RULE(COMPLEX, both, __builtin_complex(a, b));
+#define TG_FUNCTION(id, name, inputs, traits, dtypes, value, gradient) RULE(id, real, value);
+#include "ir/ops.def"
     default:
         assert(!"an elementwise op on floats has no meaning");
     }

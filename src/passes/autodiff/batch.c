@@ -2,8 +2,8 @@
  * Any other runs in a loop over the cases. */
 #include "passes/autodiff/batch.h"
 
+#include "ir/formulas.h"
 #include "ir/walk.h"
-#include "passes/lower/lower.h"
 
 /* A node, and for each operand its stacked form, or NULL if it is the same in all cases. */
 typedef struct {

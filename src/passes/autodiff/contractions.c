@@ -27,7 +27,7 @@ static const tg_node *sorted_from(tg_ir *ir, const tg_node *x, const tg_axes *fi
 }
 
 /* g takes the side of the operand that it stands for, so a plain product needs no transpose. */
-const tg_node *tg_adjoint_dot(tg_ir *ir, const tg_node *node, const tg_node *g, int index)
+static const tg_node *dot_adjoint(tg_ir *ir, const tg_node *node, const tg_node *g, int index)
 {
     const tg_dot_attrs *dot = &node->attrs->dot;
     const tg_node *lhs = node->in[0], *rhs = node->in[1];
@@ -45,6 +45,8 @@ const tg_node *tg_adjoint_dot(tg_ir *ir, const tg_node *node, const tg_node *g, 
     tg_axes depth = in_order_of(&dot->rhs_contract, &dot->lhs_contract);
     return sorted_from(ir, tg_ir_dot(ir, lhs, g, over_rows), &dot->rhs_batch, &depth, &columns);
 }
+
+const tg_gradient_rule tg_gradient_of_dot = {dot_adjoint};
 
 static const tg_node *to_input(tg_ir *ir, const tg_node *node, const tg_node *g)
 {
@@ -137,7 +139,9 @@ static const tg_node *to_weights(tg_ir *ir, const tg_node *node, const tg_node *
     return tg_ir_reshape(ir, sums, weights->type->shape);
 }
 
-const tg_node *tg_adjoint_conv(tg_ir *ir, const tg_node *node, const tg_node *g, int index)
+static const tg_node *conv_adjoint(tg_ir *ir, const tg_node *node, const tg_node *g, int index)
 {
     return index ? to_weights(ir, node, g) : to_input(ir, node, g);
 }
+
+const tg_gradient_rule tg_gradient_of_conv = {conv_adjoint};

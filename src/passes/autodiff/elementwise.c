@@ -4,48 +4,39 @@
 
 #include <math.h>
 
-/* A rule that is one formula in the node `y`, its first operand `x`, `g` and `index`. */
-#define FORMULA(name, ...)                                                                     \
-    const tg_node *tg_adjoint_##name(tg_ir *ir, const tg_node *y, const tg_node *g, int index) \
-    {                                                                                          \
-        const tg_node *x = y->in[0];                                                           \
-        (void)ir, (void)x, (void)g, (void)index;                                               \
-        return __VA_ARGS__;                                                                    \
-    }
+/* A rule that is one formula in the node y, its first and last operands a and b, g and `index`. */
+#define FORMULA(name, ...)                                                                         \
+    static const tg_node *name##_adjoint(tg_ir *ir, const tg_node *y, const tg_node *g, int index) \
+    {                                                                                              \
+        const tg_node *a = y->in[0], *b = y->in[y->in_count - 1];                                  \
+        (void)ir, (void)a, (void)b, (void)g, (void)index;                                          \
+        return __VA_ARGS__;                                                                        \
+    }                                                                                              \
+    const tg_gradient_rule tg_gradient_of_##name = {name##_adjoint};
 
-FORMULA(flat, NULL)
 FORMULA(copy, g)
 FORMULA(neg, negated(ir, g))
 FORMULA(sub, index ? negated(ir, g) : g)
 FORMULA(mul, times(ir, g, y->in[1 - index]))
-FORMULA(div, index ? negated(ir, times(ir, over(ir, g, y->in[1]), y)) : over(ir, g, y->in[1]))
-FORMULA(select, index == 1 ? only_where(ir, x, g) : except_where(ir, x, g))
-FORMULA(cast, tg_ir_cast(ir, g, x->type->dtype))
-FORMULA(sqrt, over(ir, g, scaled(ir, y, 2)))
-FORMULA(exp, times(ir, g, y))
-FORMULA(expm1, times(ir, g, tg_ir_unary(ir, TG_OP_EXP, x)))
-FORMULA(log, over(ir, g, x))
-FORMULA(log1p, over(ir, g, shifted(ir, x, 1)))
-FORMULA(sin, times(ir, g, tg_ir_unary(ir, TG_OP_COS, x)))
-FORMULA(cos, negated(ir, times(ir, g, tg_ir_unary(ir, TG_OP_SIN, x))))
-FORMULA(tanh, times(ir, g, minus(ir, number(ir, y, 1), times(ir, y, y))))
-FORMULA(sigmoid, times(ir, g, times(ir, y, minus(ir, number(ir, y, 1), y))))
-FORMULA(erf, times(ir, scaled(ir, g, M_2_SQRTPI),
-                   tg_ir_unary(ir, TG_OP_EXP, negated(ir, times(ir, x, x)))))
+FORMULA(div, index ? negated(ir, times(ir, over(ir, g, b), y)) : over(ir, g, b))
+FORMULA(select, index == 1 ? only_where(ir, a, g) : except_where(ir, a, g))
+FORMULA(cast, tg_ir_cast(ir, g, a->type->dtype))
 FORMULA(complex, index ? tg_ir_imag(ir, g) : tg_ir_real(ir, g))
 FORMULA(part, y->op == TG_OP_REAL ? tg_ir_binary(ir, TG_OP_COMPLEX, g, number(ir, g, 0))
                                   : tg_ir_binary(ir, TG_OP_COMPLEX, number(ir, g, 0), g))
-FORMULA(abs, tg_ir_select(ir, less(ir, x, number(ir, x, 0)), negated(ir, g),
-                          only_where(ir, less(ir, number(ir, x, 0), x), g)))
+FORMULA(abs, tg_ir_select(ir, less(ir, a, number(ir, a, 0)), negated(ir, g),
+                          only_where(ir, less(ir, number(ir, a, 0), a), g)))
 
 /* a - trunc(a / b) * b, with the whole number recovered from the result. */
-const tg_node *tg_adjoint_rem(tg_ir *ir, const tg_node *node, const tg_node *g, int index)
+static const tg_node *rem_adjoint(tg_ir *ir, const tg_node *node, const tg_node *g, int index)
 {
     if (index == 0)
         return g;
     const tg_node *quotient = over(ir, minus(ir, node, node->in[0]), node->in[1]);
     return times(ir, g, tg_ir_unary(ir, TG_OP_ROUND, quotient));
 }
+
+const tg_gradient_rule tg_gradient_of_rem = {rem_adjoint};
 
 /* p * x^(p - 1). The slope of x^0 is 0 even where 1 / x is not finite. */
 static const tg_node *slope_in_base(tg_ir *ir, const tg_node *x, const tg_node *p)
@@ -66,21 +57,25 @@ static const tg_node *slope_in_exponent(tg_ir *ir, const tg_node *node)
     return times(ir, node, tg_ir_unary(ir, TG_OP_LOG, base));
 }
 
-FORMULA(pow, times(ir, g, index ? slope_in_exponent(ir, y) : slope_in_base(ir, x, y->in[1])))
+FORMULA(pow, times(ir, g, index ? slope_in_exponent(ir, y) : slope_in_base(ir, a, b)))
 
-const tg_node *tg_adjoint_extremum(tg_ir *ir, const tg_node *node, const tg_node *g, int index)
+static const tg_node *extremum_adjoint(tg_ir *ir, const tg_node *node, const tg_node *g, int index)
 {
     const tg_node *own = node->in[index], *other = node->in[1 - index];
     const tg_node *loses = node->op == TG_OP_MAXIMUM ? less(ir, own, other) : less(ir, other, own);
     return except_where(ir, loses, tg_ir_select(ir, equal(ir, own, other), scaled(ir, g, 0.5), g));
 }
 
-const tg_node *tg_adjoint_bound(tg_ir *ir, const tg_node *node, const tg_node *g, int index)
+const tg_gradient_rule tg_gradient_of_extremum = {extremum_adjoint};
+
+static const tg_node *bound_adjoint(tg_ir *ir, const tg_node *node, const tg_node *g, int index)
 {
     bool is_lower = node->op == TG_OP_AT_LEAST;
     const tg_node *low = node->in[is_lower], *high = node->in[!is_lower];
     return only_where(ir, index ? less(ir, high, low) : tg_ir_binary(ir, TG_OP_LE, low, high), g);
 }
+
+const tg_gradient_rule tg_gradient_of_bound = {bound_adjoint};
 
 /* The divisor is made infinite at the origin, where both functions then have the gradient 0. */
 static const tg_node *radius_of(tg_ir *ir, const tg_node *node)
@@ -89,16 +84,18 @@ static const tg_node *radius_of(tg_ir *ir, const tg_node *node)
     return tg_ir_select(ir, is_zero(ir, radius), number(ir, radius, INFINITY), radius);
 }
 
-FORMULA(hypot, times(ir, g, over(ir, y->in[index], radius_of(ir, y))))
-
-const tg_node *tg_adjoint_atan2(tg_ir *ir, const tg_node *node, const tg_node *g, int index)
+static const tg_node *pulled_through_angle(tg_ir *ir, const tg_node *node, const tg_node *g,
+                                           int index)
 {
     const tg_node *radius = radius_of(ir, node);
     const tg_node *side = index ? negated(ir, node->in[0]) : node->in[1];
     return times(ir, over(ir, g, radius), over(ir, side, radius));
 }
 
-const tg_node *tg_adjoint_apply_c(tg_ir *ir, const tg_node *node, const tg_node *g, int index)
+#define TG_FUNCTION(id, name, inputs, traits, dtypes, value, gradient) FORMULA(name, gradient)
+#include "ir/ops.def"
+
+static const tg_node *apply_c_adjoint(tg_ir *ir, const tg_node *node, const tg_node *g, int index)
 {
     const tg_apply_c_attrs *apply = &node->attrs->apply_c;
     tg_apply_c_attrs derivative = {index ? apply->by_second : apply->by_first};
@@ -109,3 +106,5 @@ const tg_node *tg_adjoint_apply_c(tg_ir *ir, const tg_node *node, const tg_node 
     g = times(ir, g, tg_ir_node(ir, TG_OP_APPLY_C, &derivative, node->in, node->in_count));
     return tg_node_rank(node->in[index]) ? g : summed(ir, g, tg_ints_span(0, tg_node_rank(g)));
 }
+
+const tg_gradient_rule tg_gradient_of_apply_c = {apply_c_adjoint};

@@ -58,7 +58,7 @@ static const tg_node *one_in_each_row(const places *p, const tg_node *x, const t
     return g;
 }
 
-const tg_node *tg_adjoint_gather(tg_ir *ir, const tg_node *node, const tg_node *g, int index)
+static const tg_node *gather_adjoint(tg_ir *ir, const tg_node *node, const tg_node *g, int index)
 {
     const tg_node *x = node->in[index];
     places p = {ir, node->attrs->gather.follows, node->in + 1, node->in_count - 1,
@@ -66,6 +66,8 @@ const tg_node *tg_adjoint_gather(tg_ir *ir, const tg_node *node, const tg_node *
     const tg_node *selected = one_in_each_row(&p, x, g);
     return selected ? selected : put(&p, number(ir, x, 0), g, TG_SCATTER_ADD);
 }
+
+const tg_gradient_rule tg_gradient_of_gather = {gather_adjoint};
 
 /* Of the updates of one element, only the last counts. */
 static const tg_node *to_last_update(const places *p, const tg_node *g)
@@ -105,7 +107,7 @@ static const tg_node *to_extremes(const places *p, const tg_node *node, const tg
                  : times(ir, tg_ir_cast(ir, stays, dtype), share);
 }
 
-const tg_node *tg_adjoint_scatter(tg_ir *ir, const tg_node *node, const tg_node *g, int index)
+static const tg_node *scatter_adjoint(tg_ir *ir, const tg_node *node, const tg_node *g, int index)
 {
     const tg_scatter_attrs *scatter = &node->attrs->scatter;
     const tg_node *updates = node->in[1];
@@ -130,6 +132,8 @@ const tg_node *tg_adjoint_scatter(tg_ir *ir, const tg_node *node, const tg_node 
     }
 }
 
+const tg_gradient_rule tg_gradient_of_scatter = {scatter_adjoint};
+
 static const tg_node *slice_at_offsets(tg_ir *ir, const tg_node *node, const tg_node *g)
 {
     const tg_update_slice_attrs *update = &node->attrs->update_slice;
@@ -150,7 +154,8 @@ static const tg_node *slice_at_offsets(tg_ir *ir, const tg_node *node, const tg_
     return p.count ? take(&p, g) : g;
 }
 
-const tg_node *tg_adjoint_update_slice(tg_ir *ir, const tg_node *node, const tg_node *g, int index)
+static const tg_node *update_slice_adjoint(tg_ir *ir, const tg_node *node, const tg_node *g,
+                                           int index)
 {
     if (index)
         return slice_at_offsets(ir, node, g);
@@ -159,3 +164,5 @@ const tg_node *tg_adjoint_update_slice(tg_ir *ir, const tg_node *node, const tg_
         in[i] = node->in[i];
     return tg_ir_with_inputs(ir, node, in);
 }
+
+const tg_gradient_rule tg_gradient_of_update_slice = {update_slice_adjoint};

@@ -1,85 +1,16 @@
-/* The sweep from outputs back to inputs, and the table of rules. */
+/* The sweep from outputs back to inputs. */
 #include "ir/walk.h"
 #include "passes/autodiff/rules.h"
 #include "passes/halves.h"
 
 #include <assert.h>
 
-/* A module op without a row is differentiated through its lowering. */
-static const struct {
-    tg_adjoint *adjoint;
-    tg_stand_in *stand_in; /* tried first */
-    tg_joint_adjoint *joint;
-} rules[TG_OP_COUNT] = {
-    [TG_OP_ADD] = {tg_adjoint_copy},
-    [TG_OP_SUB] = {tg_adjoint_sub},
-    [TG_OP_MUL] = {tg_adjoint_mul},
-    [TG_OP_DIV] = {tg_adjoint_div},
-    [TG_OP_REM] = {tg_adjoint_rem},
-    [TG_OP_POW] = {tg_adjoint_pow},
-    [TG_OP_MAXIMUM] = {tg_adjoint_extremum},
-    [TG_OP_MINIMUM] = {tg_adjoint_extremum},
-    [TG_OP_SELECT] = {tg_adjoint_select},
-    [TG_OP_CAST] = {tg_adjoint_cast},
-    [TG_OP_NEG] = {tg_adjoint_neg},
-    [TG_OP_ABS] = {tg_adjoint_abs},
-    [TG_OP_FLOOR] = {tg_adjoint_flat},
-    [TG_OP_CEIL] = {tg_adjoint_flat},
-    [TG_OP_ROUND] = {tg_adjoint_flat},
-    [TG_OP_SQRT] = {tg_adjoint_sqrt},
-    [TG_OP_EXP] = {tg_adjoint_exp},
-    [TG_OP_EXPM1] = {tg_adjoint_expm1},
-    [TG_OP_LOG] = {tg_adjoint_log},
-    [TG_OP_LOG1P] = {tg_adjoint_log1p},
-    [TG_OP_SIN] = {tg_adjoint_sin},
-    [TG_OP_COS] = {tg_adjoint_cos},
-    [TG_OP_TANH] = {tg_adjoint_tanh},
-    [TG_OP_SIGMOID] = {tg_adjoint_sigmoid},
-    [TG_OP_ERF] = {tg_adjoint_erf},
-    [TG_OP_ATAN2] = {tg_adjoint_atan2},
-    [TG_OP_HYPOT] = {tg_adjoint_hypot},
-    [TG_OP_REAL] = {tg_adjoint_part},
-    [TG_OP_IMAG] = {tg_adjoint_part},
-    [TG_OP_COMPLEX] = {tg_adjoint_complex},
+const tg_gradient_rule tg_gradient_of_none = {0};
 
-    [TG_OP_BROADCAST] = {tg_adjoint_broadcast},
-    [TG_OP_RESHAPE] = {tg_adjoint_reshape},
-    [TG_OP_REFINE] = {tg_adjoint_reshape},
-    [TG_OP_TRANSPOSE] = {tg_adjoint_transpose},
-    [TG_OP_SLICE] = {tg_adjoint_slice},
-    [TG_OP_WINDOW] = {tg_adjoint_window},
-    [TG_OP_PAD] = {tg_adjoint_pad},
-    [TG_OP_CONCAT] = {.joint = tg_adjoint_concat},
-
-    [TG_OP_GATHER] = {tg_adjoint_gather},
-    [TG_OP_SCATTER] = {tg_adjoint_scatter},
-    [TG_OP_UPDATE_SLICE] = {tg_adjoint_update_slice},
-    [TG_OP_REDUCE] = {tg_adjoint_reduce, tg_product_by_axis},
-    [TG_OP_CUMULATIVE] = {tg_adjoint_cumsum, tg_cumulative_stand_in},
-    [TG_OP_DOT] = {tg_adjoint_dot},
-    [TG_OP_CONV] = {tg_adjoint_conv},
-
-    [TG_OP_BUFFER] = {tg_adjoint_copy},
-    [TG_OP_KERNEL] = {.joint = tg_adjoint_kernel},
-    [TG_OP_CHECK] = {tg_adjoint_copy},
-    [TG_OP_APPLY_C] = {tg_adjoint_apply_c},
-    [TG_OP_COND] = {.joint = tg_adjoint_cond},
-    [TG_OP_SCAN] = {.joint = tg_adjoint_scan},
-
-    [TG_OP_AT_LEAST] = {tg_adjoint_bound},
-    [TG_OP_AT_MOST] = {tg_adjoint_bound},
-    [TG_OP_RELU] = {tg_adjoint_relu},
-    [TG_OP_ELU] = {tg_adjoint_elu},
-    [TG_OP_SILU] = {tg_adjoint_silu},
-    [TG_OP_GELU_TANH] = {tg_adjoint_gelu_tanh},
-    [TG_OP_SOFTPLUS] = {tg_adjoint_softplus},
-    [TG_OP_SOFTMAX] = {tg_adjoint_softmax},
-    [TG_OP_LOG_SOFTMAX] = {tg_adjoint_log_softmax},
-    [TG_OP_LAYER_NORM] = {tg_adjoint_row_norm},
-    [TG_OP_RMS_NORM] = {tg_adjoint_row_norm},
-    [TG_OP_GROUP_NORM] = {.stand_in = tg_group_norm_by_rows},
-    [TG_OP_ATTENTION] = {.stand_in = tg_attention_below_fixed_peak},
-    [TG_OP_MAX_POOL] = {.stand_in = tg_max_pool_by_selection},
+static const tg_gradient_rule *const rules[] = {
+#define TG_OP(id, text, inputs, traits, dtypes, attributes, type_rule, gradient) \
+    &tg_gradient_of_##gradient,
+#include "ir/ops.def"
 };
 
 /* A rule of several steps would round each of them to half precision. */
@@ -94,17 +25,13 @@ static const tg_node *stand_in_for(tg_ir *ir, const tg_node *node)
 {
     if (needs_widening(node))
         return tg_ir_cast(ir, tg_on_widened_operands(ir, node), node->type->dtype);
-    if (rules[node->op].stand_in)
-        return rules[node->op].stand_in(ir, node);
-    if (rules[node->op].adjoint || !tg_op_is(node->op, TG_MODULE))
-        return NULL;
-    return tg_lower_module(ir, node);
+    return rules[node->op]->stand_in ? rules[node->op]->stand_in(ir, node) : NULL;
 }
 
 /* conj(g * f'(x)) conjugated again is g * conj(f'(x)), which is PyTorch's convention. */
 static const tg_node *adjoint_of(tg_ir *ir, const tg_node *node, const tg_node *g, int index)
 {
-    tg_adjoint *rule = rules[node->op].adjoint;
+    tg_adjoint *rule = rules[node->op]->adjoint;
     bool is_holomorphic = tg_dtype_is(node->type->dtype, TG_COMPLEX) &&
                           node->in[index]->type->dtype == node->type->dtype &&
                           !tg_op_is(node->op, TG_VIEW);
@@ -123,11 +50,11 @@ static const tg_node **pull_through(tg_ir *ir, const tg_node *node,
                             (tg_nodes){(const tg_node **)node->in, node->in_count}, wanted);
 
     const tg_node **pulled = TG_NEW(&ir->arena, const tg_node *, node->in_count);
-    if (rules[node->op].joint) {
-        rules[node->op].joint(ir, &(tg_pulling){node, cotangents, wanted, pulled});
+    if (rules[node->op]->joint) {
+        rules[node->op]->joint(ir, &(tg_pulling){node, cotangents, wanted, pulled});
         return pulled;
     }
-    if (!rules[node->op].adjoint)
+    if (!rules[node->op]->adjoint)
         tg_fail(TG_ERR_UNSUPPORTED, "%s has no gradient", tg_op_text(node->op));
     assert(node->type);
     for (int i = 0; i < node->in_count; i++)

@@ -6,7 +6,7 @@ static const tg_node *running(tg_ir *ir, const tg_node *x, tg_cumulative_attrs h
     return tg_ir_node(ir, TG_OP_CUMULATIVE, &how, &x, 1);
 }
 
-const tg_node *tg_product_by_axis(tg_ir *ir, const tg_node *node)
+static const tg_node *product_by_axis(tg_ir *ir, const tg_node *node)
 {
     tg_axes axes = node->attrs->reduce.axes;
     if (node->attrs->reduce.combine != TG_OP_MUL || axes.count == 1)
@@ -18,7 +18,7 @@ const tg_node *tg_product_by_axis(tg_ir *ir, const tg_node *node)
     return x;
 }
 
-const tg_node *tg_adjoint_reduce(tg_ir *ir, const tg_node *node, const tg_node *g, int index)
+static const tg_node *reduce_adjoint(tg_ir *ir, const tg_node *node, const tg_node *g, int index)
 {
     const tg_node *x = node->in[index];
     tg_axes axes = node->attrs->reduce.axes;
@@ -36,7 +36,9 @@ const tg_node *tg_adjoint_reduce(tg_ir *ir, const tg_node *node, const tg_node *
     return times(ir, wins, across(ir, over(ir, g, summed(ir, wins, axes)), x, axes));
 }
 
-const tg_node *tg_adjoint_cumsum(tg_ir *ir, const tg_node *node, const tg_node *g, int index)
+const tg_gradient_rule tg_gradient_of_reduce = {reduce_adjoint, product_by_axis};
+
+static const tg_node *cumsum_adjoint(tg_ir *ir, const tg_node *node, const tg_node *g, int index)
 {
     (void)index;
     tg_cumulative_attrs how = node->attrs->cumulative;
@@ -82,7 +84,7 @@ static const tg_node *extreme_by_position(tg_ir *ir, const tg_node *node)
     return tg_ir_node(ir, TG_OP_GATHER, &gather, in, 2);
 }
 
-const tg_node *tg_cumulative_stand_in(tg_ir *ir, const tg_node *node)
+static const tg_node *cumulative_stand_in(tg_ir *ir, const tg_node *node)
 {
     tg_cumulative_attrs how = node->attrs->cumulative;
     if (how.combine == TG_OP_ADD)
@@ -93,3 +95,5 @@ const tg_node *tg_cumulative_stand_in(tg_ir *ir, const tg_node *node)
     how.exclusive = false;
     return delayed(ir, running(ir, node->in[0], how), &how, 1);
 }
+
+const tg_gradient_rule tg_gradient_of_cumulative = {cumsum_adjoint, cumulative_stand_in};

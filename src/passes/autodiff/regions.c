@@ -8,7 +8,7 @@ static tg_nodes operands_from(const tg_node *node, int first)
     return (tg_nodes){(const tg_node **)node->in + first, node->in_count - first};
 }
 
-void tg_adjoint_kernel(tg_ir *ir, const tg_pulling *pulling)
+static void kernel_adjoint(tg_ir *ir, const tg_pulling *pulling)
 {
     const tg_node *node = pulling->node;
     const tg_node **pulled =
@@ -17,6 +17,8 @@ void tg_adjoint_kernel(tg_ir *ir, const tg_pulling *pulling)
     for (int i = 0; i < node->in_count; i++)
         pulling->pulled[i] = pulled[i];
 }
+
+const tg_gradient_rule tg_gradient_of_kernel = {.joint = kernel_adjoint};
 
 /* A region in the making, and the operands that it will be applied to. */
 typedef struct {
@@ -50,7 +52,7 @@ static const tg_region *branch_adjoint(const call *c, const tg_region *branch,
     return tg_ir_region(ir, c->params, results);
 }
 
-void tg_adjoint_cond(tg_ir *ir, const tg_pulling *pulling)
+static void cond_adjoint(tg_ir *ir, const tg_pulling *pulling)
 {
     const tg_node *node = pulling->node;
     const tg_cond_attrs *cond = &node->attrs->cond;
@@ -70,6 +72,8 @@ void tg_adjoint_cond(tg_ir *ir, const tg_pulling *pulling)
         if (pulling->wanted[i])
             pulling->pulled[i] = tg_ir_result(ir, tuple, next++);
 }
+
+const tg_gradient_rule tg_gradient_of_cond = {.joint = cond_adjoint};
 
 /* The wanted operands, and the carried values that come to depend on them in some step. */
 static const bool *active_in_loop(tg_ir *ir, const tg_pulling *pulling)
@@ -143,7 +147,7 @@ static void pass_operands(reversal *r, const tg_node *const *cotangents)
     }
 }
 
-void tg_adjoint_scan(tg_ir *ir, const tg_pulling *pulling)
+static void scan_adjoint(tg_ir *ir, const tg_pulling *pulling)
 {
     const tg_node *node = pulling->node;
     const tg_scan_attrs *scan = &node->attrs->scan;
@@ -174,3 +178,5 @@ void tg_adjoint_scan(tg_ir *ir, const tg_pulling *pulling)
         if (pulling->wanted[i])
             pulling->pulled[i] = tg_ir_result(ir, tuple, result_of[i]);
 }
+
+const tg_gradient_rule tg_gradient_of_scan = {.joint = scan_adjoint};

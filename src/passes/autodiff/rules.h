@@ -22,43 +22,19 @@ typedef void tg_joint_adjoint(tg_ir *ir, const tg_pulling *pulling);
 /* Other nodes that compute the same and are differentiated in its place, or NULL for none. */
 typedef const tg_node *tg_stand_in(tg_ir *ir, const tg_node *node);
 
-/* elementwise.c */
-tg_adjoint tg_adjoint_flat, tg_adjoint_copy, tg_adjoint_sub, tg_adjoint_mul, tg_adjoint_div,
-    tg_adjoint_rem, tg_adjoint_pow, tg_adjoint_extremum, tg_adjoint_bound, tg_adjoint_select,
-    tg_adjoint_cast, tg_adjoint_neg, tg_adjoint_abs, tg_adjoint_sqrt, tg_adjoint_exp,
-    tg_adjoint_expm1, tg_adjoint_log, tg_adjoint_log1p, tg_adjoint_sin, tg_adjoint_cos,
-    tg_adjoint_tanh, tg_adjoint_sigmoid, tg_adjoint_erf, tg_adjoint_atan2, tg_adjoint_hypot,
-    tg_adjoint_part, tg_adjoint_complex, tg_adjoint_apply_c;
+/* With none of these, the op has no gradient. */
+typedef struct {
+    tg_adjoint *adjoint;
+    tg_stand_in *stand_in; /* tried first */
+    tg_joint_adjoint *joint;
+} tg_gradient_rule;
 
-/* views.c */
-tg_adjoint tg_adjoint_broadcast, tg_adjoint_reshape, tg_adjoint_transpose, tg_adjoint_slice,
-    tg_adjoint_window, tg_adjoint_pad;
-tg_joint_adjoint tg_adjoint_concat;
-
-/* indexing.c */
-tg_adjoint tg_adjoint_gather, tg_adjoint_scatter, tg_adjoint_update_slice;
-
-/* reductions.c */
-tg_adjoint tg_adjoint_reduce, tg_adjoint_cumsum;
-tg_stand_in tg_product_by_axis, tg_cumulative_stand_in;
-
-/* contractions.c */
-tg_adjoint tg_adjoint_dot, tg_adjoint_conv;
-
-/* layers.c */
-tg_adjoint tg_adjoint_relu, tg_adjoint_elu, tg_adjoint_silu, tg_adjoint_gelu_tanh,
-    tg_adjoint_softplus, tg_adjoint_softmax, tg_adjoint_log_softmax, tg_adjoint_row_norm;
-
-/* regions.c */
-tg_joint_adjoint tg_adjoint_kernel, tg_adjoint_cond, tg_adjoint_scan;
+#define TG_OP(id, text, inputs, traits, dtypes, attributes, type_rule, gradient) \
+    extern const tg_gradient_rule tg_gradient_of_##gradient;
+#include "ir/ops.def"
 
 /* For each output, whether it can change with an input that is `wanted`. */
 const bool *tg_active_outputs(tg_ir *ir, tg_nodes outputs, tg_nodes inputs, const bool *wanted);
-
-static inline const tg_node *negated(tg_ir *ir, const tg_node *x)
-{
-    return tg_ir_unary(ir, TG_OP_NEG, x);
-}
 
 /* Zeros are chosen, not multiplied in, so that no infinity on the other side becomes NaN. */
 static inline const tg_node *only_where(tg_ir *ir, const tg_node *condition, const tg_node *x)

@@ -6,18 +6,22 @@
 /* Up to this many overlapping windows are added one by one. */
 enum { FEW_OVERLAPS = 8 };
 
-const tg_node *tg_adjoint_reshape(tg_ir *ir, const tg_node *node, const tg_node *g, int index)
+static const tg_node *reshape_adjoint(tg_ir *ir, const tg_node *node, const tg_node *g, int index)
 {
     return tg_ir_node(ir, node->op, &(tg_reshape_attrs){node->in[index]->type->shape}, &g, 1);
 }
 
-const tg_node *tg_adjoint_transpose(tg_ir *ir, const tg_node *node, const tg_node *g, int index)
+const tg_gradient_rule tg_gradient_of_reshape = {reshape_adjoint};
+
+static const tg_node *transpose_adjoint(tg_ir *ir, const tg_node *node, const tg_node *g, int index)
 {
     (void)index;
     return tg_ir_transpose(ir, g, tg_axes_inverse(&node->attrs->transpose.order));
 }
 
-const tg_node *tg_adjoint_broadcast(tg_ir *ir, const tg_node *node, const tg_node *g, int index)
+const tg_gradient_rule tg_gradient_of_transpose = {transpose_adjoint};
+
+static const tg_node *broadcast_adjoint(tg_ir *ir, const tg_node *node, const tg_node *g, int index)
 {
     const tg_node *x = node->in[index];
     const tg_axes *landed = &node->attrs->broadcast.axes;
@@ -31,6 +35,8 @@ const tg_node *tg_adjoint_broadcast(tg_ir *ir, const tg_node *node, const tg_nod
     }
     return along(ir, summed(ir, g, tg_axes_other(&kept, tg_node_rank(node))), x, sources);
 }
+
+const tg_gradient_rule tg_gradient_of_broadcast = {broadcast_adjoint};
 
 static const tg_node *with_zeros(tg_ir *ir, const tg_node *x, int axis, tg_dim before, tg_dim after)
 {
@@ -74,7 +80,7 @@ static const tg_node *flipped(tg_ir *ir, const tg_node *x, int axis)
     return tg_ir_slice(ir, x, slice);
 }
 
-const tg_node *tg_adjoint_slice(tg_ir *ir, const tg_node *node, const tg_node *g, int index)
+static const tg_node *slice_adjoint(tg_ir *ir, const tg_node *node, const tg_node *g, int index)
 {
     const tg_slice_attrs *slice = &node->attrs->slice;
     for (int axis = 0; axis < tg_node_rank(node); axis++) {
@@ -88,6 +94,8 @@ const tg_node *tg_adjoint_slice(tg_ir *ir, const tg_node *node, const tg_node *g
     }
     return g;
 }
+
+const tg_gradient_rule tg_gradient_of_slice = {slice_adjoint};
 
 /* Sums x[..., j, i, ...] into position i + j, where `axis` is that of j. */
 static const tg_node *overlapped(tg_ir *ir, const tg_node *x, int axis)
@@ -128,7 +136,7 @@ static const tg_node *unwindowed(tg_ir *ir, const tg_node *g, int axis, int64_t 
     return regrouped(ir, g, axis, 2, TG_SHAPE(tg_expr_mul(ir, tg_node_length(g, axis), stride)));
 }
 
-const tg_node *tg_adjoint_window(tg_ir *ir, const tg_node *node, const tg_node *g, int index)
+static const tg_node *window_adjoint(tg_ir *ir, const tg_node *node, const tg_node *g, int index)
 {
     const tg_window_attrs *window = &node->attrs->window;
     for (int i = window->axes.count - 1; i >= 0; i--) {
@@ -139,7 +147,9 @@ const tg_node *tg_adjoint_window(tg_ir *ir, const tg_node *node, const tg_node *
     return g;
 }
 
-const tg_node *tg_adjoint_pad(tg_ir *ir, const tg_node *node, const tg_node *g, int index)
+const tg_gradient_rule tg_gradient_of_window = {window_adjoint};
+
+static const tg_node *pad_adjoint(tg_ir *ir, const tg_node *node, const tg_node *g, int index)
 {
     const tg_pad_attrs *pad = &node->attrs->pad;
     const tg_shape *inner = &node->in[0]->type->shape;
@@ -151,7 +161,9 @@ const tg_node *tg_adjoint_pad(tg_ir *ir, const tg_node *node, const tg_node *g, 
     return summed(ir, only_where(ir, is_border, g), tg_ints_span(0, inner->count));
 }
 
-void tg_adjoint_concat(tg_ir *ir, const tg_pulling *pulling)
+const tg_gradient_rule tg_gradient_of_pad = {pad_adjoint};
+
+static void concat_adjoint(tg_ir *ir, const tg_pulling *pulling)
 {
     const tg_node *node = pulling->node;
     int axis = node->attrs->concat.axis;
@@ -163,3 +175,5 @@ void tg_adjoint_concat(tg_ir *ir, const tg_pulling *pulling)
         start = tg_expr_add(ir, start, length);
     }
 }
+
+const tg_gradient_rule tg_gradient_of_concat = {.joint = concat_adjoint};

@@ -26,9 +26,14 @@ const tg_node *tg_lower_detach(tg_ir *ir, const tg_node *node)
     return node->in[0];
 }
 
-const tg_node *tg_lower_bound(tg_ir *ir, const tg_node *node)
+const tg_node *tg_lower_at_least(tg_ir *ir, const tg_node *node)
 {
-    return (node->op == TG_OP_AT_LEAST ? maximum : minimum)(ir, node->in[0], node->in[1]);
+    return maximum(ir, node->in[0], node->in[1]);
+}
+
+const tg_node *tg_lower_at_most(tg_ir *ir, const tg_node *node)
+{
+    return minimum(ir, node->in[0], node->in[1]);
 }
 
 const tg_node *tg_lower_relu(tg_ir *ir, const tg_node *node)

@@ -2,7 +2,7 @@
 #ifndef TG_PASSES_LOWER_COMPLEX_FUNCTIONS_H
 #define TG_PASSES_LOWER_COMPLEX_FUNCTIONS_H
 
-#include "passes/lower/lower.h"
+#include "ir/formulas.h"
 
 typedef struct {
     const tg_node *real, *imag;

@@ -56,10 +56,16 @@ static const tg_node *affine(tg_ir *ir, const tg_node *x, const tg_node *node, t
     return bias ? plus(ir, x, along(ir, bias, x, axes)) : x;
 }
 
-const tg_node *tg_lower_row_norm(tg_ir *ir, const tg_node *node)
+const tg_node *tg_lower_layer_norm(tg_ir *ir, const tg_node *node)
 {
     const tg_node *x = tg_normalize_rows(ir, node).normal;
     return affine(ir, x, node, tg_ints_span(0, tg_node_rank(x)));
+}
+
+/* Only tg_normalize_rows tells the two apart. */
+const tg_node *tg_lower_rms_norm(tg_ir *ir, const tg_node *node)
+{
+    return tg_lower_layer_norm(ir, node);
 }
 
 /* A layer norm whose rows are the groups. */
@@ -84,7 +90,7 @@ const tg_node *tg_group_norm_by_rows(tg_ir *ir, const tg_node *node)
 
 const tg_node *tg_lower_group_norm(tg_ir *ir, const tg_node *node)
 {
-    const tg_node *x = tg_lower_row_norm(ir, norm_of_groups(ir, node));
+    const tg_node *x = tg_lower_layer_norm(ir, norm_of_groups(ir, node));
     return affine(ir, tg_ir_reshape(ir, x, node->type->shape), node, TG_AXES(1));
 }
 
