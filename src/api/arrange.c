@@ -48,12 +48,6 @@ const tg_node *tg_reversed(tg_ir *ir, const tg_node *x, int axis)
     return tg_stepped(ir, x, axis, tg_expr_sub(ir, length, 1), length, -1);
 }
 
-const tg_node *tg_filled_with_dim(tg_ir *ir, const tg_type *type, tg_dim value)
-{
-    const tg_node *scalar = tg_ir_cast(ir, tg_ir_size(ir, value), type->dtype);
-    return tg_ir_broadcast(ir, scalar, type->shape, TG_NO_INTS);
-}
-
 tg_dim tg_step_count(tg_ir *ir, tg_dim start, tg_dim end, int64_t step)
 {
     if (step == 0)

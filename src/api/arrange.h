@@ -22,9 +22,6 @@ const tg_node *tg_stepped(tg_ir *ir, const tg_node *x, int axis, tg_dim start, t
 
 const tg_node *tg_reversed(tg_ir *ir, const tg_node *x, int axis);
 
-/* A length repeated over `type`, in its dtype. */
-const tg_node *tg_filled_with_dim(tg_ir *ir, const tg_type *type, tg_dim value);
-
 /* How many of start, start + step, ... come before `end`. */
 tg_dim tg_step_count(tg_ir *ir, tg_dim start, tg_dim end, int64_t step);
 

@@ -199,9 +199,9 @@ static const tg_node *build_arange(tg_ir *ir, const tg_node **in, const tg_call 
 
     const tg_node *x = tg_ir_iota(ir, type, 0);
     if (given->step != 1 && tg_is_number(given->step))
-        x = tg_ir_binary(ir, TG_OP_MUL, x, tg_filled_with_dim(ir, type, given->step));
+        x = tg_ir_binary(ir, TG_OP_MUL, x, tg_ir_filled_with_dim(ir, type, given->step));
     if (given->start != 0)
-        x = tg_ir_binary(ir, TG_OP_ADD, x, tg_filled_with_dim(ir, type, given->start));
+        x = tg_ir_binary(ir, TG_OP_ADD, x, tg_ir_filled_with_dim(ir, type, given->start));
     return tg_ir_cast(ir, x, given->dtype);
 }
 

@@ -18,11 +18,6 @@ static void conform(tg_ir *ir, const tg_node **in, const tg_call *call, unsigned
     tg_stretch_all(ir, in, call->count, call);
 }
 
-static const tg_node *with_number(tg_ir *ir, tg_op op, const tg_node *x, double number)
-{
-    return tg_ir_binary(ir, op, x, tg_ir_filled(ir, x->type, number));
-}
-
 static const tg_node *build_plain(tg_ir *ir, const tg_node **in, const tg_call *call)
 {
     conform(ir, in, call, TG_ANY);
@@ -52,10 +47,11 @@ static const tg_node *build_logical(tg_ir *ir, const tg_node **in, const tg_call
 static const tg_node *build_remainder(tg_ir *ir, const tg_node **in, const tg_call *call)
 {
     const tg_node *rest = build_real(ir, in, call), *divisor = in[1];
-    const tg_node *signs_differ = tg_ir_binary(ir, TG_OP_XOR, with_number(ir, TG_OP_LT, rest, 0),
-                                               with_number(ir, TG_OP_LT, divisor, 0));
+    const tg_node *signs_differ =
+        tg_ir_binary(ir, TG_OP_XOR, tg_ir_with_number(ir, TG_OP_LT, rest, 0),
+                     tg_ir_with_number(ir, TG_OP_LT, divisor, 0));
     const tg_node *moves =
-        tg_ir_binary(ir, TG_OP_AND, signs_differ, with_number(ir, TG_OP_NE, rest, 0));
+        tg_ir_binary(ir, TG_OP_AND, signs_differ, tg_ir_with_number(ir, TG_OP_NE, rest, 0));
     return tg_ir_select(ir, moves, tg_ir_binary(ir, TG_OP_ADD, rest, divisor), rest);
 }
 
@@ -91,7 +87,7 @@ static const tg_node *build_abs(tg_ir *ir, const tg_node **in, const tg_call *ca
 static const tg_node *complex_sign(tg_ir *ir, const tg_node *z)
 {
     const tg_node *size = modulus(ir, z);
-    const tg_node *is_zero = with_number(ir, TG_OP_EQ, size, 0);
+    const tg_node *is_zero = tg_ir_with_number(ir, TG_OP_EQ, size, 0);
     size = tg_ir_select(ir, is_zero, tg_ir_filled(ir, size->type, INFINITY), size);
     return tg_ir_binary(ir, TG_OP_COMPLEX, tg_ir_binary(ir, TG_OP_DIV, tg_ir_real(ir, z), size),
                         tg_ir_binary(ir, TG_OP_DIV, tg_ir_imag(ir, z), size));
@@ -106,7 +102,7 @@ static const tg_node *build_sign(tg_ir *ir, const tg_node **in, const tg_call *c
     const tg_node *x = tg_ir_unary(ir, TG_OP_DETACH, in[0]), *one = tg_ir_filled(ir, x->type, 1);
     const tg_node *is_positive = tg_ir_binary(ir, TG_OP_LT, tg_ir_filled(ir, x->type, 0), x);
     const tg_node *others =
-        tg_ir_select(ir, with_number(ir, TG_OP_LT, x, 0), tg_ir_unary(ir, TG_OP_NEG, one), x);
+        tg_ir_select(ir, tg_ir_with_number(ir, TG_OP_LT, x, 0), tg_ir_unary(ir, TG_OP_NEG, one), x);
     return tg_ir_select(ir, is_positive, one, others);
 }
 
@@ -125,7 +121,7 @@ static const tg_node *build_reciprocal(tg_ir *ir, const tg_node **in, const tg_c
 static const tg_node *build_rsqrt(tg_ir *ir, const tg_node **in, const tg_call *call)
 {
     tg_dtype dtype = in[0]->type->dtype;
-    in[0] = tg_ir_cast(ir, in[0], tg_working_dtype(dtype));
+    in[0] = tg_ir_widened(ir, in[0]);
     const tg_node *root = tg_build_op(ir, in, call);
     return tg_ir_cast(ir, tg_ir_binary(ir, TG_OP_DIV, tg_ir_filled(ir, root->type, 1), root),
                       dtype);
@@ -218,7 +214,7 @@ static const tg_node *build_fixed_power(tg_ir *ir, const tg_node **in, const tg_
     double exponent = *(const double *)call->args;
     if (exponent < 0 && tg_dtype_is(in[0]->type->dtype, TG_INTEGER))
         tg_fail(TG_ERR_ARG, "the exponent %g of an integer is negative", exponent);
-    return with_number(ir, TG_OP_POW, in[0], exponent);
+    return tg_ir_with_number(ir, TG_OP_POW, in[0], exponent);
 }
 
 tg_tensor *tg_pow_scalar(tg_tensor *x, double scalar)
@@ -258,7 +254,7 @@ static const tg_node *build_affine(tg_ir *ir, const tg_node **in, const tg_call 
     conform(ir, in, call, TG_REAL);
     tg_dtype dtype = in[0]->type->dtype;
     for (int i = 0; i < call->count; i++)
-        in[i] = tg_ir_cast(ir, in[i], tg_working_dtype(dtype));
+        in[i] = tg_ir_widened(ir, in[i]);
     const tg_node *product = tg_ir_binary(ir, TG_OP_MUL, in[0], in[1]);
     return tg_ir_cast(ir, tg_ir_binary(ir, TG_OP_ADD, product, in[2]), dtype);
 }

@@ -84,13 +84,6 @@ static int axis_along(const tg_node *x, const tg_node *indices, int axis)
     return axis;
 }
 
-static const tg_node *gathered_along(tg_ir *ir, const tg_node *x, const tg_node *indices, int axis)
-{
-    tg_gather_attrs gather = {tg_ints_span(0, tg_node_rank(x))};
-    gather.follows.at[axis] = INDEXED;
-    return tg_ir_node(ir, TG_OP_GATHER, &gather, (const tg_node *[]){x, indices}, 2);
-}
-
 static const tg_node *build_take_along_axis(tg_ir *ir, const tg_node **in, const tg_call *call)
 {
     const tg_node *x = in[0], *indices = in[1];
@@ -104,7 +97,7 @@ static const tg_node *build_take_along_axis(tg_ir *ir, const tg_node **in, const
     source.at[axis] = tg_node_length(x, axis);
 
     indices = tg_stretched(ir, wrapped(ir, indices, source.at[axis]), &shape);
-    return gathered_along(ir, tg_stretched(ir, x, &source), indices, axis);
+    return tg_ir_gather_along(ir, tg_stretched(ir, x, &source), indices, axis);
 }
 
 tg_tensor *tg_take_along_axis(tg_tensor *x, tg_tensor *indices, int axis)
@@ -148,7 +141,7 @@ tg_tensor *tg_put(tg_tensor *x, tg_tensor *indices, tg_tensor *updates, int axis
 static const tg_node *build_unstretched_take(tg_ir *ir, const tg_node **in, const tg_call *call)
 {
     int axis = axis_along(in[0], in[1], *(const int *)call->args);
-    return gathered_along(ir, in[0], wrapped(ir, in[1], tg_node_length(in[0], axis)), axis);
+    return tg_ir_gather_along(ir, in[0], wrapped(ir, in[1], tg_node_length(in[0], axis)), axis);
 }
 
 tg_tensor *tg_put_along_axis(tg_tensor *x, tg_tensor *indices, tg_tensor *updates, int axis,

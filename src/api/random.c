@@ -16,11 +16,6 @@ typedef struct {
     const tg_node *low, *high;
 } words;
 
-static const tg_node *with_number(tg_ir *ir, tg_op op, const tg_node *x, double value)
-{
-    return tg_ir_binary(ir, op, x, tg_ir_filled(ir, x->type, value));
-}
-
 static words words_at(tg_ir *ir, const tg_node *key, const tg_node *counters)
 {
     if (key->type->dtype != TG_U64)
@@ -40,7 +35,8 @@ static words draw(tg_ir *ir, const tg_node *key, const tg_shape *shape)
 
 static const tg_node *joined(tg_ir *ir, words w)
 {
-    const tg_node *high = with_number(ir, TG_OP_SHL, tg_ir_cast(ir, w.high, TG_U64), WORD_BITS);
+    const tg_node *high =
+        tg_ir_with_number(ir, TG_OP_SHL, tg_ir_cast(ir, w.high, TG_U64), WORD_BITS);
     return tg_ir_binary(ir, TG_OP_OR, high, tg_ir_cast(ir, w.low, TG_U64));
 }
 
@@ -56,8 +52,9 @@ enum { NEXT_STATE, NEXT_KEY, SECOND_DRAW };
 /* The top `bits` of a word, at most 31, as a fraction. Signed integers convert the quickest. */
 static const tg_node *fraction(tg_ir *ir, const tg_node *word, int bits, tg_dtype dtype)
 {
-    const tg_node *top = tg_ir_cast(ir, with_number(ir, TG_OP_SHR, word, WORD_BITS - bits), TG_I32);
-    return with_number(ir, TG_OP_MUL, tg_ir_cast(ir, top, dtype), ldexp(1, -bits));
+    const tg_node *top =
+        tg_ir_cast(ir, tg_ir_with_number(ir, TG_OP_SHR, word, WORD_BITS - bits), TG_I32);
+    return tg_ir_with_number(ir, TG_OP_MUL, tg_ir_cast(ir, top, dtype), ldexp(1, -bits));
 }
 
 /* As many bits as `dtype` holds exactly, so that none rounds up to 1. */
@@ -69,7 +66,7 @@ static const tg_node *uniform(tg_ir *ir, words w, tg_dtype dtype)
     int half = digits[dtype] / 2;
     const tg_node *rest = fraction(ir, w.high, digits[dtype] - half, dtype);
     return tg_ir_binary(ir, TG_OP_ADD, fraction(ir, w.low, half, dtype),
-                        with_number(ir, TG_OP_MUL, rest, ldexp(1, -half)));
+                        tg_ir_with_number(ir, TG_OP_MUL, rest, ldexp(1, -half)));
 }
 
 static const tg_type *checked_result(tg_ir *ir, const tg_call *call, unsigned families)
@@ -150,8 +147,9 @@ static const tg_node *build_normal(tg_ir *ir, const tg_node **in, const tg_call 
 
     const tg_node *u = uniform(ir, first, dtype);
     const tg_node *positive = tg_ir_binary(ir, TG_OP_SUB, tg_ir_filled(ir, u->type, 1), u);
-    const tg_node *square = with_number(ir, TG_OP_MUL, tg_ir_unary(ir, TG_OP_LOG, positive), -2);
-    const tg_node *angle = with_number(ir, TG_OP_MUL, uniform(ir, second, dtype), M_PI);
+    const tg_node *square =
+        tg_ir_with_number(ir, TG_OP_MUL, tg_ir_unary(ir, TG_OP_LOG, positive), -2);
+    const tg_node *angle = tg_ir_with_number(ir, TG_OP_MUL, uniform(ir, second, dtype), M_PI);
     const tg_node *normal = tg_ir_binary(ir, TG_OP_MUL, tg_ir_unary(ir, TG_OP_SQRT, square),
                                          tg_ir_unary(ir, TG_OP_COS, angle));
     return tg_ir_cast(ir, normal, type->dtype);
@@ -170,7 +168,7 @@ static const tg_node *wide_product(tg_ir *ir, const tg_node *a, const tg_node *b
 
 static const tg_node *high_half(tg_ir *ir, const tg_node *x)
 {
-    return with_number(ir, TG_OP_SHR, x, WORD_BITS);
+    return tg_ir_with_number(ir, TG_OP_SHR, x, WORD_BITS);
 }
 
 static const tg_node *sum_of(tg_ir *ir, const tg_node *a, const tg_node *b)
@@ -185,8 +183,8 @@ static const tg_node *scaled_down(tg_ir *ir, words a, const tg_node *b)
                   *high = tg_ir_cast(ir, high_half(ir, b), TG_U32);
     const tg_node *first =
         sum_of(ir, wide_product(ir, a.high, low), high_half(ir, wide_product(ir, a.low, low)));
-    const tg_node *second =
-        sum_of(ir, wide_product(ir, a.low, high), with_number(ir, TG_OP_AND, first, UINT32_MAX));
+    const tg_node *second = sum_of(ir, wide_product(ir, a.low, high),
+                                   tg_ir_with_number(ir, TG_OP_AND, first, UINT32_MAX));
     return sum_of(ir, wide_product(ir, a.high, high),
                   sum_of(ir, high_half(ir, first), high_half(ir, second)));
 }

@@ -31,16 +31,11 @@ static const tg_node *restored(tg_ir *ir, const tg_node *reduced, const tg_node 
     return tg_ir_broadcast(ir, reduced, x->type->shape, tg_axes_other(&how->axes, tg_node_rank(x)));
 }
 
-static const tg_node *widened(tg_ir *ir, const tg_node *x)
-{
-    return tg_ir_cast(ir, x, tg_working_dtype(x->type->dtype));
-}
-
 static const tg_node *accumulate(tg_ir *ir, const tg_node *x, const reduction *how)
 {
     if (tg_dtype_is(x->type->dtype, TG_BITS))
         return combined(ir, tg_ir_cast(ir, x, TG_I64), how);
-    return tg_ir_cast(ir, combined(ir, widened(ir, x), how), x->type->dtype);
+    return tg_ir_cast(ir, combined(ir, tg_ir_widened(ir, x), how), x->type->dtype);
 }
 
 static const tg_node *sum_over_count(tg_ir *ir, const tg_node *x, const reduction *how, int less)
@@ -48,20 +43,20 @@ static const tg_node *sum_over_count(tg_ir *ir, const tg_node *x, const reductio
     tg_shape lengths = tg_ints_pick(&x->type->shape, &how->axes);
     tg_dim count = tg_expr_max(ir, tg_expr_sub(ir, tg_expr_product(ir, &lengths), less), 0);
     const tg_node *sum = combined(ir, x, how);
-    return tg_ir_binary(ir, TG_OP_DIV, sum, tg_filled_with_dim(ir, sum->type, count));
+    return tg_ir_binary(ir, TG_OP_DIV, sum, tg_ir_filled_with_dim(ir, sum->type, count));
 }
 
 static const tg_node *mean(tg_ir *ir, const tg_node *x, const reduction *how)
 {
     tg_check_family(x->type->dtype, TG_INEXACT);
-    return tg_ir_cast(ir, sum_over_count(ir, widened(ir, x), how, 0), x->type->dtype);
+    return tg_ir_cast(ir, sum_over_count(ir, tg_ir_widened(ir, x), how, 0), x->type->dtype);
 }
 
 /* In two passes, because the mean of squares less the squared mean cancels. */
 static const tg_node *variance(tg_ir *ir, const tg_node *x, const reduction *how)
 {
     tg_check_family(x->type->dtype, TG_FLOAT);
-    const tg_node *wide = widened(ir, x);
+    const tg_node *wide = tg_ir_widened(ir, x);
     const tg_node *distance =
         tg_ir_binary(ir, TG_OP_SUB, wide, restored(ir, mean(ir, wide, how), x, how));
     const tg_node *squares = tg_ir_binary(ir, TG_OP_MUL, distance, distance);
@@ -93,8 +88,9 @@ static const tg_node *position_of_extreme(tg_ir *ir, const tg_node *x, const red
         is_extreme = tg_ir_binary(ir, TG_OP_OR, is_extreme, tg_ir_binary(ir, TG_OP_NE, x, x));
     bool is_short = tg_expr_at_most(ir, tg_node_length(x, axis), INT32_MAX);
     const tg_type *type = tg_ir_type(ir, is_short ? TG_I32 : TG_I64, &x->type->shape);
-    const tg_node *positions = tg_ir_select(ir, is_extreme, tg_ir_iota(ir, type, axis),
-                                            tg_filled_with_dim(ir, type, tg_node_length(x, axis)));
+    const tg_node *positions =
+        tg_ir_select(ir, is_extreme, tg_ir_iota(ir, type, axis),
+                     tg_ir_filled_with_dim(ir, type, tg_node_length(x, axis)));
     return tg_ir_cast(ir, tg_ir_reduce(ir, TG_OP_MINIMUM, positions, how->axes), TG_I64);
 }
 

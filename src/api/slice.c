@@ -75,22 +75,13 @@ tg_tensor *tg_narrow(tg_tensor *x, int axis, tg_dim start, tg_dim length)
     return TG_RECORD("narrow", build_narrow, TG_OPERANDS(x), .args = &(span){axis, start, length});
 }
 
-static const tg_node *padded_with_zeros(tg_ir *ir, const tg_node *x, int axis, tg_dim before,
-                                        tg_dim after)
-{
-    tg_ints befores = tg_ints_filled(tg_node_rank(x), 0), afters = befores;
-    befores.at[axis] = before;
-    afters.at[axis] = after;
-    return tg_ir_pad(ir, x, tg_ir_scalar(ir, x->type->dtype, 0), befores, afters);
-}
-
 /* Puts the elements of `x` at the positions of `part`, among zeros, on an axis of `length`. */
 static const tg_node *spread(tg_ir *ir, const tg_node *x, span part, tg_dim length)
 {
     tg_shape shape = x->type->shape;
     shape.at[part.axis] = tg_expr_mul(ir, part.length, part.step);
-    x = padded_with_zeros(ir, tg_with_axis(ir, x, part.axis + 1), part.axis + 1, 0, part.step - 1);
-    x = padded_with_zeros(ir, tg_ir_reshape(ir, x, shape), part.axis, part.start, length);
+    x = tg_ir_pad_zeros(ir, tg_with_axis(ir, x, part.axis + 1), part.axis + 1, 0, part.step - 1);
+    x = tg_ir_pad_zeros(ir, tg_ir_reshape(ir, x, shape), part.axis, part.start, length);
     return tg_ir_narrow(ir, x, part.axis, 0, length);
 }
 

@@ -30,10 +30,8 @@ static const tg_node *build_positions(tg_ir *ir, const tg_node **in, const tg_ca
 
 static const tg_node *build_values(tg_ir *ir, const tg_node **in, const tg_call *call)
 {
-    int rank = tg_node_rank(in[0]);
-    tg_gather_attrs gather = {tg_ints_span(0, rank)};
-    gather.follows.at[tg_checked_axis(((const ordering *)call->args)->axis, rank)] = -1;
-    return tg_ir_node(ir, TG_OP_GATHER, &gather, in, 2);
+    int axis = tg_checked_axis(((const ordering *)call->args)->axis, tg_node_rank(in[0]));
+    return tg_ir_gather_along(ir, in[0], in[1], axis);
 }
 
 static tg_tensor *ordered(const char *name, tg_tensor *x, const ordering *how,

@@ -52,6 +52,12 @@ const tg_node *tg_ir_size(tg_ir *ir, tg_dim value)
     return tg_ir_node(ir, TG_OP_SIZE, &(tg_size_attrs){value}, NULL, 0);
 }
 
+const tg_node *tg_ir_filled_with_dim(tg_ir *ir, const tg_type *type, tg_dim value)
+{
+    const tg_node *scalar = tg_ir_cast(ir, tg_ir_size(ir, value), type->dtype);
+    return tg_ir_broadcast(ir, scalar, type->shape, TG_NO_INTS);
+}
+
 const tg_node *tg_ir_unary(tg_ir *ir, tg_op op, const tg_node *x)
 {
     return tg_ir_node(ir, op, NULL, &x, 1);
@@ -60,6 +66,11 @@ const tg_node *tg_ir_unary(tg_ir *ir, tg_op op, const tg_node *x)
 const tg_node *tg_ir_binary(tg_ir *ir, tg_op op, const tg_node *a, const tg_node *b)
 {
     return tg_ir_node(ir, op, NULL, (const tg_node *[]){a, b}, 2);
+}
+
+const tg_node *tg_ir_with_number(tg_ir *ir, tg_op op, const tg_node *x, double number)
+{
+    return tg_ir_binary(ir, op, x, tg_ir_filled(ir, x->type, number));
 }
 
 const tg_node *tg_ir_select(tg_ir *ir, const tg_node *condition, const tg_node *a, const tg_node *b)
@@ -75,6 +86,11 @@ const tg_node *tg_ir_cast(tg_ir *ir, const tg_node *x, tg_dtype to)
 static bool is_complex(const tg_node *x)
 {
     return tg_dtype_is(x->type->dtype, TG_COMPLEX);
+}
+
+const tg_node *tg_ir_widened(tg_ir *ir, const tg_node *x)
+{
+    return tg_ir_cast(ir, x, tg_working_dtype(x->type->dtype));
 }
 
 const tg_node *tg_ir_real(tg_ir *ir, const tg_node *z)
@@ -153,10 +169,31 @@ const tg_node *tg_ir_pad(tg_ir *ir, const tg_node *x, const tg_node *value, tg_i
     return is_filled(&before, before.count, 0) && is_filled(&after, after.count, 0) ? x : node;
 }
 
+const tg_node *tg_ir_pad_axis(tg_ir *ir, const tg_node *x, const tg_node *value, int axis,
+                              tg_dim before, tg_dim after)
+{
+    tg_ints befores = tg_ints_filled(tg_node_rank(x), 0), afters = befores;
+    befores.at[axis] = before;
+    afters.at[axis] = after;
+    return tg_ir_pad(ir, x, value, befores, afters);
+}
+
+const tg_node *tg_ir_pad_zeros(tg_ir *ir, const tg_node *x, int axis, tg_dim before, tg_dim after)
+{
+    return tg_ir_pad_axis(ir, x, tg_ir_scalar(ir, x->type->dtype, 0), axis, before, after);
+}
+
 const tg_node *tg_ir_concat(tg_ir *ir, const tg_node *const *parts, int count, int axis)
 {
     const tg_node *node = tg_ir_node(ir, TG_OP_CONCAT, &(tg_concat_attrs){axis}, parts, count);
     return count == 1 ? parts[0] : node;
+}
+
+const tg_node *tg_ir_gather_along(tg_ir *ir, const tg_node *x, const tg_node *indices, int axis)
+{
+    tg_gather_attrs gather = {tg_ints_span(0, tg_node_rank(x))};
+    gather.follows.at[axis] = -1;
+    return tg_ir_node(ir, TG_OP_GATHER, &gather, (const tg_node *[]){x, indices}, 2);
 }
 
 const tg_node *tg_ir_reduce(tg_ir *ir, tg_op combine, const tg_node *x, tg_axes axes)
@@ -168,6 +205,11 @@ const tg_node *tg_ir_reduce(tg_ir *ir, tg_op combine, const tg_node *x, tg_axes 
 const tg_node *tg_ir_dot(tg_ir *ir, const tg_node *lhs, const tg_node *rhs, tg_dot_attrs dot)
 {
     return tg_ir_node(ir, TG_OP_DOT, &dot, (const tg_node *[]){lhs, rhs}, 2);
+}
+
+const tg_node *tg_ir_stored(tg_ir *ir, const tg_node *x)
+{
+    return tg_ir_unary(ir, TG_OP_BUFFER, x);
 }
 
 const tg_node *tg_ir_result(tg_ir *ir, const tg_node *tuple, int index)

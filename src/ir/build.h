@@ -10,12 +10,15 @@ const tg_node *tg_ir_scalar(tg_ir *ir, tg_dtype dtype, double value);
 const tg_node *tg_ir_filled(tg_ir *ir, const tg_type *type, double value); /* a broadcast scalar */
 const tg_node *tg_ir_iota(tg_ir *ir, const tg_type *type, int axis);
 const tg_node *tg_ir_size(tg_ir *ir, tg_dim value);
+const tg_node *tg_ir_filled_with_dim(tg_ir *ir, const tg_type *type, tg_dim value);
 
 const tg_node *tg_ir_unary(tg_ir *ir, tg_op op, const tg_node *x);
 const tg_node *tg_ir_binary(tg_ir *ir, tg_op op, const tg_node *a, const tg_node *b);
+const tg_node *tg_ir_with_number(tg_ir *ir, tg_op op, const tg_node *x, double number);
 const tg_node *tg_ir_select(tg_ir *ir, const tg_node *condition, const tg_node *a,
                             const tg_node *b);
 const tg_node *tg_ir_cast(tg_ir *ir, const tg_node *x, tg_dtype to);
+const tg_node *tg_ir_widened(tg_ir *ir, const tg_node *x); /* in its working dtype */
 
 /* These take real numbers too. */
 const tg_node *tg_ir_real(tg_ir *ir, const tg_node *z);
@@ -30,10 +33,17 @@ const tg_node *tg_ir_narrow(tg_ir *ir, const tg_node *x, int axis, tg_dim start,
 const tg_node *tg_ir_window(tg_ir *ir, const tg_node *x, tg_window_attrs window);
 const tg_node *tg_ir_pad(tg_ir *ir, const tg_node *x, const tg_node *value, tg_ints before,
                          tg_ints after);
+const tg_node *tg_ir_pad_axis(tg_ir *ir, const tg_node *x, const tg_node *value, int axis,
+                              tg_dim before, tg_dim after);
+const tg_node *tg_ir_pad_zeros(tg_ir *ir, const tg_node *x, int axis, tg_dim before, tg_dim after);
 const tg_node *tg_ir_concat(tg_ir *ir, const tg_node *const *parts, int count, int axis);
+
+/* The elements at `indices` on one axis, and at their own positions on the others. */
+const tg_node *tg_ir_gather_along(tg_ir *ir, const tg_node *x, const tg_node *indices, int axis);
 
 const tg_node *tg_ir_reduce(tg_ir *ir, tg_op combine, const tg_node *x, tg_axes axes);
 const tg_node *tg_ir_dot(tg_ir *ir, const tg_node *lhs, const tg_node *rhs, tg_dot_attrs dot);
+const tg_node *tg_ir_stored(tg_ir *ir, const tg_node *x); /* a buffer */
 const tg_node *tg_ir_result(tg_ir *ir, const tg_node *tuple, int index);
 tg_nodes tg_ir_results(tg_ir *ir, const tg_node *node); /* all of a tuple's, or the node itself */
 

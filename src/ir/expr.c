@@ -15,6 +15,12 @@ tg_range tg_expr_range(const tg_ir *ir, tg_dim value)
     return tg_expr_of(ir, value).range;
 }
 
+bool tg_expr_fits_i32(const tg_ir *ir, tg_dim value)
+{
+    tg_range range = tg_expr_range(ir, value);
+    return range.min > INT32_MIN && range.max < INT32_MAX;
+}
+
 tg_dim tg_expr_symbol(tg_ir *ir, const char *name, tg_range range)
 {
     if (range.min == range.max)

@@ -80,6 +80,7 @@ tg_dim tg_expr_product(tg_ir *ir, const tg_ints *factors);
 tg_dim tg_expr_monomial(tg_ir *ir, const tg_monomial *monomial);
 
 tg_range tg_expr_range(const tg_ir *ir, tg_dim value);
+bool tg_expr_fits_i32(const tg_ir *ir, tg_dim value);
 
 /* True if a <= b is proven. False proves nothing. */
 bool tg_expr_at_most(tg_ir *ir, tg_dim a, tg_dim b);

@@ -35,8 +35,7 @@ static inline const tg_node *number(tg_ir *ir, const tg_node *like, double value
 /* Fills the type of `like` with a length, which may be symbolic. */
 static inline const tg_node *length_as(tg_ir *ir, const tg_node *like, tg_dim length)
 {
-    const tg_node *scalar = tg_ir_cast(ir, tg_ir_size(ir, length), like->type->dtype);
-    return tg_ir_broadcast(ir, scalar, like->type->shape, TG_NO_INTS);
+    return tg_ir_filled_with_dim(ir, like->type, length);
 }
 
 static inline const tg_node *positions(tg_ir *ir, tg_dtype dtype, tg_shape shape, int axis)

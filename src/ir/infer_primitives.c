@@ -230,8 +230,7 @@ static tg_shape free_lengths(const tg_typing *t, int operand, const tg_axes *bat
         if (tg_ints_find(contract, *axis) >= 0)
             tg_reject(t, TG_ERR_ARG, "%s axis %d is both batched and contracted",
                       operand ? "rhs" : "lhs", (int)*axis);
-    tg_axes paired = tg_ints_join(batch, contract);
-    tg_axes free_axes = tg_axes_other(&paired, shape->count);
+    tg_axes free_axes = tg_axes_free(batch, contract, shape->count);
     return tg_ints_pick(shape, &free_axes);
 }
 

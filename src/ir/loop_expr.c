@@ -15,12 +15,6 @@ static tg_instr *number(tg_builder *b, tg_dtype dtype, int64_t value)
     return tg_do_bits(b, TG_SCALAR_OF(dtype), (uint64_t)value);
 }
 
-static bool fits_i32(const tg_ir *ir, tg_dim value)
-{
-    tg_range range = tg_expr_range(ir, value);
-    return range.min > INT32_MIN && range.max < INT32_MAX;
-}
-
 static tg_instr *emit_quotient(tg_builder *b, const tg_atom *atom, tg_instr *x, tg_instr *y)
 {
     tg_dtype dtype = x->type.dtype, unsigned_dtype = dtype == TG_I32 ? TG_U32 : TG_U64;
@@ -54,7 +48,9 @@ static tg_instr *emit_atom(tg_builder *b, const tg_atom *atom, tg_dtype dtype)
         return tg_do_cast(b, bound, dtype);
     }
     /* Sums and products may wrap on the way to a result that fits, but these two may not. */
-    tg_dtype exact = fits_i32(b->ir, atom->left) && fits_i32(b->ir, atom->right) ? dtype : TG_I64;
+    tg_dtype exact = tg_expr_fits_i32(b->ir, atom->left) && tg_expr_fits_i32(b->ir, atom->right)
+                         ? dtype
+                         : TG_I64;
     tg_instr *x = emit_expr(b, atom->left, exact), *y = emit_expr(b, atom->right, exact);
     return tg_do_cast(b,
                       atom->kind == TG_ATOM_MINIMUM ? tg_do_binary(b, TG_OP_MINIMUM, x, y)

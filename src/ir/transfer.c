@@ -5,14 +5,9 @@
 
 #include <string.h>
 
-tg_dim tg_transfer_symbol(tg_ir *to, const tg_atom *symbol)
-{
-    return tg_expr_symbol(to, symbol->name, symbol->range);
-}
-
 static tg_dim keep_symbol(void *to, const tg_atom *symbol)
 {
-    return tg_transfer_symbol(to, symbol);
+    return tg_expr_symbol(to, symbol->name, symbol->range);
 }
 
 tg_dim tg_transfer_dim(const tg_transfer *transfer, tg_dim value)
@@ -44,7 +39,8 @@ static void find_address(const tg_map *functions, tg_function *function)
         *function = *known;
 }
 
-tg_attrs tg_transfer_attrs(const tg_transfer *transfer, tg_op op, const void *attrs)
+/* Ready for tg_ir_node. Blobs are shared, not copied. */
+static tg_attrs transfer_attrs(const tg_transfer *transfer, tg_op op, const void *attrs)
 {
     const tg_fields *fields = tg_op_fields(op);
     tg_attrs moved = {0};
@@ -85,7 +81,7 @@ const tg_region *tg_transfer_region(const tg_transfer *transfer, const tg_region
     const tg_node **moved = TG_NEW(&to->arena, const tg_node *, order.count);
     for (int i = 0; i < order.count; i++) {
         const tg_node *node = order.at[i];
-        tg_attrs attrs = tg_transfer_attrs(transfer, node->op, node->attrs);
+        tg_attrs attrs = transfer_attrs(transfer, node->op, node->attrs);
         tg_nodes inputs = look_up(to, &order, moved, node->in, node->in_count);
         moved[i] = tg_ir_node(to, node->op, &attrs, inputs.at, inputs.count);
     }

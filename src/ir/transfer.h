@@ -14,15 +14,9 @@ typedef struct {
     const tg_map *functions; /* if not NULL, a tg_function for some names that lack an address */
 } tg_transfer;
 
-/* The symbol of the same name and range, for a `replace` that keeps some. */
-tg_dim tg_transfer_symbol(tg_ir *to, const tg_atom *symbol);
-
 /* All fail if a type rule does not hold for the new lengths. */
 tg_dim tg_transfer_dim(const tg_transfer *transfer, tg_dim value);
 const tg_type *tg_transfer_type(const tg_transfer *transfer, const tg_type *type);
-
-/* Ready for tg_ir_node. Blobs are shared, not copied. */
-tg_attrs tg_transfer_attrs(const tg_transfer *transfer, tg_op op, const void *attrs);
 
 const tg_region *tg_transfer_region(const tg_transfer *transfer, const tg_region *region);
 

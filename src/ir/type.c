@@ -168,6 +168,12 @@ tg_axes tg_axes_other(const tg_axes *axes, int rank)
     return other;
 }
 
+tg_axes tg_axes_free(const tg_axes *batch, const tg_axes *contract, int rank)
+{
+    tg_axes paired = tg_ints_join(batch, contract);
+    return tg_axes_other(&paired, rank);
+}
+
 tg_axes tg_axes_inverse(const tg_axes *permutation)
 {
     tg_axes inverse = {permutation->count};

@@ -62,4 +62,7 @@ tg_axes tg_axes_inverse(const tg_axes *permutation);
 int tg_ints_find(const tg_ints *ints, int64_t value); /* its position, or -1 */
 bool tg_ints_equal(const tg_ints *a, const tg_ints *b);
 
+/* The axes of an operand of a contraction that are neither batched nor contracted, ascending. */
+tg_axes tg_axes_free(const tg_axes *batch, const tg_axes *contract, int rank);
+
 #endif

@@ -1,6 +1,7 @@
 #include "passes/constants.h"
 
 #include "ir/build.h"
+#include "ir/element.h"
 #include "ir/fields.h"
 #include "ir/interpret.h"
 #include "ir/regions.h"
@@ -120,4 +121,15 @@ tg_nodes tg_evaluate_constants(tg_ir *ir, tg_nodes nodes)
     if (tg_try_in_arena(&error, evaluate, &job))
         tg_fail(error.status, "while folding constants: %s", error.message);
     return job.values;
+}
+
+bool tg_is_uniform(const tg_node *node, double *value)
+{
+    if (node->op == TG_OP_BROADCAST)
+        node = node->in[0];
+    if (node->op != TG_OP_CONSTANT || tg_node_rank(node) ||
+        !tg_dtype_is(node->type->dtype, TG_ORDERED))
+        return false;
+    *value = tg_element_get(node->type->dtype, node->attrs->constant.data->bytes, 0);
+    return true;
 }

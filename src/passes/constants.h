@@ -24,4 +24,7 @@ const tg_constness *tg_constness_of(tg_constants *constants, const tg_node *node
 /* A constant node for each of `nodes`, which depend on constants alone. */
 tg_nodes tg_evaluate_constants(tg_ir *ir, tg_nodes nodes);
 
+/* Whether every element is one known real number or bool. Rounds integers past 2^53. */
+bool tg_is_uniform(const tg_node *node, double *value);
+
 #endif

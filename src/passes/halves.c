@@ -14,7 +14,7 @@ const tg_node *tg_on_widened_operands(tg_ir *ir, const tg_node *node)
 {
     const tg_node **in = TG_NEW(&ir->arena, const tg_node *, node->in_count);
     for (int i = 0; i < node->in_count; i++)
-        in[i] = tg_ir_cast(ir, node->in[i], tg_working_dtype(node->in[i]->type->dtype));
+        in[i] = tg_ir_widened(ir, node->in[i]);
     return tg_ir_with_inputs(ir, node, in);
 }
 

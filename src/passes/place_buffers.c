@@ -305,7 +305,7 @@ static const tg_node *with_operands_in_memory(tg_ir *ir, const tg_node *node)
     for (int i = 0; i < node->in_count; i++) {
         const tg_node *operand = node->in[i];
         bool is_ready = tg_is_in_memory(operand) || operand->op == TG_OP_CONSTANT;
-        in[i] = is_ready ? operand : tg_ir_unary(ir, TG_OP_BUFFER, operand);
+        in[i] = is_ready ? operand : tg_ir_stored(ir, operand);
     }
     return tg_ir_with_inputs(ir, node, in);
 }
@@ -320,10 +320,9 @@ static const tg_node *insert_buffer(void *data, const tg_node *original, const t
         return rebuilt;
     /* A cache that grows by a row would otherwise be copied twice. */
     if (original->op == TG_OP_CONCAT && p->values[position].is_result)
-        return tg_ir_unary(p->ir, TG_OP_BUFFER, rebuilt);
+        return tg_ir_stored(p->ir, rebuilt);
     tg_axes order = tg_wished_order(original, &p->values[position].wish);
-    const tg_node *buffer =
-        tg_ir_unary(p->ir, TG_OP_BUFFER, tg_ir_transpose(p->ir, rebuilt, order));
+    const tg_node *buffer = tg_ir_stored(p->ir, tg_ir_transpose(p->ir, rebuilt, order));
     return tg_ir_transpose(p->ir, buffer, tg_axes_inverse(&order));
 }
 
@@ -333,10 +332,10 @@ static const tg_region *with_a_buffer_for_each_result(tg_ir *ir, const tg_region
     tg_map latest_copies = {0};
     TG_EACH (result, body->results) {
         const tg_node *copy = tg_map_get(&latest_copies, *result);
-        copy = copy ? tg_ir_unary(ir, TG_OP_BUFFER, copy) : *result;
+        copy = copy ? tg_ir_stored(ir, copy) : *result;
         while (!tg_is_in_memory(copy) || tg_op_is(copy->op, TG_LEAF) ||
                tg_map_get(&latest_copies, copy))
-            copy = tg_ir_unary(ir, TG_OP_BUFFER, copy);
+            copy = tg_ir_stored(ir, copy);
         tg_map_put(&ir->arena, &latest_copies, *result, copy);
         tg_map_put(&ir->arena, &latest_copies, copy, copy);
         TG_PUSH(&ir->arena, results, copy);

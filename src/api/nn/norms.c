@@ -85,7 +85,7 @@ static const tg_node *build_normalize(tg_ir *ir, const tg_node **in, const tg_ca
     tg_check_family(type->dtype, TG_FLOAT);
     tg_axes along = TG_AXES(tg_checked_axis(*(const int *)call->args, type->shape.count));
 
-    const tg_node *x = tg_ir_cast(ir, in[0], tg_working_dtype(type->dtype));
+    const tg_node *x = tg_ir_widened(ir, in[0]);
     const tg_node *sum = tg_ir_reduce(ir, TG_OP_ADD, tg_ir_binary(ir, TG_OP_MUL, x, x), along);
     const tg_node *least = tg_ir_filled(ir, sum->type, least_length * least_length);
     const tg_node *length =

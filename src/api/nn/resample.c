@@ -84,7 +84,7 @@ static const tg_node *build_interpolate(tg_ir *ir, const tg_node **in, const tg_
         tg_fail(TG_ERR_SHAPE, "the size %s has more axes than the input",
                 tg_ints_text(ir, args->size));
 
-    const tg_node *x = tg_ir_cast(ir, in[0], tg_working_dtype(dtype));
+    const tg_node *x = tg_ir_widened(ir, in[0]);
     for (int i = args->size->count - 1; i >= 0; i--) {
         tg_interpolate_attrs resample = {first + i,          args->size->at[i],
                                          options->mode,      options->coordinates,

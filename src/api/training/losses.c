@@ -8,7 +8,7 @@
 static const tg_node *widened(tg_ir *ir, const tg_node *x)
 {
     tg_check_family(x->type->dtype, TG_FLOAT);
-    return tg_ir_cast(ir, x, tg_working_dtype(x->type->dtype));
+    return tg_ir_widened(ir, x);
 }
 
 static const tg_node *fitted(tg_ir *ir, const tg_node *target, tg_shape shape)

@@ -84,17 +84,11 @@ static void multiply(tg_arena *arena, const tg_array *out, const void *lhs, cons
     tg_compute_elementwise(TG_OP_CAST, out, &wide, 1);
 }
 
-static tg_axes free_axes(const tg_array *x, const tg_axes *batch, const tg_axes *contracted)
-{
-    tg_axes taken = tg_ints_join(batch, contracted);
-    return tg_axes_other(&taken, x->shape.count);
-}
-
 void tg_compute_dot(tg_arena *arena, const tg_array *out, const tg_array *lhs, const tg_array *rhs,
                     const tg_dot_attrs *dot)
 {
-    tg_axes rows = free_axes(lhs, &dot->lhs_batch, &dot->lhs_contract);
-    tg_axes columns = free_axes(rhs, &dot->rhs_batch, &dot->rhs_contract);
+    tg_axes rows = tg_axes_free(&dot->lhs_batch, &dot->lhs_contract, lhs->shape.count);
+    tg_axes columns = tg_axes_free(&dot->rhs_batch, &dot->rhs_contract, rhs->shape.count);
     tg_array left = widened(arena, lhs, three_lists(&dot->lhs_batch, &rows, &dot->lhs_contract));
     tg_array right =
         widened(arena, rhs, three_lists(&dot->rhs_batch, &dot->rhs_contract, &columns));

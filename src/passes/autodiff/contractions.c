@@ -1,12 +1,6 @@
 /* The gradients of contractions are contractions, so they take the same tuned paths. */
 #include "passes/autodiff/rules.h"
 
-static tg_axes free_axes(const tg_node *x, const tg_axes *batch, const tg_axes *contract)
-{
-    tg_axes paired = tg_ints_join(batch, contract);
-    return tg_axes_other(&paired, tg_node_rank(x));
-}
-
 /* The axes of `own` that are paired with those of `other`, in the order that those lie. */
 static tg_axes in_order_of(const tg_axes *own, const tg_axes *other)
 {
@@ -31,8 +25,8 @@ static const tg_node *dot_adjoint(tg_ir *ir, const tg_node *node, const tg_node 
 {
     const tg_dot_attrs *dot = &node->attrs->dot;
     const tg_node *lhs = node->in[0], *rhs = node->in[1];
-    tg_axes rows = free_axes(lhs, &dot->lhs_batch, &dot->lhs_contract);
-    tg_axes columns = free_axes(rhs, &dot->rhs_batch, &dot->rhs_contract);
+    tg_axes rows = tg_axes_free(&dot->lhs_batch, &dot->lhs_contract, tg_node_rank(lhs));
+    tg_axes columns = tg_axes_free(&dot->rhs_batch, &dot->rhs_contract, tg_node_rank(rhs));
     int batched = dot->lhs_batch.count, first_column = batched + rows.count;
     tg_axes batch = tg_ints_span(0, batched);
     if (index == 0) {

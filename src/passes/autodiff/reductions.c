@@ -53,8 +53,8 @@ static const tg_node *delayed(tg_ir *ir, const tg_node *x, const tg_cumulative_a
     const tg_node *identity = tg_ir_identity(ir, how->combine, x->type->dtype);
     tg_dim length = tg_node_length(x, how->axis), delay = tg_expr_min(ir, steps, length);
     tg_dim before = how->reverse ? 0 : delay, after = how->reverse ? delay : 0;
-    return tg_ir_narrow(ir, pad_axis(ir, x, identity, how->axis, before, after), how->axis, after,
-                        length);
+    return tg_ir_narrow(ir, tg_ir_pad_axis(ir, x, identity, how->axis, before, after), how->axis,
+                        after, length);
 }
 
 /* After each round, an element is the product of twice as many. */
@@ -78,10 +78,8 @@ static const tg_node *extreme_by_position(tg_ir *ir, const tg_node *node)
     how.combine = how.reverse ? TG_OP_MINIMUM : TG_OP_MAXIMUM;
     const tg_node *never = along(ir, tg_ir_identity(ir, how.combine, TG_I64), x, TG_NO_INTS);
     const tg_node *here = positions(ir, TG_I64, x->type->shape, how.axis);
-    const tg_node *in[] = {x, running(ir, tg_ir_select(ir, is_record, here, never), how)};
-    tg_gather_attrs gather = {tg_ints_span(0, tg_node_rank(x))};
-    gather.follows.at[how.axis] = -1;
-    return tg_ir_node(ir, TG_OP_GATHER, &gather, in, 2);
+    const tg_node *latest = running(ir, tg_ir_select(ir, is_record, here, never), how);
+    return tg_ir_gather_along(ir, x, latest, how.axis);
 }
 
 static const tg_node *cumulative_stand_in(tg_ir *ir, const tg_node *node)

@@ -56,17 +56,8 @@ static inline const tg_node *summed(tg_ir *ir, const tg_node *x, tg_axes axes)
 {
     if (!axes.count)
         return x;
-    const tg_node *wide = tg_ir_cast(ir, x, tg_working_dtype(x->type->dtype));
+    const tg_node *wide = tg_ir_widened(ir, x);
     return tg_ir_cast(ir, tg_ir_reduce(ir, TG_OP_ADD, wide, axes), x->type->dtype);
-}
-
-static inline const tg_node *pad_axis(tg_ir *ir, const tg_node *x, const tg_node *fill, int axis,
-                                      tg_dim before, tg_dim after)
-{
-    tg_ints starts = tg_ints_filled(tg_node_rank(x), 0), ends = starts;
-    starts.at[axis] = before;
-    ends.at[axis] = after;
-    return tg_ir_pad(ir, x, fill, starts, ends);
 }
 
 #endif

@@ -40,7 +40,7 @@ const tg_gradient_rule tg_gradient_of_broadcast = {broadcast_adjoint};
 
 static const tg_node *with_zeros(tg_ir *ir, const tg_node *x, int axis, tg_dim before, tg_dim after)
 {
-    return pad_axis(ir, x, tg_ir_scalar(ir, x->type->dtype, 0), axis, before, after);
+    return tg_ir_pad_zeros(ir, x, axis, before, after);
 }
 
 /* x from `start` on an axis of `length`. What would pass its end must be zeros. */

@@ -21,7 +21,7 @@ static const tg_node *windows_of(const tg_convolution *c, bool store_padded)
         tg_ir_pad(ir, c->x, tg_ir_scalar(ir, c->x->type->dtype, 0),
                   surrounded(0, c->attrs->before, 0), surrounded(0, c->attrs->after, 0));
     if (padded != c->x && store_padded)
-        padded = tg_ir_unary(ir, TG_OP_BUFFER, padded);
+        padded = tg_ir_stored(ir, padded);
 
     tg_shape grouped = padded->type->shape;
     grouped.at[grouped.count - 1] = c->groups;
@@ -58,9 +58,8 @@ static const tg_node *as_contraction(const tg_convolution *c)
 const tg_node *tg_weights_by_tap(const tg_convolution *c)
 {
     tg_axes taps = tg_ints_span(3, c->spatial + 3);
-    return tg_ir_unary(
-        c->ir, TG_OP_BUFFER,
-        tg_ir_transpose(c->ir, grouped_weights(c), tg_ints_join(&taps, &TG_AXES(2, 0, 1))));
+    return tg_ir_stored(
+        c->ir, tg_ir_transpose(c->ir, grouped_weights(c), tg_ints_join(&taps, &TG_AXES(2, 0, 1))));
 }
 
 const tg_node *tg_conv_as_sum(const tg_convolution *c)
@@ -94,7 +93,7 @@ static const tg_node *channels_mixed(const tg_convolution *c, const tg_node *x)
 {
     const tg_node *weights = tg_ir_reshape(c->ir, c->weights, TG_SHAPE(c->outputs, c->inputs));
     if (c->weights->op != TG_OP_PARAM)
-        weights = tg_ir_unary(c->ir, TG_OP_BUFFER, weights);
+        weights = tg_ir_stored(c->ir, weights);
     weights = tg_ir_broadcast(c->ir, weights, TG_SHAPE(tg_node_length(x, 0), c->outputs, c->inputs),
                               TG_AXES(1, 2));
     return tg_packed_dot(c->layout, weights, x,

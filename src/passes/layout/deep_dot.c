@@ -38,8 +38,7 @@ static void split_axis(tg_ir *ir, operand *x, int contracted, int64_t slabs, int
 
 static double free_elements(const tg_ir *ir, const operand *x)
 {
-    tg_axes paired = tg_ints_join(x->batch, x->contract),
-            free = tg_axes_other(&paired, tg_node_rank(x->node));
+    tg_axes free = tg_axes_free(x->batch, x->contract, tg_node_rank(x->node));
     tg_shape shape = tg_ints_pick(&x->node->type->shape, &free);
     return tg_likely_elements(ir, &shape);
 }

@@ -117,8 +117,7 @@ static const tg_node *over_result(multiplier *m, const factor *x, int from, cons
             value = tg_simplified(&m->simplifier, tg_ir_with_inputs(m->ir, step, &value));
     }
     tg_spread spread = tg_spread_of(&m->simplifier, value);
-    tg_axes paired = tg_ints_join(&x->batch, &x->contract),
-            free = tg_axes_other(&paired, tg_node_rank(value));
+    tg_axes free = tg_axes_free(&x->batch, &x->contract, tg_node_rank(value));
     TG_EACH (axis, spread.axes) {
         int batch = tg_ints_find(&x->batch, *axis), own = tg_ints_find(&free, *axis);
         if (batch < 0 && own < 0)
@@ -201,10 +200,9 @@ static int grouped_axis(const factor *x)
 
 static const tg_node *with_whole_groups(const multiplier *m, const factor *x, const tg_node *codes)
 {
-    tg_ints before = tg_ints_filled(tg_node_rank(codes), 0), after = before;
     tg_dim length = tg_node_length(codes, grouped_axis(x));
-    after.at[grouped_axis(x)] = tg_expr_mod(m->ir, tg_expr_sub(m->ir, 0, length), m->group);
-    return tg_ir_pad(m->ir, codes, tg_ir_scalar(m->ir, codes->type->dtype, 0), before, after);
+    tg_dim missing = tg_expr_mod(m->ir, tg_expr_sub(m->ir, 0, length), m->group);
+    return tg_ir_pad_zeros(m->ir, codes, grouped_axis(x), 0, missing);
 }
 
 /* In memory with the depth last. A convolution's window slides over such a copy of its image. */
@@ -215,12 +213,12 @@ static const tg_node *stored_rows(multiplier *m, const factor *x, tg_dtype dtype
     if (window && grouped_axis(x) == tg_node_rank(window->in[0]) - 1 &&
         tg_ints_find(&window->attrs->window.axes, grouped_axis(x)) < 0) {
         const tg_node *image = with_whole_groups(m, x, stored_codes(m, x, dtype, 1));
-        return tg_ir_window(ir, tg_ir_unary(ir, TG_OP_BUFFER, image), window->attrs->window);
+        return tg_ir_window(ir, tg_ir_stored(ir, image), window->attrs->window);
     }
     const tg_node *rows = with_whole_groups(m, x, stored_codes(m, x, dtype, 0));
     tg_axes kept = tg_axes_other(&x->contract, tg_node_rank(rows)),
             order = tg_ints_join(&kept, &x->contract);
-    rows = tg_ir_unary(ir, TG_OP_BUFFER, tg_ir_transpose(ir, rows, order));
+    rows = tg_ir_stored(ir, tg_ir_transpose(ir, rows, order));
     return tg_ir_transpose(ir, rows, tg_axes_inverse(&order));
 }
 

@@ -67,9 +67,8 @@ const tg_node *tg_reduce_in_parts(tg_ir *ir, const tg_node *reduce)
         return reduce;
 
     int64_t parts = part_count(length, most), each = tg_ceil_div(length, parts);
-    tg_ints before = tg_ints_filled(tg_node_rank(x), 0), after = before;
-    after.at[axis] = parts * each - length;
-    x = tg_ir_pad(ir, x, tg_ir_identity(ir, attrs->combine, x->type->dtype), before, after);
+    const tg_node *identity = tg_ir_identity(ir, attrs->combine, x->type->dtype);
+    x = tg_ir_pad_axis(ir, x, identity, axis, 0, parts * each - length);
 
     tg_shape split = {0};
     tg_axes within = {0};
@@ -98,8 +97,7 @@ static const tg_node *concat_in_steps(tg_ir *ir, const tg_node *concat)
         int joined = 0;
         for (int first = 0; first < count; first += WIDEST_CONCAT) {
             int width = (int)tg_lesser(WIDEST_CONCAT, count - first);
-            parts[joined++] =
-                tg_ir_unary(ir, TG_OP_BUFFER, tg_ir_concat(ir, parts + first, width, axis));
+            parts[joined++] = tg_ir_stored(ir, tg_ir_concat(ir, parts + first, width, axis));
         }
         count = joined;
     }

@@ -27,8 +27,7 @@ typedef struct {
 static operand operand_of(const tg_ir *ir, const tg_node *node, const tg_axes *batch,
                           const tg_axes *contract)
 {
-    tg_axes paired = tg_ints_join(batch, contract);
-    operand x = {node, *batch, *contract, tg_axes_other(&paired, tg_node_rank(node))};
+    operand x = {node, *batch, *contract, tg_axes_free(batch, contract, tg_node_rank(node))};
     tg_shape free_shape = tg_ints_pick(&node->type->shape, &x.free);
     x.columns = tg_likely_elements(ir, &free_shape);
     tg_shape contracted = tg_ints_pick(&node->type->shape, contract);
@@ -52,10 +51,8 @@ static const tg_node *in_panels(tg_ir *ir, const operand *x, int64_t width)
 
     const tg_node *sorted = tg_ir_transpose(ir, tg_before_decoding(ir, x->node), order);
     const tg_node *flat = tg_ir_reshape(ir, sorted, tg_ints_join(&flat_shape, &group));
-    tg_ints before = tg_ints_filled(tg_node_rank(flat), 0), after = before;
-    after.at[last] = tg_expr_sub(ir, tg_expr_mul(ir, panels, width), columns);
-    const tg_node *padded =
-        tg_ir_pad(ir, flat, tg_ir_scalar(ir, flat->type->dtype, 0), before, after);
+    tg_dim missing = tg_expr_sub(ir, tg_expr_mul(ir, panels, width), columns);
+    const tg_node *padded = tg_ir_pad_zeros(ir, flat, last, 0, missing);
     const tg_node *split = tg_ir_reshape(ir, padded, tg_ints_join(&split_shape, &group));
 
     tg_axes in_memory = tg_ints_span(0, x->batch.count);
@@ -65,7 +62,7 @@ static const tg_node *in_panels(tg_ir *ir, const operand *x, int64_t width)
     for (int axis = last + 1; axis < tg_node_rank(split); axis++)
         tg_ints_push(&in_memory, axis);
 
-    const tg_node *packed = tg_ir_unary(ir, TG_OP_BUFFER, tg_ir_transpose(ir, split, in_memory));
+    const tg_node *packed = tg_ir_stored(ir, tg_ir_transpose(ir, split, in_memory));
     packed = tg_ir_reshape(ir, tg_ir_transpose(ir, packed, tg_axes_inverse(&in_memory)),
                            padded->type->shape);
     packed = tg_ir_reshape(ir, tg_ir_narrow(ir, packed, last, 0, columns), sorted->type->shape);
@@ -122,7 +119,7 @@ static const tg_node *row_by_row(tg_ir *ir, const operand *x)
 {
     tg_axes rows = tg_ints_join(&x->batch, &x->free), order = tg_ints_join(&rows, &x->contract);
     const tg_node *stored =
-        tg_ir_unary(ir, TG_OP_BUFFER, tg_ir_transpose(ir, tg_before_decoding(ir, x->node), order));
+        tg_ir_stored(ir, tg_ir_transpose(ir, tg_before_decoding(ir, x->node), order));
     return tg_decoded_from(ir, x->node, tg_ir_transpose(ir, stored, tg_axes_inverse(&order)));
 }
 

@@ -7,7 +7,7 @@
  * large: for sparse or unevenly scaled operands, and for any that are not finite. */
 #include "passes/layout/layout.h"
 
-#include "passes/lower/lower.h"
+#include "ir/formulas.h"
 
 /* Guarding, summing or joining an element takes as long as this many products, for each byte of a
  * vector. What is left of the eighth must also make up for the runs that fail the guard. */
@@ -62,7 +62,7 @@ static const tg_node *joined(tg_ir *ir, const quarters *q, int64_t rows, int64_t
 
 static const tg_node *product(const tg_layout *layout, const tg_node *a, const tg_node *b)
 {
-    a = tg_ir_unary(layout->ir, TG_OP_BUFFER, a);
+    a = tg_ir_stored(layout->ir, a);
     return tg_dot_in_slabs(layout,
                            tg_ir_dot(layout->ir, a, b, (tg_dot_attrs){TG_AXES(1), TG_AXES(0)}));
 }

@@ -51,19 +51,6 @@ static const tg_node *with_axis_moved(tg_ir *ir, const tg_node *x, int from, int
     return tg_ir_transpose(ir, x, order);
 }
 
-static const tg_node *stored(tg_ir *ir, const tg_node *x)
-{
-    return tg_ir_unary(ir, TG_OP_BUFFER, x);
-}
-
-static const tg_node *padded(tg_ir *ir, const tg_node *x, int axis, tg_dim before, tg_dim after)
-{
-    tg_ints befores = tg_ints_filled(tg_node_rank(x), 0), afters = befores;
-    befores.at[axis] = before;
-    afters.at[axis] = after;
-    return tg_ir_pad(ir, x, tg_ir_scalar(ir, x->type->dtype, 0), befores, afters);
-}
-
 /* The axis counts the windows, and their taps become axis `to`. */
 static const tg_node *windows(tg_ir *ir, const tg_node *x, int axis, int to, tg_dim size,
                               int64_t stride, int64_t dilation)
@@ -88,7 +75,7 @@ static const tg_node *transformed_data(const tg_convolution *c, const form *f, b
     int n = c->spatial, last = 0;
     for (int i = 0; i < n; i++) {
         if (f->at[i].points == 1)
-            x = padded(ir, x, 1 + i, conv->before.at[i], conv->after.at[i]);
+            x = tg_ir_pad_zeros(ir, x, 1 + i, conv->before.at[i], conv->after.at[i]);
         else
             last = i;
     }
@@ -107,8 +94,8 @@ static const tg_node *transformed_data(const tg_convolution *c, const form *f, b
             if (!is_alone) {
                 tg_dim extra = tg_expr_mul_add(ir, overhang(c, f, i), stride,
                                                a->groups * a->taps - c->taps.at[i]);
-                x = padded(ir, x, axis, conv->before.at[i],
-                           tg_expr_add(ir, conv->after.at[i], extra));
+                x = tg_ir_pad_zeros(ir, x, axis, conv->before.at[i],
+                                    tg_expr_add(ir, conv->after.at[i], extra));
             }
             x = windows(ir, x, axis, axis + 1, a->groups, 1,
                         conv->dilation.at[i] * (a->interleaved ? 1 : a->taps));
@@ -118,7 +105,7 @@ static const tg_node *transformed_data(const tg_convolution *c, const form *f, b
             if (!is_alone)
                 x = tg_data_at_points(ir, x, to);
             if (!is_alone && (stores_last || i < last))
-                x = stored(ir, x);
+                x = tg_ir_stored(ir, x);
             for (int later = i + 1; later < n; later++)
                 axes[later]++;
             to++;
@@ -133,12 +120,13 @@ static const tg_node *transformed_cotangent(const tg_convolution *c, const form 
 {
     for (int i = 0; i < c->spatial; i++) {
         int axis = 2 * i + 1, step = results_per_tile(&f->at[i]);
-        x = windows(c->ir, padded(c->ir, x, axis, 0, overhang(c, f, i)), axis, i, step, step, 1);
+        x = windows(c->ir, tg_ir_pad_zeros(c->ir, x, axis, 0, overhang(c, f, i)), axis, i, step,
+                    step, 1);
         if (f->at[i].points == 1)
             continue;
         x = tg_taps_at_points(c->ir, x, i, f->at[i].points);
         if (i < c->spatial - 1)
-            x = stored(c->ir, x);
+            x = tg_ir_stored(c->ir, x);
     }
     return x;
 }
@@ -151,7 +139,7 @@ static const tg_node *transformed_weights(const tg_convolution *c, const form *f
                                      tg_ints_join(&c->taps, &TG_SHAPE(c->inputs, c->outputs)));
     for (int i = 0; i < c->spatial; i++) {
         const axis_form *a = &f->at[i];
-        w = padded(ir, w, 2 * i, 0, a->groups * a->taps - c->taps.at[i]);
+        w = tg_ir_pad_zeros(ir, w, 2 * i, 0, a->groups * a->taps - c->taps.at[i]);
         w = a->interleaved ? windows(ir, w, 2 * i, i, a->taps, 1, a->groups)
                            : windows(ir, w, 2 * i, i, a->taps, a->taps, 1);
         if (a->points > 1)
@@ -171,7 +159,7 @@ static const tg_node *transformed_back(const tg_convolution *c, const form *f, c
     for (int axis = 0; axis < n; axis++) {
         int count = results_per_tile(&f->at[axis]);
         if (f->at[axis].points > 1)
-            y = tg_results_from_points(ir, stored(ir, y), axis, count);
+            y = tg_results_from_points(ir, tg_ir_stored(ir, y), axis, count);
         interleaved = tg_ints_join(&interleaved, &TG_AXES(n + 1 + axis, axis));
         tg_ints_push(&shape, tg_expr_mul(ir, tg_node_length(y, n + 1 + axis), count));
     }
@@ -313,7 +301,7 @@ const tg_node *tg_winograd_of_weights(const tg_convolution *c, const tg_node *co
         c->layout, tg_ir_dot(ir, data, cotangent, (tg_dot_attrs){tiles, tiles, batch, batch}));
     for (int axis = 0; axis < n; axis++)
         if (f.at[axis].points > 1)
-            y = tg_results_from_points(ir, stored(ir, y), axis, f.at[axis].taps);
+            y = tg_results_from_points(ir, tg_ir_stored(ir, y), axis, f.at[axis].taps);
     return y;
 }
 

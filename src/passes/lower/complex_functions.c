@@ -2,7 +2,7 @@
  * of its result, and follows the sign of a zero onto its side of a branch cut. */
 #include "passes/lower/complex_functions.h"
 
-#include "passes/simplify/rules.h"
+#include "passes/constants.h"
 
 #include <math.h>
 

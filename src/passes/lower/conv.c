@@ -107,7 +107,7 @@ static const tg_node *interleave(tg_ir *ir, const tg_node **phases, int count,
     }
     tg_ints_push(&order, spatial + 1);
     tg_ints_push(&joined, shape.at[1]);
-    const tg_node *stored = tg_ir_unary(ir, TG_OP_BUFFER, tg_ir_transpose(ir, stacked, order));
+    const tg_node *stored = tg_ir_stored(ir, tg_ir_transpose(ir, stacked, order));
     tg_axes places = tg_ints_span(1, spatial + 1);
     return tg_ir_transpose(ir, tg_ir_reshape(ir, stored, joined),
                            tg_ints_join(&TG_AXES(0, spatial + 1), &places));

@@ -22,11 +22,8 @@ static const tg_node *log_sum_exp(tg_ir *ir, const tg_node *const *terms, int co
 
 static const tg_node *padded(tg_ir *ir, const tg_node *x, double value, int before, int after)
 {
-    int last = tg_node_rank(x) - 1;
-    tg_ints befores = tg_ints_filled(last + 1, 0), afters = befores;
-    befores.at[last] = before;
-    afters.at[last] = after;
-    return tg_ir_pad(ir, x, tg_ir_scalar(ir, x->type->dtype, value), befores, afters);
+    const tg_node *fill = tg_ir_scalar(ir, x->type->dtype, value);
+    return tg_ir_pad_axis(ir, x, fill, tg_node_rank(x) - 1, before, after);
 }
 
 /* x[n, state - distance] */

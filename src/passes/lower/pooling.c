@@ -222,7 +222,7 @@ static cells split_into_cells(tg_ir *ir, const tg_node *x, int axis, tg_dim m)
     const tg_node *is_outside =
         tg_ir_binary(ir, TG_OP_OR, less(ir, index, along(ir, start, tap, TG_AXES(0))),
                      less(ir, along(ir, last, tap, TG_AXES(0)), index));
-    is_outside = tg_ir_unary(ir, TG_OP_BUFFER, is_outside);
+    is_outside = tg_ir_stored(ir, is_outside);
     return (cells){tg_ir_select(ir, along(ir, is_outside, values, TG_AXES(axis, axis + 1)),
                                 number(ir, values, 0), values),
                    shifted(ir, minus(ir, last, start), 1)};

@@ -6,22 +6,17 @@ enum { ROUNDS = 20, ROUNDS_BETWEEN_KEYS = 4, WORD_BITS = 32, KEY_PARITY = 0x1BD1
 
 static const int rotations[] = {13, 15, 26, 6, 17, 29, 16, 24};
 
-static const tg_node *with_number(tg_ir *ir, tg_op op, const tg_node *x, double value)
-{
-    return tg_ir_binary(ir, op, x, number(ir, x, value));
-}
-
 static const tg_node *word_of(tg_ir *ir, const tg_node *x, int which)
 {
     if (which && x->type->dtype != TG_U64)
         return number(ir, tg_ir_cast(ir, x, TG_U32), 0);
-    return tg_ir_cast(ir, which ? with_number(ir, TG_OP_SHR, x, WORD_BITS) : x, TG_U32);
+    return tg_ir_cast(ir, which ? tg_ir_with_number(ir, TG_OP_SHR, x, WORD_BITS) : x, TG_U32);
 }
 
 static const tg_node *rotated(tg_ir *ir, const tg_node *x, int bits)
 {
-    return tg_ir_binary(ir, TG_OP_OR, with_number(ir, TG_OP_SHL, x, bits),
-                        with_number(ir, TG_OP_SHR, x, WORD_BITS - bits));
+    return tg_ir_binary(ir, TG_OP_OR, tg_ir_with_number(ir, TG_OP_SHL, x, bits),
+                        tg_ir_with_number(ir, TG_OP_SHR, x, WORD_BITS - bits));
 }
 
 static void inject_key(tg_ir *ir, const tg_node **words, const tg_node *const *keys, int turn)
@@ -34,7 +29,8 @@ static void inject_key(tg_ir *ir, const tg_node **words, const tg_node *const *k
 const tg_node *tg_lower_threefry(tg_ir *ir, const tg_node *node)
 {
     const tg_node *keys[3] = {word_of(ir, node->in[0], 0), word_of(ir, node->in[0], 1)};
-    keys[2] = with_number(ir, TG_OP_XOR, tg_ir_binary(ir, TG_OP_XOR, keys[0], keys[1]), KEY_PARITY);
+    keys[2] =
+        tg_ir_with_number(ir, TG_OP_XOR, tg_ir_binary(ir, TG_OP_XOR, keys[0], keys[1]), KEY_PARITY);
     const tg_node *words[] = {word_of(ir, node->in[1], 0), word_of(ir, node->in[1], 1)};
 
     for (int round = 0; round < ROUNDS; round++) {

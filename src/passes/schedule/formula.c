@@ -349,7 +349,7 @@ static void multiplied_elements(reader *r, const tg_node *dot, const tg_ints *in
         const tg_axes *batch = side ? &attrs->rhs_batch : &attrs->lhs_batch;
         const tg_axes *contract = side ? &attrs->rhs_contract : &attrs->lhs_contract;
         tg_ints inner = {.count = tg_node_rank(dot->in[side])};
-        tg_axes paired = tg_ints_join(batch, contract), free = tg_axes_other(&paired, inner.count);
+        tg_axes free = tg_axes_free(batch, contract, inner.count);
         place(&inner, batch, index->at);
         place(&inner, contract, along->at);
         place(&inner, &free, next_free);

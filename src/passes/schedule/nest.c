@@ -50,6 +50,12 @@ tg_shape tg_loop_shape(const tg_formula *formula, const tg_loop *loop)
     return shape;
 }
 
+tg_dim tg_loop_extent(tg_ir *ir, const tg_formula *formula, const tg_loop *loop)
+{
+    tg_shape shape = tg_loop_shape(formula, loop);
+    return tg_expr_product(ir, &shape);
+}
+
 tg_axis_set tg_loop_axes(const tg_loop *loop)
 {
     tg_axis_set axes = 0;
@@ -60,8 +66,7 @@ tg_axis_set tg_loop_axes(const tg_loop *loop)
 
 static tg_dim loop_extent(const chooser *c, const tg_loop *loop)
 {
-    tg_shape shape = tg_loop_shape(c->formula, loop);
-    return tg_expr_product(c->ir, &shape);
+    return tg_loop_extent(c->ir, c->formula, loop);
 }
 
 static tg_dim with_axes_at(const chooser *c, tg_dim value, const tg_axes *axes,

@@ -32,6 +32,7 @@ typedef struct {
 tg_nest tg_choose_nest(tg_ir *ir, const tg_target *target, const tg_formula *formula);
 
 tg_shape tg_loop_shape(const tg_formula *formula, const tg_loop *loop);
+tg_dim tg_loop_extent(tg_ir *ir, const tg_formula *formula, const tg_loop *loop);
 tg_axis_set tg_loop_axes(const tg_loop *loop);
 
 /* A contraction's tile of fewer rows would wait for its accumulators, and be no quicker. */

@@ -154,12 +154,6 @@ static void emit_rest(const reducer *r, int loop, tg_dim first, tg_dim end, tg_i
     close_carrying(r, open, sums);
 }
 
-static tg_dim loop_extent(const tg_writer *e, int loop)
-{
-    tg_shape shape = tg_loop_shape(e->formula, &e->nest.at[loop]);
-    return tg_expr_product(e->ir, &shape);
-}
-
 static void emit_loop(const reducer *r, int loop, tg_instr **sums)
 {
     tg_writer *e = r->e;
@@ -168,7 +162,8 @@ static void emit_loop(const reducer *r, int loop, tg_instr **sums)
         return;
     }
     int step = tg_loop_step(&e->nest.at[loop]);
-    tg_dim extent = loop_extent(e, loop), trips = tg_expr_div(e->ir, extent, step);
+    tg_dim extent = tg_loop_extent(e->ir, e->formula, &e->nest.at[loop]);
+    tg_dim trips = tg_expr_div(e->ir, extent, step);
     tg_dim needed = trips, end = e->formula->reduction_end;
     tg_dim rest_start = tg_expr_mul(e->ir, trips, step);
     if (end) {
@@ -192,8 +187,8 @@ static void choose_blocked_loop(reducer *r)
         return;
     int64_t allowed = r->term->in_count == 2 ? PRODUCT_SUM_BLOCK : SUM_BLOCK;
     for (int loop = e->nest.count - 1; loop >= e->nest.outer_count; loop--) {
-        int64_t trips =
-            tg_expr_range(e->ir, loop_extent(e, loop)).max / tg_loop_step(&e->nest.at[loop]);
+        tg_dim extent = tg_loop_extent(e->ir, e->formula, &e->nest.at[loop]);
+        int64_t trips = tg_expr_range(e->ir, extent).max / tg_loop_step(&e->nest.at[loop]);
         if (trips > allowed) {
             r->blocked_loop = loop;
             r->block_trips = allowed;

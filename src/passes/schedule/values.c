@@ -49,12 +49,6 @@ tg_dim tg_uniform_part(tg_writer *e, tg_dim value)
     return tg_expr_map(e->ir, e->ir, value, zero_if_varying, e);
 }
 
-static bool fits_i32(const tg_writer *e, tg_dim value)
-{
-    tg_range range = tg_expr_range(e->ir, value);
-    return range.min > INT32_MIN && range.max < INT32_MAX;
-}
-
 tg_instr *tg_emit_holds(tg_writer *e, tg_dim at_least_zero)
 {
     tg_ir *ir = e->ir;
@@ -64,7 +58,7 @@ tg_instr *tg_emit_holds(tg_writer *e, tg_dim at_least_zero)
 
     tg_dim uniform = tg_uniform_part(e, at_least_zero);
     tg_dim least = tg_expr_sub(ir, uniform, at_least_zero);
-    if (least == 0 || !fits_i32(e, least))
+    if (least == 0 || !tg_expr_fits_i32(e->ir, least))
         return tg_do_binary(e->b, TG_OP_LE, tg_do_expr(e->b, least), tg_do_expr(e->b, uniform));
     /* Narrow lanes compare faster, and clamping the other side changes no answer. */
     uniform = tg_expr_max(ir, tg_expr_min(ir, uniform, INT32_MAX), INT32_MIN);
@@ -99,7 +93,7 @@ tg_instr *tg_emit_across_lanes(tg_writer *e, tg_op combine, tg_instr *vector)
 static tg_instr *emit_index(tg_writer *e, const tg_term *term)
 {
     tg_dim value = tg_expr_here(e, term->value);
-    bool narrow = fits_i32(e, value) && tg_uniform_part(e, value) != value;
+    bool narrow = tg_expr_fits_i32(e->ir, value) && tg_uniform_part(e, value) != value;
     return tg_do_cast(e->b, narrow ? tg_do_narrow_expr(e->b, value) : tg_do_expr(e->b, value),
                       term->dtype);
 }

@@ -11,10 +11,7 @@ enum {
 
 static const tg_node *picked(tg_simplifier *s, const tg_node *x, const tg_node *positions)
 {
-    tg_gather_attrs gather = {tg_ints_span(0, tg_node_rank(x))};
-    gather.follows.at[gather.follows.count - 1] = -1;
-    const tg_node *in[] = {x, positions};
-    return tg_ir_node(s->ir, TG_OP_GATHER, &gather, in, 2);
+    return tg_ir_gather_along(s->ir, x, positions, tg_node_rank(x) - 1);
 }
 
 /* argsort(x) -> finalists[argsort(x[finalists])], where the finalists are the first of each

@@ -1,23 +1,10 @@
 /* What rules ask of the graph. */
 #include "passes/simplify/rules.h"
 
-#include "ir/element.h"
-
 bool tg_has_one_use(const tg_simplifier *s, const tg_node *node)
 {
     const int *uses = tg_map_get(&s->uses, node);
     return !uses || *uses <= 1;
-}
-
-bool tg_is_uniform(const tg_node *node, double *value)
-{
-    if (node->op == TG_OP_BROADCAST)
-        node = node->in[0];
-    if (node->op != TG_OP_CONSTANT || tg_node_rank(node) ||
-        !tg_dtype_is(node->type->dtype, TG_ORDERED))
-        return false;
-    *value = tg_element_get(node->type->dtype, node->attrs->constant.data->bytes, 0);
-    return true;
 }
 
 const tg_node *tg_known_value(tg_simplifier *s, const tg_node *node)

@@ -46,9 +46,6 @@ bool tg_scale_may_follow_sum(tg_simplifier *s, tg_op op, const tg_node *scale);
 /* False if another node or an output is known to read `node` besides the one at hand. */
 bool tg_has_one_use(const tg_simplifier *s, const tg_node *node);
 
-/* Whether every element is one known real number or bool. Rounds integers past 2^53. */
-bool tg_is_uniform(const tg_node *node, double *value);
-
 /* The node as a constant node, if it depends on constants alone and is quick to evaluate. */
 const tg_node *tg_known_value(tg_simplifier *s, const tg_node *node);
 

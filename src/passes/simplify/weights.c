@@ -22,8 +22,8 @@ static tg_axes dot_weight_axes(const tg_node *product, int weights)
 {
     const tg_dot_attrs *dot = &product->attrs->dot;
     const tg_axes *batch = weights ? &dot->rhs_batch : &dot->lhs_batch;
-    tg_axes paired = tg_ints_join(batch, weights ? &dot->rhs_contract : &dot->lhs_contract);
-    tg_axes own = tg_axes_other(&paired, tg_node_rank(product->in[weights]));
+    const tg_axes *contract = weights ? &dot->rhs_contract : &dot->lhs_contract;
+    tg_axes own = tg_axes_free(batch, contract, tg_node_rank(product->in[weights]));
     tg_axes other = tg_ints_filled(tg_node_rank(product) - batch->count - own.count, -1);
     tg_axes free_axes = weights ? tg_ints_join(&other, &own) : tg_ints_join(&own, &other);
     return tg_ints_join(batch, &free_axes);
