@@ -160,6 +160,8 @@ if mpi.found() and mpirun.found()
          env: {'TGRAPH_CACHE_DIR': ''}, timeout: 600)
 endif
 
+test('folders', find_program('folders.sh'))
+
 subdir('docs')
 subdir('fuzz')
 
