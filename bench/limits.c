@@ -1,6 +1,6 @@
 /* usage: limits THREADS
  * Prints, as JSON, the peak of multiply-adds on f32 and the speed of reading memory. */
-#include "api/machine_limits.h"
+#include "api/program/machine_limits.h"
 
 #include <math.h>
 #include <stdio.h>

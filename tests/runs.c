@@ -1,6 +1,6 @@
 #include "runs.h"
 
-#include "api/aot.h"
+#include "api/object/aot.h"
 #include "emulation/emulation.h"
 #include "passes/object/arguments.h"
 #include "support/numbers.h"

@@ -4,7 +4,7 @@
 #ifndef TG_TESTS_RUNS_H
 #define TG_TESTS_RUNS_H
 
-#include "api/executable.h"
+#include "api/code/executable.h"
 #include "guarded.h"
 
 typedef struct {

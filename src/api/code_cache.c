@@ -1,8 +1,8 @@
 #include "api/code_cache.h"
 
+#include "api/code/folding_compiler.h"
 #include "api/dump/dump.h"
 #include "api/extract.h"
-#include "api/folding_compiler.h"
 
 #include <stdlib.h>
 #include <string.h>

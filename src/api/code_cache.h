@@ -3,7 +3,7 @@
 #ifndef TG_API_CODE_CACHE_H
 #define TG_API_CODE_CACHE_H
 
-#include "api/executable.h"
+#include "api/code/executable.h"
 #include "api/graph.h"
 
 enum { TG_CODE_CACHE_SIZE = 256 };

@@ -1,10 +1,10 @@
 #include "api/realize.h"
 
+#include "api/code/shared_pool.h"
 #include "api/code_cache.h"
 #include "api/donors.h"
 #include "api/extract.h"
 #include "api/handle.h"
-#include "api/shared_pool.h"
 #include "api/tuple.h"
 #include "ir/interpret.h"
 #include "passes/passes.h"

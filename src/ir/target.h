@@ -1,5 +1,5 @@
 /* All that schedules know of a processor. Each field is part of the key of cached code, which
- * api/image.c spells. */
+ * api/code/image.c spells. */
 #ifndef TG_IR_TARGET_H
 #define TG_IR_TARGET_H
 

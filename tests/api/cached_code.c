@@ -1,5 +1,5 @@
 /* Which compilations share an entry of the disk cache, and what each leaves in memory. */
-#include "api/executable.h"
+#include "api/code/executable.h"
 #include "codegen/codegen.h"
 #include "folder.h"
 #include "graphs.h"

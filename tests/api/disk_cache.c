@@ -1,4 +1,4 @@
-#include "api/disk_cache.h"
+#include "api/code/disk_cache.h"
 #include "folder.h"
 #include "support/table.h"
 

@@ -1,8 +1,8 @@
 #include "emulation.h"
 
-#include "api/aot.h"
 #include "api/extract.h"
 #include "api/handle.h"
+#include "api/object/aot.h"
 #include "folder.h"
 #include "image.h"
 #include "ir/transfer.h"

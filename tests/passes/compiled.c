@@ -1,6 +1,6 @@
 #include "compiled.h"
 
-#include "api/shared_pool.h"
+#include "api/code/shared_pool.h"
 #include "codegen/codegen.h"
 #include "emulation/emulation.h"
 #include "graphs.h"

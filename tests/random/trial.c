@@ -1,7 +1,7 @@
 #include "trial.h"
 
-#include "api/executable.h"
-#include "api/folding_compiler.h"
+#include "api/code/executable.h"
+#include "api/code/folding_compiler.h"
 #include "codegen/codegen.h"
 #include "emulation/emulation.h"
 #include "passes/compiled.h"

@@ -1,8 +1,8 @@
 #include "api/dump/dump.h"
 
+#include "api/code/folding_compiler.h"
 #include "api/dump/changes.h"
 #include "api/dump/draw.h"
-#include "api/folding_compiler.h"
 #include "api/graph.h"
 #include "api/kernel_summary.h"
 #include "api/options.h"

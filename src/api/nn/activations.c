@@ -1,4 +1,4 @@
-/* The activations that take a number. The others are expanded from ops.def, in elementwise.c. */
+/* The activations that take a number. The others are expanded in calls/elementwise.c. */
 #include "api/record.h"
 #include "tgraph/nn.h"
 

@@ -1,8 +1,8 @@
 /* A program's inputs and outputs, and how the caller's buffers are held against them. */
-#ifndef TG_API_SIGNATURE_H
-#define TG_API_SIGNATURE_H
+#ifndef TG_API_PROGRAM_SIGNATURE_H
+#define TG_API_PROGRAM_SIGNATURE_H
 
-#include "api/executable.h"
+#include "api/code/executable.h"
 #include "tgraph/program.h"
 
 /* The symbol is (the length of the input's axis - rest) / stride. */

@@ -1,5 +1,5 @@
 /* Nothing here allocates or changes the IR once the contract is made, so runs may share it. */
-#include "api/signature.h"
+#include "api/program/signature.h"
 
 #include "support/numbers.h"
 

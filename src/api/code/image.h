@@ -1,9 +1,9 @@
 /* All that running a module needs of its compilation, as words that hold no address. Fresh code and
  * code from the disk cache are both loaded from this form. */
-#ifndef TG_API_IMAGE_H
-#define TG_API_IMAGE_H
+#ifndef TG_API_CODE_IMAGE_H
+#define TG_API_CODE_IMAGE_H
 
-#include "api/executable.h"
+#include "api/code/executable.h"
 #include "ir/fingerprint.h"
 
 /* Appends what an image depends on beside its module: this library, LLVM and the target. Gives

@@ -1,9 +1,9 @@
 /* The inside of a tg_program, and the boundary that all calls on one share. */
-#ifndef TG_API_PROGRAM_H
-#define TG_API_PROGRAM_H
+#ifndef TG_API_PROGRAM_PROGRAM_H
+#define TG_API_PROGRAM_PROGRAM_H
 
 #include "api/kernel_summary.h"
-#include "api/signature.h"
+#include "api/program/signature.h"
 
 #include <stdatomic.h>
 

@@ -1,8 +1,8 @@
 /* Handing the elements of a tensor to the caller. */
 #include "api/arrange.h"
+#include "api/data/strided.h"
 #include "api/handle.h"
 #include "api/realize.h"
-#include "api/strided.h"
 #include "ir/element.h"
 #include "tgraph/tensor.h"
 

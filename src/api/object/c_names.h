@@ -1,6 +1,6 @@
 /* Any text as a part of a C or C++ header. */
-#ifndef TG_API_C_NAMES_H
-#define TG_API_C_NAMES_H
+#ifndef TG_API_OBJECT_C_NAMES_H
+#define TG_API_OBJECT_C_NAMES_H
 
 #include "ir/module.h"
 

@@ -1,10 +1,10 @@
-#include "api/program.h"
+#include "api/program/program.h"
 
+#include "api/code/folding_compiler.h"
+#include "api/code/shared_pool.h"
 #include "api/dump/dump.h"
-#include "api/folding_compiler.h"
 #include "api/graph.h"
 #include "api/options.h"
-#include "api/shared_pool.h"
 #include "codegen/codegen.h"
 #include "ir/interpret.h"
 #include "ir/transfer.h"

@@ -1,8 +1,8 @@
 /* Times each kernel where it stands in a whole run, with the caches and threads as they are there.
  */
-#include "api/program.h"
+#include "api/program/program.h"
 
-#include "api/machine_limits.h"
+#include "api/program/machine_limits.h"
 #include "support/clock.h"
 #include "support/median.h"
 

@@ -1,9 +1,9 @@
 /* Tensors from the caller's memory. */
 #include "api/arrange.h"
 #include "api/check.h"
+#include "api/data/strided.h"
 #include "api/handle.h"
 #include "api/record.h"
-#include "api/strided.h"
 #include "ir/build.h"
 #include "tgraph/tensor.h"
 

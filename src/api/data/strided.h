@@ -1,6 +1,6 @@
 /* Copying elements between layouts of memory. Strides count elements, and may have any sign. */
-#ifndef TG_API_STRIDED_H
-#define TG_API_STRIDED_H
+#ifndef TG_API_DATA_STRIDED_H
+#define TG_API_DATA_STRIDED_H
 
 #include "ir/type.h"
 

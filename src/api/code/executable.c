@@ -1,7 +1,7 @@
-#include "api/executable.h"
+#include "api/code/executable.h"
 
-#include "api/disk_cache.h"
-#include "api/image.h"
+#include "api/code/disk_cache.h"
+#include "api/code/image.h"
 #include "codegen/codegen.h"
 #include "passes/pipeline.h"
 #include "support/numbers.h"

@@ -1,6 +1,6 @@
 /* The C header that declares a compiled object. */
-#ifndef TG_API_OBJECT_HEADER_H
-#define TG_API_OBJECT_HEADER_H
+#ifndef TG_API_OBJECT_OBJECT_HEADER_H
+#define TG_API_OBJECT_OBJECT_HEADER_H
 
 #include "passes/object/exports.h"
 

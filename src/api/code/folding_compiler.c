@@ -1,6 +1,6 @@
-#include "api/folding_compiler.h"
+#include "api/code/folding_compiler.h"
 
-#include "api/executable.h"
+#include "api/code/executable.h"
 #include "ir/transfer.h"
 
 /* Each has a context of its own, so that all compile at once. */

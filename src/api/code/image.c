@@ -1,4 +1,4 @@
-#include "api/image.h"
+#include "api/code/image.h"
 
 #include "codegen/codegen.h"
 #include "support/build_id.h"

@@ -1,5 +1,5 @@
 /* A program against the interpreter, and the search for the first operation at which they part. */
-#include "api/program.h"
+#include "api/program/program.h"
 
 #include "ir/element.h"
 #include "ir/transfer.h"

@@ -1,6 +1,6 @@
-#include "api/object_header.h"
+#include "api/object/object_header.h"
 
-#include "api/c_names.h"
+#include "api/object/c_names.h"
 #include "support/text.h"
 
 #include <inttypes.h>

@@ -1,4 +1,4 @@
-#include "api/strided.h"
+#include "api/data/strided.h"
 
 #include <string.h>
 

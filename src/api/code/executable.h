@@ -1,6 +1,6 @@
 /* A module compiled into this process. Failures unwind. */
-#ifndef TG_API_EXECUTABLE_H
-#define TG_API_EXECUTABLE_H
+#ifndef TG_API_CODE_EXECUTABLE_H
+#define TG_API_CODE_EXECUTABLE_H
 
 #include "passes/driver/conditions.h"
 #include "passes/driver/driver.h"

@@ -1,4 +1,4 @@
-#include "api/shared_pool.h"
+#include "api/code/shared_pool.h"
 
 #include "support/error.h"
 

@@ -1,4 +1,4 @@
-#include "api/c_names.h"
+#include "api/object/c_names.h"
 
 #include "support/text.h"
 

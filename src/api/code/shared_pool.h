@@ -1,6 +1,6 @@
 /* The library's one pool of threads. */
-#ifndef TG_API_SHARED_POOL_H
-#define TG_API_SHARED_POOL_H
+#ifndef TG_API_CODE_SHARED_POOL_H
+#define TG_API_CODE_SHARED_POOL_H
 
 #include "tgraph/threads.h"
 

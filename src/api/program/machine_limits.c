@@ -1,4 +1,4 @@
-#include "api/machine_limits.h"
+#include "api/program/machine_limits.h"
 
 #include "codegen/codegen.h"
 #include "ir/loop_build.h"

@@ -1,7 +1,7 @@
 /* Bytes that are kept on disk between processes, and found by a key. Whatever goes wrong with the
  * folder or an entry is a miss, so only a lack of memory fails. */
-#ifndef TG_API_DISK_CACHE_H
-#define TG_API_DISK_CACHE_H
+#ifndef TG_API_CODE_DISK_CACHE_H
+#define TG_API_CODE_DISK_CACHE_H
 
 #include "support/file.h"
 

@@ -1,6 +1,6 @@
 /* The compiler that the fold pass uses on large constants. Its code runs on this machine. */
-#ifndef TG_API_FOLDING_COMPILER_H
-#define TG_API_FOLDING_COMPILER_H
+#ifndef TG_API_CODE_FOLDING_COMPILER_H
+#define TG_API_CODE_FOLDING_COMPILER_H
 
 #include "passes/folding.h"
 

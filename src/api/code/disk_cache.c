@@ -1,6 +1,6 @@
 /* An entry is FOLDER/SHELF/HASH.tgcode, and holds a header, the value and the whole key. It is
  * written under another name and then renamed, and never changed, so processes need no locks. */
-#include "api/disk_cache.h"
+#include "api/code/disk_cache.h"
 
 #include "support/table.h"
 

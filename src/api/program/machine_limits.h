@@ -1,6 +1,6 @@
 /* Measures the most that this machine can do, by loops that do nothing else. Failures unwind. */
-#ifndef TG_API_MACHINE_LIMITS_H
-#define TG_API_MACHINE_LIMITS_H
+#ifndef TG_API_PROGRAM_MACHINE_LIMITS_H
+#define TG_API_PROGRAM_MACHINE_LIMITS_H
 
 #include "support/arena.h"
 #include "tgraph/threads.h"

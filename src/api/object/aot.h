@@ -1,6 +1,6 @@
 /* tg_write_object below the graph. Failures unwind. */
-#ifndef TG_API_AOT_H
-#define TG_API_AOT_H
+#ifndef TG_API_OBJECT_AOT_H
+#define TG_API_OBJECT_AOT_H
 
 #include "ir/module.h"
 #include "tgraph/program.h"
