@@ -86,8 +86,8 @@ static const tg_node *position_of_extreme(tg_ir *ir, const tg_node *x, const red
         tg_ir_binary(ir, TG_OP_EQ, x, restored(ir, extreme(ir, x, how), x, how));
     if (tg_dtype_is(x->type->dtype, TG_FLOAT))
         is_extreme = tg_ir_binary(ir, TG_OP_OR, is_extreme, tg_ir_binary(ir, TG_OP_NE, x, x));
-    bool is_short = tg_expr_at_most(ir, tg_node_length(x, axis), INT32_MAX);
-    const tg_type *type = tg_ir_type(ir, is_short ? TG_I32 : TG_I64, &x->type->shape);
+    tg_dtype dtype = tg_position_dtype(ir, tg_node_length(x, axis));
+    const tg_type *type = tg_ir_type(ir, dtype, &x->type->shape);
     const tg_node *positions =
         tg_ir_select(ir, is_extreme, tg_ir_iota(ir, type, axis),
                      tg_ir_filled_with_dim(ir, type, tg_node_length(x, axis)));
