@@ -112,9 +112,9 @@ static int write_fully(int descriptor, tg_bytes bytes)
     return 0;
 }
 
-static int write_pieces(const char *path, int flags, tg_pieces pieces)
+static int write_pieces(const char *path, int flags, mode_t mode, tg_pieces pieces)
 {
-    int descriptor = (int)TEMP_FAILURE_RETRY(open(path, flags | O_WRONLY | O_CLOEXEC, DEFFILEMODE));
+    int descriptor = (int)TEMP_FAILURE_RETRY(open(path, flags | O_WRONLY | O_CLOEXEC, mode));
     if (descriptor < 0)
         return errno;
     int cause = 0;
@@ -141,15 +141,19 @@ static void write_draft(tg_arena *arena, const tg_file *file, draft *written)
 {
     static atomic_uint serial;
     struct stat status;
-    bool special = !stat(file->path, &status) && !S_ISREG(status.st_mode);
-    int cause = special ? write_pieces(file->path, 0, file->contents) : EEXIST;
+    bool exists = !stat(file->path, &status), special = exists && !S_ISREG(status.st_mode);
+    /* What replaces a private file must never be readable by others, even as a draft. */
+    mode_t mode = exists ? status.st_mode & ACCESSPERMS : DEFFILEMODE;
+    int cause = special ? write_pieces(file->path, 0, mode, file->contents) : EEXIST;
     tg_arena_defer(arena, discard, written);
     while (cause == EEXIST) {
         written->path = tg_format(arena, "%s.%d-%u.tmp", written->destination, getpid(), serial++);
-        cause = write_pieces(written->path, O_CREAT | O_EXCL, file->contents);
+        cause = write_pieces(written->path, O_CREAT | O_EXCL, mode, file->contents);
     }
     if (cause)
         tg_fail_to("write", file->path, cause);
+    if (exists && !special)
+        (void)chmod(written->path, mode); /* gives back what the umask took */
 }
 
 /* NULL if there is no such file. */

@@ -29,7 +29,8 @@ tg_bytes tg_file_read(tg_arena *arena, const char *path);
 void tg_file_forget(tg_bytes bytes);
 
 /* Replaces the file with `parts`, one after another. A failure leaves the old file as it was.
- * A symbolic link is followed, and a device or pipe is written to in place. */
+ * The file keeps its permissions, a symbolic link is followed, and a device or pipe is written to
+ * in place. */
 void tg_file_write(tg_arena *arena, const char *path, const tg_bytes *parts, int part_count);
 
 typedef struct {

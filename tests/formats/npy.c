@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 static void write_npy(int version, const char *header, const void *elements, size_t size)
 {
@@ -144,6 +145,18 @@ START_TEST(a_failed_save_leaves_nothing_behind)
 }
 END_TEST
 
+START_TEST(saving_over_a_file_keeps_its_permissions)
+{
+    const tg_buffer scalar = {matrix, TG_I16};
+    umask(S_IWGRP | S_IWOTH);
+    shell("touch private.npy shared.npy && chmod 600 private.npy && chmod 664 shared.npy");
+    ck_assert_int_eq(tg_buffer_save_npy(&scalar, "private.npy", NULL), TG_OK);
+    ck_assert_int_eq(tg_buffer_save_npy(&scalar, "shared.npy", NULL), TG_OK);
+    ck_assert_int_eq(tg_buffer_save_npy(&scalar, "new.npy", NULL), TG_OK);
+    shell("test \"$(stat -c %a private.npy shared.npy new.npy | xargs)\" = '600 664 644'");
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     use_folder(tests);
@@ -155,4 +168,5 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_bad_header_is_refused_with_its_cause, 0, TG_COUNT_OF(faults));
     tcase_add_test(tests, other_files_are_named_for_what_they_are);
     tcase_add_test(tests, a_failed_save_leaves_nothing_behind);
+    tcase_add_test(tests, saving_over_a_file_keeps_its_permissions);
 }
