@@ -18,9 +18,12 @@ void tg_fail_to(const char *verb, const char *path, int cause)
             strerror(cause));
 }
 
-static void close_descriptor(void *descriptor)
+void tg_close_descriptor(void *descriptor)
 {
-    close(*(int *)descriptor);
+    int *number = descriptor;
+    if (*number >= 0)
+        close(*number);
+    *number = -1;
 }
 
 static void unmap(void *mapping)
@@ -64,16 +67,19 @@ tg_bytes tg_file_read(tg_arena *arena, const char *path)
     *descriptor = (int)TEMP_FAILURE_RETRY(open(path, O_RDONLY | O_CLOEXEC));
     if (*descriptor < 0)
         tg_fail_to("read", path, errno);
-    tg_arena_defer(arena, close_descriptor, descriptor);
+    tg_arena_defer(arena, tg_close_descriptor, descriptor);
 
     struct stat status;
     if (fstat(*descriptor, &status))
         tg_fail_to("read", path, errno);
-    if (S_ISREG(status.st_mode) && status.st_size > 0)
-        return map_file(arena, *descriptor, (size_t)status.st_size, path);
     if (S_ISCHR(status.st_mode))
         tg_fail(TG_ERR_IO, "cannot read %s: it is a device", path);
-    return read_stream(arena, *descriptor, path);
+    tg_bytes bytes = S_ISREG(status.st_mode) && status.st_size > 0
+                         ? map_file(arena, *descriptor, (size_t)status.st_size, path)
+                         : read_stream(arena, *descriptor, path);
+    /* A model may keep more files mapped than a process can have open. */
+    tg_close_descriptor(descriptor);
+    return bytes;
 }
 
 int64_t tg_pieces_size(tg_pieces pieces)

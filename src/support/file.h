@@ -25,6 +25,10 @@ _Noreturn void tg_fail_to(const char *verb, const char *path, int cause);
 /* The contents, valid until the arena is freed. A regular file is mapped, and a pipe is read. */
 tg_bytes tg_file_read(tg_arena *arena, const char *path);
 
+/* Closes the int that it points at, unless that is -1, which it then becomes. For tg_arena_defer.
+ */
+void tg_close_descriptor(void *descriptor);
+
 /* Gives back the memory that reading a mapped file has taken. The bytes stay valid. */
 void tg_file_forget(tg_bytes bytes);
 

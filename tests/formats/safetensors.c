@@ -4,6 +4,7 @@
 #include "support/vec.h"
 
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 static const char path[] = "a.safetensors";
@@ -37,6 +38,20 @@ START_TEST(a_file_loads_however_it_is_aligned)
     CHECK_TENSOR(tg_safetensors_tensor(file, "b\xc3\xa9"), "f32[]", -2);
     CHECK_REFUSED(tg_safetensors_tensor(file, "c"), TG_ERR_ARG,
                   "safetensors_tensor: a.safetensors has no tensor \"c\"");
+}
+END_TEST
+
+START_TEST(more_files_stay_mapped_than_can_be_open)
+{
+    enum { MOST_OPEN = 64 };
+    struct rlimit limit;
+    ck_assert(!getrlimit(RLIMIT_NOFILE, &limit));
+    ck_assert(!setrlimit(RLIMIT_NOFILE, &(struct rlimit){MOST_OPEN, limit.rlim_max}));
+    write_with_header("{'a':{'dtype':'F32','shape':[2],'data_offsets':[0,8]}}");
+    for (int i = 0; i < 2 * MOST_OPEN; i++)
+        CHECK_TENSOR(tg_safetensors_tensor(tg_open_safetensors(graph, path, NULL), "a"), "f32[2]",
+                     1.5, -2);
+    ck_assert(!setrlimit(RLIMIT_NOFILE, &limit));
 }
 END_TEST
 
@@ -184,6 +199,7 @@ void add_tests(TCase *tests)
     use_folder(tests);
     use_graph(tests);
     tcase_add_loop_test(tests, a_file_loads_however_it_is_aligned, 0, 4);
+    tcase_add_test(tests, more_files_stay_mapped_than_can_be_open);
     tcase_add_test(tests, every_dtype_of_the_format_comes_back_mapped);
     tcase_add_test(tests, a_program_keeps_its_weights_mapped);
     tcase_add_loop_test(tests, damage_is_named, 0, TG_COUNT_OF(damaged));

@@ -35,12 +35,6 @@ const char *tg_disk_cache_folder(tg_arena *arena)
     return home && *home == '/' ? tg_format(arena, "%s/.cache/tgraph", home) : NULL;
 }
 
-static void close_descriptor(void *descriptor)
-{
-    if (*(int *)descriptor >= 0)
-        close(*(int *)descriptor);
-}
-
 /* A descriptor that the arena closes, or -1. Whoever could write to the file could choose the code
  * that we run. It is checked once it is open, so that nobody can swap it in between. */
 static int open_private(tg_arena *arena, int folder, const char *name, int flags,
@@ -48,7 +42,7 @@ static int open_private(tg_arena *arena, int folder, const char *name, int flags
 {
     int *descriptor = TG_NEW(arena, int, 1);
     *descriptor = openat(folder, name, flags | O_CLOEXEC | O_NONBLOCK, S_IRUSR | S_IWUSR);
-    tg_arena_defer(arena, close_descriptor, descriptor);
+    tg_arena_defer(arena, tg_close_descriptor, descriptor);
     bool is_private = *descriptor >= 0 && !fstat(*descriptor, status) &&
                       status->st_uid == geteuid() && !(status->st_mode & (S_IWGRP | S_IWOTH));
     return is_private ? *descriptor : -1;
@@ -138,7 +132,7 @@ static bool make_room(tg_arena *arena, int shelf, int64_t size)
     int descriptor = fcntl(shelf, F_DUPFD_CLOEXEC, 0);
     DIR *listing = descriptor < 0 ? NULL : fdopendir(descriptor);
     if (!listing) {
-        close_descriptor(&descriptor);
+        tg_close_descriptor(&descriptor);
         return false;
     }
     tg_arena_defer(arena, close_listing, listing);
