@@ -139,7 +139,7 @@ static int level(tg_dtype dtype)
 /* The bytes of a number, or of each part of a complex one. */
 static size_t precision(tg_dtype dtype)
 {
-    return tg_dtype_size(dtype) / (tg_dtype_is(dtype, TG_COMPLEX) ? 2 : 1);
+    return tg_dtype_size(tg_dtype_part(dtype));
 }
 
 /* For dtypes of one level. */

@@ -143,7 +143,7 @@ static const void *take(tg_bytes *rest, size_t size, const char *what)
 static void *swap_bytes(tg_arena *arena, const tg_buffer *array)
 {
     size_t size = tg_buffer_bytes(array);
-    size_t word = tg_dtype_size(array->dtype) / (tg_dtype_is(array->dtype, TG_COMPLEX) ? 2 : 1);
+    size_t word = tg_dtype_size(tg_dtype_part(array->dtype));
     char *swapped = tg_alloc(arena, size, 1);
     for (size_t i = 0; i < size; i++)
         swapped[i] = ((const char *)array->data)[i ^ (word - 1)];

@@ -97,7 +97,7 @@ static void take_data(void *data)
 
     tg_ints dense = tg_dense_strides(ir, &type->shape);
     measure_strides(source, &dense);
-    size_t alignment = tg_dtype_size(type->dtype) / (tg_dtype_is(type->dtype, TG_COMPLEX) ? 2 : 1);
+    size_t alignment = tg_dtype_size(tg_dtype_part(type->dtype));
     if (source->options.borrow && !is_empty && type->dtype != TG_BOOL &&
         (uintptr_t)source->data % alignment == 0)
         borrow(source, type, &dense);

@@ -234,7 +234,7 @@ void tg_accept_output_shapes(const tg_contract *contract, const tg_executable *e
 static void check_data(argument given)
 {
     tg_dtype dtype = given.buffer->dtype;
-    size_t alignment = tg_dtype_size(dtype) / (tg_dtype_is(dtype, TG_COMPLEX) ? 2 : 1);
+    size_t alignment = tg_dtype_size(tg_dtype_part(dtype));
     if (!given.buffer->data && tg_buffer_bytes(given.buffer))
         tg_fail(TG_ERR_ARG, "the data of %s %s is NULL", given.role, given.port->name);
     if ((uintptr_t)given.buffer->data & (alignment - 1))
