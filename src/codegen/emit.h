@@ -42,7 +42,8 @@ tg_value tg_emit_elementwise(tg_emitter *e, tg_op op, tg_dtype dtype, const tg_v
                              int count);
 tg_value tg_emit_complex(tg_emitter *e, tg_op op, tg_dtype dtype, const tg_value *in);
 tg_value tg_emit_mul_add(tg_emitter *e, tg_dtype dtype, const tg_value *in);
-tg_value tg_emit_dot_add(tg_emitter *e, tg_dtype x_dtype, tg_dtype y_dtype, const tg_value *in);
+tg_value tg_emit_dot_add(tg_emitter *e, tg_dtype x_dtype, tg_dtype y_dtype, bool small,
+                         const tg_value *in);
 tg_value tg_emit_cast(tg_emitter *e, tg_value x, tg_dtype from, tg_dtype to);
 
 static inline bool is_half(tg_dtype dtype)

@@ -1,5 +1,4 @@
-/* Sums of products of adjacent narrow integers, by the instructions that a target has for them.
- * x86's pmaddubsw is not among them, since it saturates. */
+/* Sums of products of adjacent narrow integers, by the instructions that a target has for them. */
 #include "codegen/emit.h"
 
 #include "support/text.h"
@@ -9,6 +8,7 @@
 typedef struct {
     tg_value x, y, addend;
     tg_dtype x_dtype, y_dtype;
+    bool small; /* y is within 64 either way, so two products of bytes sum to an i16 */
 } operands;
 
 typedef tg_value form(tg_emitter *e, operands in);
@@ -50,6 +50,17 @@ static tg_value by_pmaddwd(tg_emitter *e, operands in)
                                            tg_emit_cast(e, in.y, in.y_dtype, TG_I16))));
 }
 
+/* This saturates unless the products are small. */
+static tg_value by_pmaddubsw(tg_emitter *e, operands in)
+{
+    int lanes = tg_llvm_lanes(in.addend);
+    const char *name = lanes == 16  ? "llvm.x86.avx512.pmaddubs.w.512"
+                       : lanes == 8 ? "llvm.x86.avx2.pmadd.ub.sw"
+                                    : "llvm.x86.ssse3.pmadd.ub.sw.128";
+    tg_value pairs = tg_llvm_intrinsic(e, name, NULL, 0, TG_VALUES(in.x, in.y));
+    return by_pmaddwd(e, (operands){pairs, integer(e, pairs, 1), in.addend, TG_I16, TG_I16});
+}
+
 /* Until LLVM 22 the bytes are passed as words. */
 static tg_value by_vpdpbusd(tg_emitter *e, operands in)
 {
@@ -87,6 +98,8 @@ static form *form_for(const tg_features *has, const operands *in)
         return in_plain_steps;
     if (are_quads)
         return has->is_x86 ? by_vpdpbusd : by_sdot;
+    if (in->small && group_of(in) == 4 && has->is_x86 && has->integer_vector_bytes >= 32)
+        return by_pmaddubsw;
     return are_pairs ? by_smull : in_plain_steps;
 }
 
@@ -106,14 +119,15 @@ static tg_value by_registers(tg_emitter *e, operands in)
         halves[i] = by_registers(e, (operands){every(e, in.x, i * members, 1, members),
                                                every(e, in.y, i * members, 1, members),
                                                every(e, in.addend, i * lanes / 2, 1, lanes / 2),
-                                               in.x_dtype, in.y_dtype});
+                                               in.x_dtype, in.y_dtype, in.small});
     int *picks = TG_NEW(e->arena, int, lanes);
     for (int i = 0; i < lanes; i++)
         picks[i] = i;
     return tg_llvm_shuffle(e, halves[0], halves[1], picks, lanes);
 }
 
-tg_value tg_emit_dot_add(tg_emitter *e, tg_dtype x_dtype, tg_dtype y_dtype, const tg_value *in)
+tg_value tg_emit_dot_add(tg_emitter *e, tg_dtype x_dtype, tg_dtype y_dtype, bool small,
+                         const tg_value *in)
 {
-    return by_registers(e, (operands){in[0], in[1], in[2], x_dtype, y_dtype});
+    return by_registers(e, (operands){in[0], in[1], in[2], x_dtype, y_dtype, small});
 }

@@ -312,7 +312,7 @@ static tg_value emit_instr(translation *t, const tg_instr *instr)
     case TG_DO_MUL_ADD:
         return tg_emit_mul_add(e, instr->type.dtype, (tg_value[]){x, y, z});
     case TG_DO_DOT_ADD:
-        return tg_emit_dot_add(e, instr->in[0]->type.dtype, instr->in[1]->type.dtype,
+        return tg_emit_dot_add(e, instr->in[0]->type.dtype, instr->in[1]->type.dtype, instr->number,
                                (tg_value[]){x, y, z});
     case TG_DO_SPLIT:
         return LLVMBuildBitCast(e->builder, x, tg_llvm_type(e, instr->type), "");

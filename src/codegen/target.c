@@ -159,6 +159,7 @@ static tg_target describe(const char *triple, const char *cpu, const char *featu
     target.has_fma = has.fma;
     target.byte_products.group = has.byte_dots ? 4 : 2;
     target.byte_products.rows = !has.is_x86 ? TG_I8 : has.byte_dots ? TG_U8 : TG_I16;
+    target.byte_products.small_quads = has.is_x86 && has.integer_vector_bytes >= 32;
     return target;
 }
 

@@ -62,7 +62,7 @@ FIELDS(argsort, FIELD(argsort, count, DIM), FIELD(argsort, descending, BOOL),
 FIELDS(reduce, FIELD(reduce, combine, OP), FIELD(reduce, axes, INTS));
 FIELDS(dot, FIELD(dot, lhs_contract, INTS), FIELD(dot, rhs_contract, INTS),
        FIELD(dot, lhs_batch, INTS), FIELD(dot, rhs_batch, INTS), FIELD(dot, diagonal, DIMS),
-       FIELD(dot, widens, BOOL));
+       FIELD(dot, widens, BOOL), FIELD(dot, small, BOOL));
 FIELDS(conv, CONV_FIELDS);
 FIELDS(call, FIELD(call, body, REGION));
 FIELDS(result, FIELD(result, index, INT));

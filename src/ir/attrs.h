@@ -114,11 +114,12 @@ typedef struct {
 
 /* The result has the batch axes, then the free axes of lhs, then those of rhs. A `diagonal` d
  * promises that lhs[..., i, j] is 0 for j > i + d, and lets kernels leave out those products.
- * One that `widens` takes operands of i8, u8 or i16, which may differ, and gives i32. */
+ * One that `widens` takes operands of i8, u8 or i16, which may differ, and gives i32. If it is
+ * `small` too, it promises that no element of rhs is beyond 64 either way. */
 typedef struct {
     tg_axes lhs_contract, rhs_contract, lhs_batch, rhs_batch;
     tg_ints diagonal; /* one or none */
-    bool widens;
+    bool widens, small;
 } tg_dot_attrs;
 
 /* [N, C, in...] by [O, C / groups, taps...] gives [N, O, out...]. Lists are by spatial axis. */

@@ -22,7 +22,8 @@ typedef enum {
                           or a negative integer exponent gives some value. */
     TG_DO_MUL_ADD,     /* in[0] * in[1] + in[2], rounded once or twice */
     TG_DO_DOT_ADD, /* the i32 in[2], plus in each lane the exact sum of a run of products of in[0]
-                      and in[1], which have as many times its lanes, of i8, u8 or i16 */
+                      and in[1], which have as many times its lanes, of i8, u8 or i16. If `number`
+                      is 1, in[1] is within 64 either way. */
     TG_DO_SPLIT,   /* each lane of the integer in[0] as several narrower ones, in memory's order */
     TG_DO_LANES,   /* 0, 1, 2, ... */
     TG_DO_SPLAT,   /* the scalar in[0] in every lane */

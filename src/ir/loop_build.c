@@ -262,9 +262,12 @@ tg_instr *tg_do_mul_add(tg_builder *b, tg_instr *x, tg_instr *y, tg_instr *adden
     return pure(b, (tg_instr){.kind = TG_DO_MUL_ADD, .type = in[0]->type, .in = in, .in_count = 3});
 }
 
-tg_instr *tg_do_dot_add(tg_builder *b, tg_instr *x, tg_instr *y, tg_instr *addend)
+tg_instr *tg_do_dot_add(tg_builder *b, tg_instr *x, tg_instr *y, tg_instr *addend, bool small)
 {
-    return pure(b, (tg_instr){.kind = TG_DO_DOT_ADD, .type = addend->type, OPERANDS(x, y, addend)});
+    return pure(b, (tg_instr){.kind = TG_DO_DOT_ADD,
+                              .type = addend->type,
+                              .number = small,
+                              OPERANDS(x, y, addend)});
 }
 
 tg_instr *tg_do_split(tg_builder *b, tg_instr *words, tg_dtype into)

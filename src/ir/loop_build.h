@@ -34,7 +34,7 @@ tg_instr *tg_do_binary(tg_builder *b, tg_op op, tg_instr *x, tg_instr *y);
 tg_instr *tg_do_select(tg_builder *b, tg_instr *condition, tg_instr *x, tg_instr *y);
 tg_instr *tg_do_cast(tg_builder *b, tg_instr *x, tg_dtype to);
 tg_instr *tg_do_mul_add(tg_builder *b, tg_instr *x, tg_instr *y, tg_instr *addend);
-tg_instr *tg_do_dot_add(tg_builder *b, tg_instr *x, tg_instr *y, tg_instr *addend);
+tg_instr *tg_do_dot_add(tg_builder *b, tg_instr *x, tg_instr *y, tg_instr *addend, bool small);
 tg_instr *tg_do_split(tg_builder *b, tg_instr *words, tg_dtype into);
 
 tg_instr *tg_do_lanes(tg_builder *b, tg_value_type type);

@@ -66,6 +66,9 @@ static void print_details(tg_text *text, const tg_instr *instr)
     case TG_DO_OFFSET:
         tg_text_add(text, " * %" PRId64, instr->number);
         break;
+    case TG_DO_DOT_ADD:
+        tg_text_add(text, "%s", instr->number ? " small" : "");
+        break;
     case TG_DO_LOOP:
         tg_text_add(text, " step %" PRId64, instr->number);
         break;

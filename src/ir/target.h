@@ -15,8 +15,10 @@ typedef struct {
     int vector_registers;
     bool has_fma;
     struct {
-        int group;     /* neighbours along the depth whose products one instruction sums */
-        tg_dtype rows; /* what it takes beside weights of i8 */
+        int group;        /* neighbours along the depth whose products one instruction sums */
+        tg_dtype rows;    /* what it takes beside weights of i8 */
+        bool small_quads; /* it is quicker on groups of four and rows of u8, if the weights are
+                             small */
     } byte_products;
     int64_t l1_bytes, l2_bytes; /* of data, for one core */
     int cores; /* that tasks are planned for, since the number of threads is known only later */

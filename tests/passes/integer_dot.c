@@ -5,6 +5,8 @@
 #include "passes/driver/driver.h"
 #include "passes/pipeline.h"
 
+#include <stdlib.h>
+
 /* Inputs lie in (-4, 4), so these codes reach both ends of their range. */
 #define CODES(name, dtype, shape)                                \
     "input %" name "_in: f32" shape "\n"                         \
@@ -95,8 +97,36 @@ START_TEST(each_way_gets_its_instruction)
 }
 END_TEST
 
+/* Codes of 255 meet pairs of the extreme weight, whose sum is the first to pass 16 bits. */
+static void check_extreme_weights(tg_ir *ir, const void *number)
+{
+    static const int extremes[] = {64, -64, 65, -65};
+    int extreme = extremes[*(const int *)number];
+    tg_text weights = {&ir->arena};
+    for (int i = 0; i < 18 * 20; i++)
+        tg_text_add(&weights, "%s%d", i ? "," : "", i % 20 < 2 ? extreme : i * 7 % 129 - 64);
+    tg_module module = parse_text(
+        ir,
+        tg_format(&ir->arena,
+                  "%s%%codes: i8[18,20] = constant(data=[%s]) %%w = cast(%%codes, to=i32)\n"
+                  "%%y = dot_general(%%x, %%w, lhs_contract=[1], rhs_contract=[0]) output y = %%y",
+                  CENTRED("x", "u8", "[45,18]"), tg_text_string(&weights)));
+    tg_target target = *tg_host_target();
+    target.byte_products.small_quads = true;
+    check_compiled(ir, &target, &module, TG_INTS(0));
+    module.body = tg_run_pipeline(ir, &target, module.body, (tg_pipeline_options){0});
+    ck_assert_int_eq(strstr(module_text(ir, &module), "small=true") != NULL, abs(extreme) == 64);
+}
+
+START_TEST(only_small_weights_take_the_instruction_that_saturates)
+{
+    run_in_ir(check_extreme_weights, &_i);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, only_small_weights_take_the_instruction_that_saturates, 0, 4);
     tcase_add_loop_test(tests, each_way_matches_the_interpreter, 0,
                         TG_COUNT_OF(products) * TEST_TARGETS);
     tcase_add_loop_test(tests, each_way_gets_its_instruction, 0, TG_COUNT_OF(ways));

@@ -13,7 +13,7 @@ static void free_jit(void *jit)
     tg_jit_free(jit);
 }
 
-_Static_assert(sizeof(tg_target) == 72 && offsetof(tg_target, cores) == 64,
+_Static_assert(sizeof(tg_target) == 80 && offsetof(tg_target, cores) == 72,
                "a new field of a target belongs in the key");
 
 bool tg_put_image_origin(tg_words *key, const tg_target *target)
@@ -34,6 +34,7 @@ bool tg_put_image_origin(tg_words *key, const tg_target *target)
                          tg_serves_gdb(),
                          target->byte_products.group,
                          target->byte_products.rows,
+                         target->byte_products.small_quads,
                          target->l1_bytes,
                          target->l2_bytes,
                          target->cores};

@@ -11,7 +11,7 @@
 
 #include <math.h>
 
-enum { MOST_STEPS = 16, SIGN_BIT = 128 };
+enum { MOST_STEPS = 16, SIGN_BIT = 128, SMALL = 64 };
 
 /* A shallower product does not repay the copy of its rows. */
 static const double SHALLOWEST = 8;
@@ -270,16 +270,32 @@ static tg_axes result_order(const multiplier *m, const factor *rows, const facto
     return tg_ints_join(&order, &early);
 }
 
+/* Whether constant codes stay within SMALL once they are i8, as exporters often have them. */
+static bool are_small(const tg_node *codes)
+{
+    if (codes->op != TG_OP_CONSTANT)
+        return false;
+    const tg_blob *data = codes->attrs->constant.data;
+    const uint8_t *bytes = data->bytes;
+    uint8_t move = SMALL + (codes->type->dtype == TG_U8 ? SIGN_BIT : 0);
+    for (size_t i = 0; i < data->size; i++)
+        if ((uint8_t)(bytes[i] + move) > 2 * SMALL)
+            return false;
+    return true;
+}
+
 static const tg_node *centred_sums(const tg_layout *layout, multiplier *m, const factor *rows,
                                    const factor *columns, bool columns_are_known)
 {
-    tg_dtype row_dtype = layout->target->byte_products.rows;
+    bool small = layout->target->byte_products.small_quads && are_small(columns->codes);
+    m->group = small ? 4 : layout->target->byte_products.group;
+    tg_dtype row_dtype = small ? TG_U8 : layout->target->byte_products.rows;
     tg_dtype column_dtype = is_byte(row_dtype) ? TG_I8 : columns->codes->type->dtype;
     const tg_node *lhs = stored_rows(m, rows, row_dtype);
     const tg_node *rhs = with_whole_groups(m, columns, stored_codes(m, columns, column_dtype, 0));
 
-    tg_dot_attrs dot = {rows->contract, columns->contract, rows->batch, columns->batch,
-                        .widens = true};
+    tg_dot_attrs dot = {rows->contract, columns->contract, rows->batch,
+                        columns->batch, .widens = true,    .small = small};
     tg_ints_push(&dot.lhs_contract, tg_node_rank(lhs));
     tg_ints_push(&dot.rhs_contract, tg_node_rank(rhs));
     const tg_node *sums = tg_packed_dot(layout, in_groups(m, rows, lhs), in_groups(m, columns, rhs),
@@ -307,7 +323,7 @@ const tg_node *tg_integer_dot(const tg_layout *layout, const tg_node *product, b
 {
     tg_ir *ir = layout->ir;
     const tg_dot_attrs *dot = &product->attrs->dot;
-    multiplier m = {ir, {ir, {ir}}, layout->target->byte_products.group, product->type->shape};
+    multiplier m = {ir, {ir, {ir}}, .shape = product->type->shape};
     factor left = {.batch = dot->lhs_batch, dot->lhs_contract, dot->lhs_batch.count};
     factor right = {.batch = dot->rhs_batch,
                     dot->rhs_contract,

@@ -401,6 +401,7 @@ static const tg_term *long_reduction(reader *r, const tg_node *node, const tg_in
         multiplied_elements(r, node, index, &along, term.in);
         if (node->attrs->dot.widens)
             group_or_widen(r, term.in);
+        formula->is_small = node->attrs->dot.small;
     } else {
         term.op = node->attrs->reduce.combine;
         term.in[0] = reduced_element(r, node, index, &along, NULL);

@@ -65,6 +65,7 @@ typedef struct {
     /* Usually 1. Otherwise the extent of the last axis, along which the reduction's two loads lie
      * side by side. It gets no loop, since one instruction sums its products. */
     int group;
+    bool is_small; /* as the product promises */
     tg_shortcut shortcut;
 } tg_formula;
 

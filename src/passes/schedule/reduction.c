@@ -43,7 +43,8 @@ static tg_instr *with_next_step(tg_writer *e, const tg_term *reduction, tg_instr
 {
     if (e->formula->group > 1) {
         tg_instr *rows = factor_groups(e, reduction->in[0]);
-        return tg_do_dot_add(e->b, rows, factor_groups(e, reduction->in[1]), sum);
+        return tg_do_dot_add(e->b, rows, factor_groups(e, reduction->in[1]), sum,
+                             e->formula->is_small);
     }
     tg_instr *x = tg_emit_term(e, reduction->in[0]);
     return reduction->in_count == 2 ? tg_do_mul_add(e->b, x, tg_emit_term(e, reduction->in[1]), sum)
