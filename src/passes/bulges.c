@@ -9,7 +9,7 @@
  * operands and of the last buffer. */
 static const double LARGE_BYTES = 8 << 20, SWELLING = 4, SHRINKING = 8;
 
-/* A symbolic length is taken to be this, if it can be. */
+/* A symbol is taken to be this, if it can be. */
 static const double LONG = 1 << 14;
 
 typedef struct {
@@ -26,13 +26,7 @@ typedef struct {
 
 static double bytes_when_long(const tg_ir *ir, const tg_node *node)
 {
-    double bytes = (double)tg_dtype_size(node->type->dtype);
-    TG_EACH (length, node->type->shape)
-        if (tg_is_number(*length))
-            bytes *= (double)*length;
-        else if (!tg_is_batch_size(ir, *length))
-            bytes *= fmin(LONG, (double)tg_expr_range(ir, *length).max);
-    return bytes;
+    return (double)tg_dtype_size(node->type->dtype) * tg_elements_at(ir, &node->type->shape, LONG);
 }
 
 static bool swells(const tg_ir *ir, const tg_node *buffer, tg_nodes operands)

@@ -20,26 +20,26 @@ bool tg_is_batch_size(const tg_ir *ir, tg_dim length)
     return tg_map_get(&ir->batch_symbols, tg_expr_atom(ir, length)) != NULL;
 }
 
-static double likely_value(const tg_ir *ir, tg_dim value);
+static double value_at(const tg_ir *ir, tg_dim value, double symbol);
 
-static double likely_atom(const tg_ir *ir, const tg_atom *atom)
+static double atom_at(const tg_ir *ir, const tg_atom *atom, double symbol)
 {
     if (atom->kind == TG_ATOM_QUOTIENT)
-        return floor(likely_value(ir, atom->left) / fmax(1, likely_value(ir, atom->right)));
+        return floor(value_at(ir, atom->left, symbol) / fmax(1, value_at(ir, atom->right, symbol)));
     if (atom->kind == TG_ATOM_MINIMUM)
-        return fmin(likely_value(ir, atom->left), likely_value(ir, atom->right));
-    double likely = tg_is_batch_size(ir, atom->alone) ? 1 : LIKELY_SYMBOL;
+        return fmin(value_at(ir, atom->left, symbol), value_at(ir, atom->right, symbol));
+    double likely = tg_is_batch_size(ir, atom->alone) ? 1 : symbol;
     return fmax((double)atom->range.min, fmin(likely, (double)atom->range.max));
 }
 
-static double likely_value(const tg_ir *ir, tg_dim value)
+static double value_at(const tg_ir *ir, tg_dim value, double symbol)
 {
     tg_expr expr = tg_expr_of(ir, value);
     double sum = (double)expr.constant;
     TG_EACH (monomial, expr) {
         double product = (double)monomial->coefficient;
         for (int i = 0; i < monomial->degree; i++)
-            product *= likely_atom(ir, monomial->factors[i]);
+            product *= atom_at(ir, monomial->factors[i], symbol);
         sum += product;
     }
     return sum;
@@ -47,7 +47,7 @@ static double likely_value(const tg_ir *ir, tg_dim value)
 
 double tg_likely_length(const tg_ir *ir, tg_dim length)
 {
-    return tg_is_number(length) ? (double)length : fmax(2, likely_value(ir, length));
+    return tg_is_number(length) ? (double)length : fmax(2, value_at(ir, length, LIKELY_SYMBOL));
 }
 
 double tg_likely_elements(const tg_ir *ir, const tg_shape *shape)
@@ -55,5 +55,13 @@ double tg_likely_elements(const tg_ir *ir, const tg_shape *shape)
     double elements = 1;
     TG_EACH (length, *shape)
         elements *= tg_likely_length(ir, *length);
+    return elements;
+}
+
+double tg_elements_at(const tg_ir *ir, const tg_shape *shape, double symbol)
+{
+    double elements = 1;
+    TG_EACH (length, *shape)
+        elements *= value_at(ir, *length, symbol);
     return elements;
 }

@@ -12,4 +12,7 @@ bool tg_is_batch_size(const tg_ir *ir, tg_dim length);
 double tg_likely_length(const tg_ir *ir, tg_dim length);
 double tg_likely_elements(const tg_ir *ir, const tg_shape *shape);
 
+/* The same if each symbol but a batch size is as near to `symbol` as it can be. */
+double tg_elements_at(const tg_ir *ir, const tg_shape *shape, double symbol);
+
 #endif

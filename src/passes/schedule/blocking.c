@@ -235,6 +235,11 @@ static double scratch_cycles(const planner *p, double *peak)
     return 2 * total * ((1 - spilled) / L2_RATE + spilled / rate);
 }
 
+static bool contracts(const tg_stage *stage)
+{
+    return stage->formula.reduction && stage->formula.reduction->in_count == 2;
+}
+
 /* A contraction fetches its operands while it multiplies, so `hidden` cycles are not all lost. */
 typedef struct {
     double exposed, hidden;
@@ -257,8 +262,7 @@ static traffic traffic_of(const planner *p, const tg_ints *blocks)
                 continue;
             double cycles = bytes / rate_for(p, read->load->source);
             double sharing = bytes > cached ? 1 : tasks_sharing(p, blocks, box, stage, read);
-            bool is_hidden =
-                read->load->axes >> stage->formula.rank && stage->formula.reduction->in_count == 2;
+            bool is_hidden = read->load->axes >> stage->formula.rank && contracts(stage);
             held += bytes;
             *(is_hidden ? &shared.hidden : &shared.exposed) += cycles / sharing;
             *(is_hidden ? &unshared.hidden : &unshared.exposed) += cycles;
@@ -300,11 +304,12 @@ static tg_blocking estimate(const planner *p, tg_ints blocks)
 {
     tg_infer_boxes(p->stages, &blocks, p->boxes);
     traffic memory = traffic_of(p, &blocks);
-    double compute = 0, tasks = 1, filled = 1;
+    double multiplying = 0, other = 0, tasks = 1, filled = 1;
     for (int i = 0; i < p->stages.count; i++)
-        compute += compute_cycles(p, p->stages.at[i], &p->boxes[i]);
-    double task =
-        TASK_CYCLES + memory.exposed + hypot(compute, memory.hidden) + 0.2 * memory.hidden;
+        *(contracts(p->stages.at[i]) ? &multiplying : &other) +=
+            compute_cycles(p, p->stages.at[i], &p->boxes[i]);
+    double task = TASK_CYCLES + memory.exposed + other + hypot(multiplying, memory.hidden) +
+                  0.2 * memory.hidden;
     for (int axis = 0; axis < blocks.count; axis++)
         if (blocks.at[axis]) {
             tasks *= block_count(p, &blocks, axis);
