@@ -14,7 +14,8 @@ version_numbers = meson.project_version().split('.')
 binary_version = '.'.join(version_numbers[0], version_numbers[1])
 tgraph = both_libraries('tgraph', sources, include_directories: private_includes,
                         dependencies: libraries, gnu_symbol_visibility: 'hidden',
-                        link_args: '-Wl,--exclude-libs=ALL', # or parts of libgcc are exported
+                        link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
+                        link_depends: 'exports.map',
                         version: meson.project_version(), soversion: binary_version, install: true)
 
 tgraph_dep = declare_dependency(link_with: tgraph, include_directories: public_includes)

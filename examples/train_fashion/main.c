@@ -10,18 +10,20 @@
 #include <unistd.h>
 
 enum { BATCH = 64, TEST_BATCH = 250, EPOCHS = 2, BAR_WIDTH = 30, SEED = 1 };
-static const double PEAK_RATE = 3e-3, WARM_UP = 0.1;
+static const double USUAL_RATE = 3e-3, WARM_UP = 0.1;
 
 static const char usage[] =
-    "usage: train_fashion [FOLDER] [--steps N] [--losses] [--save FILE]\n"
+    "usage: train_fashion [FOLDER] [--steps N] [--rate R] [--losses] [--save FILE]\n"
     "  FOLDER       holds the four IDX files; by default that of Debian's dataset-fashion-mnist\n"
     "  --steps N    train on N batches of 64, not for two epochs\n"
+    "  --rate R     the highest learning rate; by default 0.003\n"
     "  --losses     print the loss of each step in place of the progress bar\n"
     "  --save FILE  write a safetensors checkpoint at the end\n";
 
 typedef struct {
     const char *folder, *checkpoint;
     long steps;
+    double rate;
     bool prints_losses;
 } settings;
 
@@ -68,9 +70,9 @@ static void average_over_ranks(tg_tensor **gradients, int count, void *context)
 }
 
 /* Up in a line, then down along half a cosine. */
-static double rate_at(double progress)
+static double share_of_rate(double progress)
 {
-    return PEAK_RATE * fmin(progress / WARM_UP, (1 + cos(M_PI * progress)) / 2);
+    return fmin(progress / WARM_UP, (1 + cos(M_PI * progress)) / 2);
 }
 
 /* A terminal shows one line that changes; a log gets a line for each tenth. */
@@ -117,7 +119,7 @@ static void train(trainer *t, const dataset *data, const settings *wanted)
         if (!rows)
             return;
         double loss = train_on(t, rows + step % batches * BATCH,
-                               rate_at(((double)step + 0.5) / (double)steps));
+                               wanted->rate * share_of_rate(((double)step + 0.5) / (double)steps));
         recent_loss += (loss - recent_loss) / fmin((double)step + 1, 50);
         if (t->ranks.own || tg_graph_status(t->graph))
             continue;
@@ -173,6 +175,7 @@ static bool train_and_test(ranks world, const dataset *training, const dataset *
 static bool read_settings(int argc, char **argv, settings *wanted)
 {
     static const struct option options[] = {{"steps", required_argument, NULL, 'n'},
+                                            {"rate", required_argument, NULL, 'r'},
                                             {"losses", no_argument, NULL, 'l'},
                                             {"save", required_argument, NULL, 's'},
                                             {0}};
@@ -180,6 +183,8 @@ static bool read_settings(int argc, char **argv, settings *wanted)
         char *end = "";
         if (option == 'n')
             wanted->steps = strtol(optarg, &end, 10);
+        if (option == 'r')
+            wanted->rate = strtod(optarg, &end);
         if (option == 's')
             wanted->checkpoint = optarg;
         wanted->prints_losses |= option == 'l';
@@ -189,12 +194,12 @@ static bool read_settings(int argc, char **argv, settings *wanted)
     }
     if (optind < argc)
         wanted->folder = argv[optind++];
-    return optind == argc;
+    return optind == argc && wanted->rate > 0;
 }
 
 int main(int argc, char **argv)
 {
-    settings wanted = {"/usr/share/datasets/fashion-mnist"};
+    settings wanted = {"/usr/share/datasets/fashion-mnist", .rate = USUAL_RATE};
     if (!read_settings(argc, argv, &wanted)) {
         fputs(usage, stderr);
         return 2;

@@ -5,11 +5,11 @@ set -eu
 folder=$(mktemp -d)
 trap 'rm -rf "$folder"' EXIT
 
-"$1" --steps 60 --losses >"$folder/one"
+# Two ranks round their sums differently. At the usual rate, training would amplify one ulp to 0.007.
+"$1" --steps 60 --rate 3e-4 --losses >"$folder/one"
 "$2" --allow-run-as-root --oversubscribe --mca btl self,vader -n 2 \
-    "$1" --steps 60 --losses >"$folder/two"
+    "$1" --steps 60 --rate 3e-4 --losses >"$folder/two"
 
-# The sums round differently, and training amplifies that from step to step.
 paste "$folder/one" "$folder/two" | awk '
     $1 == "step" { steps++; gap = $4 > $8 ? $4 - $8 : $8 - $4; if (gap > worst) worst = gap }
     $1 == "test" { one = $3; two = $6 }

@@ -55,9 +55,21 @@ static const example examples[] = {
      1},
 };
 
+/* This CPU with set figures, so that the estimates choose alike on every machine. */
+static const tg_target *set_target(tg_ir *ir)
+{
+    tg_target *target = tg_arena_copy(&ir->arena, tg_host_target(), sizeof *target);
+    target->vector_bytes = 32;
+    target->vector_registers = 16;
+    target->l1_bytes = 32 << 10;
+    target->l2_bytes = 512 << 10;
+    target->cores = 2;
+    return target;
+}
+
 static int count_of(tg_ir *ir, const tg_module *module, const char *after, tg_op op)
 {
-    const tg_region *body = tg_run_pipeline(ir, tg_host_target(), module->body,
+    const tg_region *body = tg_run_pipeline(ir, set_target(ir), module->body,
                                             (tg_pipeline_options){.stop_after = after});
     tg_order order = tg_order_of(ir, body->results);
     int count = 0;
@@ -157,7 +169,8 @@ static void check_winograd(tg_ir *ir, const void *data)
         conv->x, conv->weights, conv->weights, conv->weights, conv->weights, conv->attributes);
     tg_module module = parse_text(ir, text);
     ck_assert_int_eq(count_of(ir, &module, "layout", TG_OP_SELECT), 1);
-    check_compiled_with_specials(ir, tg_host_target(), &module, TG_INTS(1, 7, 18));
+    check_compiled_with_specials(ir, set_target(ir), &module, TG_INTS(1, 7, 18));
+    check_compiled_with_specials(ir, tg_host_target(), &module, TG_INTS(18));
 }
 
 START_TEST(winograd_matches_the_direct_form_and_spreads_no_nan)
