@@ -91,7 +91,7 @@ test_files = [
 ]
 
 # The tests of operations run again as objects for each architecture's baseline, and on request for
-# AVX-512, whose emulator is slow.
+# AVX-512, which the processor must have.
 add_test_setup('usual', exclude_suites: 'avx512', is_default: true)
 emulate = find_program('emulation/run.sh')
 operation_tests = ['api/complex', 'api/cumulative', 'api/einsum', 'api/elementwise', 'api/indexing',
