@@ -133,7 +133,8 @@ typedef struct {
     int groups;          /**< Blocks of channels that do not mix. By default 1. */
 } tg_conv_options;
 
-/** Correlates x [N, C, ...] with weight [O, C / groups, taps...], giving [N, O, windows...]. */
+/** Correlates x [N, C, ...] with weight [O, C / groups, taps...], giving [N, O, windows...].
+ *  It also takes integers, whose sums wrap. */
 TG_API TG_NODISCARD tg_tensor *tg_conv(tg_tensor *x, tg_tensor *weight, tg_tensor *bias,
                                        const tg_conv_options *options);
 

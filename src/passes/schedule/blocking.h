@@ -13,10 +13,6 @@ typedef struct {
 
 tg_blocking tg_choose_blocking(tg_ir *ir, const tg_target *target, tg_stages stages);
 
-/* About the bytes that a read touches while its stage computes `box`. */
-double tg_bytes_of_read(const tg_ir *ir, const tg_stage *stage, const tg_box *box,
-                        const tg_read *read);
-
 /* Each core takes a run of tasks, so the cores divide a kernel's result, and each tensor that it
  * reads, along one axis. Gives that axis, or one of these. */
 enum { TG_ONE_CORE = -1, TG_ALL_CORES = -2 };

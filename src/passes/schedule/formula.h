@@ -90,8 +90,4 @@ static inline bool tg_loads_groups(const tg_formula *formula, const tg_term *ter
            (term == formula->reduction->in[0] || term == formula->reduction->in[1]);
 }
 
-/* The position of an element in a dense tensor. */
-tg_dim tg_flat_index(tg_ir *ir, const tg_shape *shape, const tg_ints *index);
-tg_ints tg_unflatten_index(tg_ir *ir, const tg_shape *shape, tg_dim flat);
-
 #endif

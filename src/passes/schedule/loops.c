@@ -2,7 +2,7 @@
 #include "passes/schedule/writer.h"
 
 #include "passes/estimate.h"
-#include "passes/schedule/blocking.h"
+#include "passes/schedule/task_cost.h"
 #include "support/numbers.h"
 
 /* Loops are cut into segments while all the versions of the tile have about this many terms. */

@@ -1,6 +1,7 @@
 /* Loads and stores of vectors, however their lanes lie in memory. */
 #include "passes/schedule/writer.h"
 
+#include "passes/schedule/indices.h"
 #include "support/numbers.h"
 
 enum { MAX_LANES = 64, QUAD = 4 };

@@ -1,5 +1,6 @@
 #include "passes/schedule/nest.h"
 
+#include "passes/schedule/indices.h"
 #include "passes/schedule/tile_cost.h"
 #include "support/numbers.h"
 

@@ -3,6 +3,7 @@
 #include "ir/walk.h"
 #include "passes/schedule/blocking.h"
 #include "passes/schedule/diagonal.h"
+#include "passes/schedule/indices.h"
 #include "passes/schedule/writer.h"
 
 #include <math.h>

@@ -1,5 +1,6 @@
 #include "passes/schedule/writer.h"
 
+#include "passes/schedule/indices.h"
 #include "support/numbers.h"
 
 void tg_select_copy(tg_writer *e, int loop, int copy)

@@ -2,6 +2,7 @@
 
 #include "passes/estimate.h"
 #include "passes/schedule/formula.h"
+#include "passes/schedule/indices.h"
 #include "support/numbers.h"
 
 #include <assert.h>

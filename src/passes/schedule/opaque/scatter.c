@@ -3,6 +3,7 @@
 #include "passes/schedule/opaque/generator.h"
 
 #include "passes/schedule/formula.h"
+#include "passes/schedule/indices.h"
 
 enum {
     FIRST_INDEX = 2, /* among the operands */

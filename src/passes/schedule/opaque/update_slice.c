@@ -2,6 +2,7 @@
 #include "passes/schedule/opaque/generator.h"
 
 #include "passes/schedule/formula.h"
+#include "passes/schedule/indices.h"
 
 enum { FIRST_OFFSET = 2, MOST_INLINE_BYTES = 512 };
 
