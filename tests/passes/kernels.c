@@ -22,6 +22,11 @@ static const example examples[] = {
     {"dim n in 1..200 input %q: f32[2,2,n,16] input %k: f32[2,2,n,16] input %v: f32[2,2,n,16] "
      "%y = attention(%q, %k, %v, scale=0.1, softcap=0, causal=top_left, undefined=zero_if_blind) "
      "output y = %y"},
+    /* In one kernel, each task would go through all of x for its maximum. */
+    {"dim n in 1..100000 input %x: f32[n,64] input %w: f32[64,16] %m = reduce(%x, combine=maximum, "
+     "axes=[0,1]) %b = broadcast_in_dim(%m, shape=[n,16], axes=[]) %p = dot_general(%x, %w, "
+     "lhs_contract=[1], rhs_contract=[0]) %y = div(%p, %b) output y = %y",
+     2},
     /* Heads and rows run on in memory, but the diagonal starts again with each head. */
     {"input %q: f32[4,17,9,1] input %k: f32[4,17,9,1] input %v: f32[4,17,9,1] "
      "%y = attention(%q, %k, %v, scale=0, softcap=0, causal=top_left, undefined=zero_if_blind) "
