@@ -167,6 +167,17 @@ def images(*sizes: tuple[int, int, int]) -> list[Feeds]:
     return [{"image": normal(batch, 3, height, width)} for batch, height, width in sizes]
 
 
+def photographs(*sizes: tuple[int, int, int]) -> list[Feeds]:
+    """The two that scikit-learn ships, scaled about as ImageNet's models expect."""
+    import torch
+    from sklearn.datasets import load_sample_images
+
+    pixels = torch.tensor(np.stack(load_sample_images().images)).permute(0, 3, 1, 2)
+    scaled = (pixels / 255 - 0.45) / 0.225
+    resize = partial(torch.nn.functional.interpolate, mode="bilinear", antialias=True)
+    return [{"image": resize(scaled[:batch], size).contiguous().numpy()} for batch, *size in sizes]
+
+
 BY_PIXEL = {"image": {0: "batch", 2: "height", 3: "width"}}
 
 
@@ -210,7 +221,8 @@ def detr() -> list[Model]:
         BY_PIXEL,
         ["logits", "boxes"],
     )
-    return exported("detr", network, images((1, 320, 416), (2, 197, 230), (1, 256, 160)))
+    # On noise, one ulp in the pixels moves even ONNX Runtime's boxes by more than the tolerance.
+    return exported("detr", network, photographs((1, 320, 416), (2, 197, 230), (1, 256, 160)))
 
 
 def whisper() -> list[Model]:

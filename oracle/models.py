@@ -4,9 +4,8 @@
 Each is compiled once, with its dynamic axes symbolic, and run at every size. The first size is also
 run by tgraph-run, which specializes on it. A model with bounds is also linked from an object file
 by plain cc. An error is the largest absolute difference of an output from ONNX Runtime's, over the
-largest magnitude there if that is above 1. Where the two differ by more than the tolerance, a run
-in f64 shows which is off, and tgraph is held to that. A model that quantizes its activations is
-compared as quantizers.py says.
+largest magnitude there if that is above 1. A model that quantizes its activations is compared as
+quantizers.py says.
 """
 
 import ctypes
@@ -27,7 +26,6 @@ import torch
 from catalogue import Feeds, Model
 from quantizers import Stretches, quantizers_of
 from tgraph import LIBRARY, TYPES, Graph, TgraphError
-from wide import run_in_f64
 
 TOLERANCE = 1e-4
 TOOLS = tgraph.ROOT / "build/tools"
@@ -153,13 +151,7 @@ def measure_floats(model: Model, peer: Any, folder: Path) -> Iterator[Measure]:
     path, names = model.fetch(), [output.name for output in peer.get_outputs()]
     for way, feeds, got in trials(model, path, names, folder):
         expected = dict(zip(names, peer.run(names, feeds), strict=True))
-        worst, remark = largest_error(got, expected), ""
-        if TOLERANCE < worst < math.inf:
-            exact = run_in_f64(path, feeds)
-            peers = largest_error(expected, exact)
-            remark = f"from f64; ONNX Runtime is {peers:.1e} from that, and {worst:.1e} from tgraph"
-            worst = largest_error(got, exact)
-        yield way, feeds, worst, remark
+        yield way, feeds, largest_error(got, expected), ""
 
 
 def measure_quantized(model: Model, peer: Any, folder: Path) -> Iterator[Measure]:

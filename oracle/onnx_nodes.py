@@ -23,7 +23,6 @@ import onnx
 from onnx.backend.test.case.node import collect_testcases
 from onnx.backend.test.runner import Runner
 from onnx.reference import ReferenceEvaluator
-from wide import widened
 
 ROOT = Path(__file__).resolve().parent.parent
 TGRAPH_RUN = ROOT / "build/tools/tgraph-run"
@@ -145,7 +144,8 @@ DISPUTED = ("test_dft_inverse", "test_dft_inverse_opset19")
 
 def check_disputed(test: Any) -> None:
     inputs, stored = (list(map(as_array, values)) for values in test.data_sets[0])
-    feeds = {d.name: widened(x) for d, x in zip(test.model.graph.input, inputs, strict=True)}
+    wide = [x.astype(np.float64) if x.dtype == np.float32 else x for x in inputs]
+    feeds = {d.name: x for d, x in zip(test.model.graph.input, wide, strict=True)}
     exact = [y.astype(np.float32) for y in ReferenceEvaluator(test.model).run(None, feeds)]
     if np.allclose(exact, stored, test.rtol, test.atol):
         raise AssertionError("its stored result is right, so there is nothing to dispute")
