@@ -22,6 +22,10 @@ static const example examples[] = {
     {"dim n in 1..200 input %q: f32[2,2,n,16] input %k: f32[2,2,n,16] input %v: f32[2,2,n,16] "
      "%y = attention(%q, %k, %v, scale=0.1, softcap=0, causal=top_left, undefined=zero_if_blind) "
      "output y = %y"},
+    /* Blocks of every width are transposed in registers, with ragged ends both ways. */
+    {"input %x: f32[3,43,77] %y = transpose(%x, order=[0,2,1]) output y = %y", 1},
+    {"input %x: f64[29,37] %y = transpose(%x, order=[1,0]) output y = %y", 1},
+    {"dim n in 1..200 input %x: u8[45,n] %y = transpose(%x, order=[1,0]) output y = %y", 1},
     /* In one kernel, each task would go through all of x for its maximum. */
     {"dim n in 1..100000 input %x: f32[n,64] input %w: f32[64,16] %m = reduce(%x, combine=maximum, "
      "axes=[0,1]) %b = broadcast_in_dim(%m, shape=[n,16], axes=[]) %p = dot_general(%x, %w, "

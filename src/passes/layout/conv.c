@@ -4,7 +4,7 @@
 
 #include "passes/estimate.h"
 
-enum { MANY_CHANNELS = 16, MANY_POSITIONS = 128 };
+enum { MANY_POSITIONS = 128 };
 
 static tg_axes surrounded(int64_t first, tg_ints middle, int64_t last)
 {
@@ -122,7 +122,7 @@ const tg_node *tg_conv_over_windows(const tg_layout *layout, const tg_node *conv
 
     /* An input lies with its channels first. Where they are many, a tile would touch a line for
      * each. */
-    if (conv->in[0]->op == TG_OP_PARAM && is_pointwise(&c) && c.inputs >= MANY_CHANNELS &&
+    if (conv->in[0]->op == TG_OP_PARAM && is_pointwise(&c) && c.inputs >= TG_MANY_CHANNELS &&
         tg_likely_elements(ir, &c.lengths) >= MANY_POSITIONS)
         return channels_mixed(&c, conv->in[0]);
 

@@ -4,6 +4,9 @@
 
 #include "passes/layout/layout.h"
 
+/* Enough to fill a line of the cache. */
+enum { TG_MANY_CHANNELS = 16 };
+
 typedef struct {
     tg_ir *ir;
     const tg_layout *layout;

@@ -66,12 +66,20 @@ static tg_dim overhang(const tg_convolution *c, const form *f, int i)
     return tg_expr_mod(c->ir, tg_expr_sub(c->ir, 0, c->lengths.at[i]), results_per_tile(&f->at[i]));
 }
 
+/* An input lies with its channels first. A transform has too few registers to transpose it in whole
+ * lines, so a copy does. */
+static const tg_node *with_channels_together(const tg_convolution *c)
+{
+    bool is_input = c->x->op == TG_OP_TRANSPOSE && c->x->in[0]->op == TG_OP_PARAM;
+    return is_input && c->inputs >= TG_MANY_CHANNELS ? tg_ir_stored(c->ir, c->x) : c->x;
+}
+
 /* [N, in..., C] as [points..., N, (tiles, groups)..., C] */
 static const tg_node *transformed_data(const tg_convolution *c, const form *f, bool stores_last)
 {
     tg_ir *ir = c->ir;
     const tg_conv_attrs *conv = c->attrs;
-    const tg_node *x = c->x;
+    const tg_node *x = with_channels_together(c);
     int n = c->spatial, last = 0;
     for (int i = 0; i < n; i++) {
         if (f->at[i].points == 1)

@@ -170,35 +170,53 @@ static tg_instr *zip(tg_writer *e, tg_instr *x, tg_instr *y, int run, int from)
     return tg_do_shuffle(e->b, x, y, picks, e->lanes);
 }
 
-/* Vectors whose lanes are neighbours of each other in memory are transposed, four by four. */
+/* Takes every other block of `run` lanes from x and from y in turn, starting with block `from`. */
+static tg_instr *zip_blocks(tg_writer *e, tg_instr *x, tg_instr *y, int run, int from)
+{
+    int picks[MAX_LANES];
+    for (int lane = 0; lane < e->lanes; lane++)
+        picks[lane] = lane + (from - lane / run % 2) * run + lane / run % 2 * e->lanes;
+    return tg_do_shuffle(e->b, x, y, picks, e->lanes);
+}
+
+/* A vector whose block of `run` lanes around `lane` holds that lane of each of `count` values. */
+static tg_instr *transposed(tg_writer *e, tg_instr *const *values, int count, int run, int lane)
+{
+    int half = run / 2;
+    if (run == 1)
+        return values[0];
+    tg_instr *front = transposed(e, values, (int)tg_lesser(count, half), half, lane);
+    tg_instr *back = count > half ? transposed(e, values + half, count - half, half, lane) : front;
+    if (run > QUAD)
+        return zip_blocks(e, front, back, half, lane / half % 2);
+    return zip(e, front, back, half, run == QUAD ? lane % 2 * 2 : lane % QUAD / 2 * 2);
+}
+
+/* Vectors whose lanes are neighbours of each other in memory are transposed. */
 static void store_by_lanes(tg_writer *e, const pending_store *first, tg_instr *const *values,
                            int count)
 {
+    int run = count == 1 ? 1 : QUAD;
+    while (run < count)
+        run *= 2;
     for (int lane = 0; lane < first->live; lane++) {
-        tg_instr *run;
-        if (count == 1) {
-            run = tg_take_lanes(e, values[0], lane, 1);
-        } else {
-            int i = lane % QUAD, from = i / 2 * 2;
-            tg_instr *front = zip(e, values[0], values[1], 1, from);
-            tg_instr *back = count > 2 ? zip(e, values[2], values[count - 1], 1, from) : front;
-            run = tg_take_lanes(e, zip(e, front, back, 2, i % 2 * 2), lane - i, count);
-        }
+        tg_instr *all = transposed(e, values, count, run, lane);
         tg_dim beyond = tg_expr_substitute(e->ir, first->to.spread, e->lane, lane);
-        tg_do_store(e->b, address(e, &first->to, beyond), run, NULL);
+        tg_do_store(e->b, address(e, &first->to, beyond),
+                    tg_take_lanes(e, all, lane - lane % run, count), NULL);
     }
 }
 
 static void store_scattered(tg_writer *e, pending_stores stores)
 {
     TG_EACH (first, stores) {
-        tg_instr *values[QUAD] = {first->value};
+        tg_instr *values[TG_MAX_COPIES] = {first->value};
         int count = 1;
         if (!first->value)
             continue;
         for (pending_store *next = first + 1; next < stores.at + stores.count; next++)
-            if (count < QUAD && e->lanes >= QUAD && next->value && next->live == first->live &&
-                next->to.spread == first->to.spread &&
+            if (count < tg_lesser(e->lanes, TG_MAX_COPIES) && e->lanes >= QUAD && next->value &&
+                next->live == first->live && next->to.spread == first->to.spread &&
                 next->to.first == tg_expr_add(e->ir, first->to.first, count)) {
                 values[count++] = next->value;
                 next->value = NULL;

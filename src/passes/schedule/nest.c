@@ -12,11 +12,7 @@ static const double WORTHWHILE = 0.985;
 /* Work beyond this is worth sharing among cores. */
 static const double SHARED_CYCLES = 10000;
 
-enum {
-    FEW_TERMS = 4,
-    UNROLLED_STEPS = 80,
-    SELECTING_AXIS = 8,
-};
+enum { UNROLLED_STEPS = 80, SELECTING_AXIS = 8 };
 
 tg_shape tg_loop_shape(const tg_formula *formula, const tg_loop *loop)
 {
@@ -287,7 +283,7 @@ static int lanes_for(const tg_target *target, const tg_formula *formula)
     /* Narrowing fills a register only from two. */
     size_t result = tg_dtype_size(formula->value->dtype);
     if (!formula->reduction && result < widest_float)
-        widest_float = result > 1 && formula->terms.count <= FEW_TERMS ? result : 4;
+        widest_float = result > 1 && formula->terms.count <= TG_FEW_TERMS ? result : 4;
     return target->vector_bytes / (int)(widest_float ? widest_float : widest);
 }
 

@@ -35,8 +35,11 @@ static double store_cycles(const tg_chooser *c, const tg_nest *nest, int64_t str
     if (stride == 1 || nest->vector < 0 || nest->vector >= nest->outer_count)
         return STORE_CYCLES;
     int last = nest->outer_count - 1, neighbours = nest->vector == last ? 1 : nest->at[last].copies;
+    /* The wider a transposed block, the fewer stores an element needs, but the more shuffles. */
+    int64_t run = tg_lesser(c->lanes, neighbours);
+    double stores = (double)tg_ceil_div(neighbours, run) * (run <= 4 ? 1 : run <= 8 ? 1.5 : 2.5);
     /* Lines that are far apart are likely to evict each other before the next tile adds to them. */
-    double stores = (double)tg_ceil_div(neighbours, 4) + (stride >= DISTANT_STRIDE ? 2 : 0);
+    stores += stride >= DISTANT_STRIDE ? 2 : 0;
     return 1.25 * c->lanes * stores / neighbours;
 }
 
@@ -173,10 +176,19 @@ static int held_operands(const tg_chooser *c, const tg_nest *nest)
     return loop_extent(c, rows) == rows->copies && rows->copies < vectors ? rows->copies : vectors;
 }
 
+/* Whether the tile does little but transpose a block that is at most square. */
+static bool only_transposes(const tg_chooser *c, const tg_nest *nest, int copies)
+{
+    return c->formula->terms.count <= TG_FEW_TERMS && nest->rows == nest->outer_count - 1 &&
+           nest->vector >= 0 && nest->at[nest->rows].copies == copies && copies <= c->lanes;
+}
+
 bool tg_tile_fits(const tg_chooser *c, const tg_nest *nest)
 {
     int copies = copies_along(nest, UINT32_MAX, false);
     int64_t bytes = (int64_t)tg_dtype_size(c->formula->value->dtype) * c->lanes * copies;
+    if (!c->reduces && copies > 8 && only_transposes(c, nest, copies))
+        return 2 * bytes <= (int64_t)c->target->vector_registers * c->target->vector_bytes;
     if (!c->reduces)
         return copies <= 8 && bytes <= 8L * c->target->vector_bytes &&
                copies * c->formula->terms.count <= (copies <= 4 ? 3 : 1) * TILE_TERMS &&

@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-enum { TG_UNROLLED_TAPS = 7, TG_SELECTED_COPIES = 32 };
+enum { TG_UNROLLED_TAPS = 7, TG_SELECTED_COPIES = 32, TG_FEW_TERMS = 4 };
 
 /* The stride of lanes that are not evenly spaced. */
 #define TG_SCATTERED INT64_MAX
