@@ -13,6 +13,7 @@ typedef struct {
 
 static const double *finite_points(int count)
 {
+    assert(count == TG_FEW_POINTS || count == TG_MOST_POINTS);
     return count == TG_FEW_POINTS ? FOUR_POINTS : SIX_POINTS;
 }
 
