@@ -76,9 +76,10 @@ def peer_of(race: Race, arguments: Arguments) -> Callable[[], Any]:
 
 
 def save(g: Graph, arguments: Arguments, stem: Path) -> None:
+    stem.parent.mkdir(parents=True, exist_ok=True)
     stem.with_suffix(".tg").write_bytes(g.dump("dump_ir", "input", None))
     for i, x in enumerate(tensors_in(arguments)):
-        g.to_npy(g.tensor(x), f"{stem}-x{i}.npy")
+        g.save_npy(g.tensor(x), f"{stem}-x{i}.npy")
 
 
 def compiled(race: Race, arguments: Arguments, threads: int, folder: Path | None) -> Program:

@@ -82,7 +82,12 @@ static tg_instr *delayed(const scanner *s, tg_instr *x, int distance)
         int from = s->how->reverse ? i + distance : i - distance;
         picks[i] = from >= 0 && from < lanes ? from : lanes + i;
     }
-    return tg_do_shuffle(s->b, x, identities(s, lanes), picks, lanes);
+    /* -0 adds nothing either. With 0, LLVM would pick AVX-512's expand, which on AMD waits for
+     * whatever its register held before. */
+    tg_instr *behind = identities(s, lanes);
+    if (s->how->combine == TG_OP_ADD && s->wide == TG_F64)
+        behind = tg_do_unary(s->b, TG_OP_NEG, behind);
+    return tg_do_shuffle(s->b, x, behind, picks, lanes);
 }
 
 /* A partial product could overflow where no running product does, unless it has range to spare. */
