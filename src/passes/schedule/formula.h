@@ -86,7 +86,7 @@ tg_formula tg_formula_of(tg_ir *ir, const tg_node *buffer);
 /* Whether a term is a load of which each lane takes a whole group. */
 static inline bool tg_loads_groups(const tg_formula *formula, const tg_term *term)
 {
-    return formula->group > 1 &&
+    return formula->group > 1 && formula->reduction &&
            (term == formula->reduction->in[0] || term == formula->reduction->in[1]);
 }
 
