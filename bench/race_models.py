@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import catalogue
@@ -49,15 +50,18 @@ def time_tgraph(args: argparse.Namespace, path: Path, options: list[str], cache:
 def race(args: argparse.Namespace, model: catalogue.Model, folder: Path) -> str:
     path, feeds = model.fetch(), model.cases[0]
     inputs = catalogue.input_options(feeds, folder)
-    peer = time_peer(args, path, feeds)
-    fixed = time_tgraph(args, path, inputs, folder / "cache")
-    symbolic = time_tgraph(args, path, [*inputs, "--symbolic"], folder / "cache")
-    times = [result["median_ms"] for result in (peer, fixed, symbolic)]
+    turns = [
+        partial(time_peer, args, path, feeds),
+        partial(time_tgraph, args, path, inputs, folder / "cache"),
+        partial(time_tgraph, args, path, [*inputs, "--symbolic"], folder / "cache"),
+    ]
+    rounds = [[turn() for turn in turns] for _ in range(args.rounds)]
+    times = [min(r["median_ms"] for r in results) for results in zip(*rounds, strict=True)]
     return (
         f"{model.name:28} {catalogue.size_of(feeds):12}"
         + "".join(f"{ms:10.2f}" for ms in times)
         + f"{times[0] / times[1]:9.2f}x{times[2] / times[1] - 1:+10.0%}"
-        + "".join(f"{result['first_result_ms']:10.0f}" for result in (peer, fixed, symbolic))
+        + "".join(f"{result['first_result_ms']:10.0f}" for result in rounds[0])
     )
 
 
@@ -66,7 +70,8 @@ def main() -> int:
     parser.add_argument("names", nargs="*", help="the starts of names; by default all models")
     parser.add_argument("--tgraph", type=Path, required=True, help="the path of tgraph-run")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
-    parser.add_argument("--seconds", type=float, default=2, help="for each contender")
+    parser.add_argument("--seconds", type=float, default=0.5, help="for each turn")
+    parser.add_argument("--rounds", type=int, default=4, help="each contender's best round counts")
     args = parser.parse_args()
     onnxruntime.set_default_logger_severity(3)
 
