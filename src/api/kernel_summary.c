@@ -69,8 +69,9 @@ static tg_dim *elements_read(tg_ir *ir, const tg_order *order, tg_nodes results)
         for (int i = 0; i < node->in_count; i++) {
             tg_dim *count = &counts[tg_position(order, node->in[i])];
             tg_dim whole = element_count(ir, node->in[i]);
-            bool is_part = picks && !*count && tg_expr_at_most(ir, counts[at], whole);
-            *count = is_part ? counts[at] : whole;
+            bool is_part = picks && !*count &&
+                           (node->op == TG_OP_GATHER || tg_expr_at_most(ir, counts[at], whole));
+            *count = is_part ? tg_expr_min(ir, counts[at], whole) : whole;
         }
     }
     return counts;

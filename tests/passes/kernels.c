@@ -3,7 +3,7 @@
 #include "compiled.h"
 #include "graphs.h"
 #include "passes/pipeline.h"
-#include "passes/schedule/stage.h"
+#include "passes/schedule/blocking.h"
 
 typedef struct {
     const char *text;
@@ -145,6 +145,51 @@ START_TEST(short_axes_of_packed_columns_share_a_loop)
 }
 END_TEST
 
+static tg_blocking blocking_of(tg_ir *ir, const tg_module *module)
+{
+    const tg_region *body = tg_run_pipeline(ir, set_target(ir), module->body,
+                                            (tg_pipeline_options){.stop_after = "place-buffers"});
+    const tg_stage *stage = tg_stage_of(ir, set_target(ir), body->results.at[0]);
+    return tg_choose_blocking(ir, set_target(ir), (tg_stages){&stage, 1});
+}
+
+/* Or fusing it would seem to gain enough to pay for any loss. */
+static void check_time_of_small_result(tg_ir *ir, const void *unused)
+{
+    (void)unused;
+#define ROW_SUMS(rows) \
+    "input %x: f32[" rows ",384] %y = reduce(%x, combine=add, axes=[1]) output y = %y"
+    tg_module fixed = parse_text(ir, ROW_SUMS("192"));
+    tg_module symbolic = parse_text(ir, "dim n in 1..100000 " ROW_SUMS("n"));
+    ck_assert_double_lt(blocking_of(ir, &symbolic).time, 2 * blocking_of(ir, &fixed).time);
+}
+
+START_TEST(a_small_symbolic_result_is_estimated_at_its_likely_size)
+{
+    run_in_ir(check_time_of_small_result, NULL);
+}
+END_TEST
+
+static void check_rests(tg_ir *ir, const void *unused)
+{
+    (void)unused;
+    tg_module module = parse_text(
+        ir, "dim n in 0..1000 input %a: f32[n,160] %i: f32[160,1024] = iota(axis=1) %b = sin(%i) "
+            "%y = dot_general(%a, %b, lhs_contract=[1], rhs_contract=[0]) output y = %y");
+    tg_blocking blocking = blocking_of(ir, &module);
+    int64_t block = blocking.blocks.at[0], slack = blocking.slack.at[0];
+    ck_assert_int_gt(slack, 0);
+    check_compiled(
+        ir, set_target(ir), &module,
+        TG_INTS(0, 1, slack, block, block + 1, block + slack, block + slack + 1, 2 * block + 1));
+}
+
+START_TEST(the_last_block_takes_a_short_rest)
+{
+    run_in_ir(check_rests, NULL);
+}
+END_TEST
+
 typedef struct {
     const char *x, *weights, *attributes;
 } convolution;
@@ -193,6 +238,8 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, large_kernels_match_the_interpreter, 0, TG_COUNT_OF(examples));
     tcase_add_loop_test(tests, a_product_is_stored_before_a_transpose_parts_its_vectors, 0, 2);
     tcase_add_loop_test(tests, short_axes_of_packed_columns_share_a_loop, 0, 3);
+    tcase_add_test(tests, a_small_symbolic_result_is_estimated_at_its_likely_size);
+    tcase_add_test(tests, the_last_block_takes_a_short_rest);
     tcase_add_loop_test(tests, winograd_matches_the_direct_form_and_spreads_no_nan, 0,
                         TG_COUNT_OF(convolutions));
 }

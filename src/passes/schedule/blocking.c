@@ -49,9 +49,12 @@ static tg_blocking estimate(const tg_planner *p, tg_ints blocks)
             tasks *= tg_block_count(p, &blocks, axis);
             filled *= filled_blocks(p, &blocks, axis);
         }
-    /* Sharing out work is not free, and the cores wait about half a task for the last one. */
+    /* Sharing out work is not free, and the cores wait about half a task for the last one. At
+     * lengths other than the likely ones, the tasks are uneven too. */
+    const tg_type *result = p->stages.at[0]->formula.buffer->type;
+    double waiting = tg_is_number(tg_type_bytes(p->ir, result)) ? task / 2 : task;
     double shared =
-        tasks > 1 ? filled * task / fmin(tasks, p->target->cores) + task / 2 + KERNEL_CYCLES : task;
+        tasks > 1 ? filled * task / fmin(tasks, p->target->cores) + waiting + KERNEL_CYCLES : task;
     return (tg_blocking){blocks, shared + KERNEL_CYCLES, task};
 }
 
@@ -149,6 +152,36 @@ double tg_exchange_time(const tg_ir *ir, const tg_target *target, const tg_node 
            (double)tg_dtype_size(tensor->type->dtype) / EXCHANGE_RATE / target->cores;
 }
 
+/* The likely result over the one that was planned for, so that times compare between kernels. */
+static double likely_share(const tg_planner *p)
+{
+    const tg_shape *shape = &p->stages.at[0]->formula.buffer->type->shape;
+    double share = 1;
+    for (int axis = 0; axis < shape->count; axis++) {
+        tg_dim length = shape->at[axis];
+        if (!tg_is_number(length))
+            share *= (tg_is_batch_size(p->ir, length) ? 1 : tg_likely_length(p->ir, length)) /
+                     (double)p->lengths.at[axis];
+    }
+    return share;
+}
+
+/* A short rest would fetch all of a contraction's weights again for its few rows. It can join the
+ * block before if that needs no scratch, and other axes give the cores their tasks. */
+static tg_ints slack_of(const tg_planner *p, const tg_ints *blocks)
+{
+    const tg_shape *shape = &p->stages.at[0]->formula.buffer->type->shape;
+    tg_ints slack = tg_ints_filled(shape->count, 0);
+    double sure_tasks = 1;
+    for (int axis = 0; axis < shape->count; axis++)
+        sure_tasks *= tg_is_number(shape->at[axis]) ? tg_block_count(p, blocks, axis) : 1;
+    for (int axis = 0; axis < shape->count; axis++)
+        if (p->stages.count == 1 && sure_tasks >= p->target->cores &&
+            !tg_is_number(shape->at[axis]))
+            slack.at[axis] = blocks->at[axis] / 2;
+    return slack;
+}
+
 tg_blocking tg_choose_blocking(tg_ir *ir, const tg_target *target, tg_stages stages)
 {
     tg_box boxes[TG_MAX_STAGES];
@@ -163,5 +196,7 @@ tg_blocking tg_choose_blocking(tg_ir *ir, const tg_target *target, tg_stages sta
         if (current.time < best.time)
             best = current;
     }
+    best.time = KERNEL_CYCLES + (best.time - KERNEL_CYCLES) * likely_share(&p);
+    best.slack = slack_of(&p, &best.blocks);
     return best;
 }

@@ -9,6 +9,7 @@ typedef struct {
     tg_ints blocks; /* by axis of the result; 0 leaves it whole */
     double time;    /* in cycles, on a few cores */
     double task_cycles;
+    tg_ints slack; /* by axis: the last block also takes a rest of up to this length */
 } tg_blocking;
 
 tg_blocking tg_choose_blocking(tg_ir *ir, const tg_target *target, tg_stages stages);

@@ -149,7 +149,8 @@ static span span_of(const tg_writer *e, const tg_loop *loop, const tg_box *box,
     inside.at[0] = 1;
     tg_dim stride = tg_expr_product(ir, &inside);
     s.start = tg_expr_mul(ir, origin->at[axis], stride);
-    s.end = width ? tg_expr_mul_add(ir, width, stride, s.start) : s.extent;
+    tg_dim reach = tg_expr_add(ir, width, e->overruns.at[axis]);
+    s.end = width ? tg_expr_mul_add(ir, reach, stride, s.start) : s.extent;
     s.aligned = tg_is_number(s.extent) && tg_expr_mod(ir, s.start, step) == 0 &&
                 (!width || tg_expr_mod(ir, s.end, step) == 0);
     if (e->column_limit && axis == e->formula->rank - 1)

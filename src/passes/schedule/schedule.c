@@ -14,7 +14,7 @@ typedef struct {
     tg_builder b;
     tg_instr *tensors, *symbols, *fault, *scratch, *task;
     tg_map places;
-    tg_ints block_numbers; /* of this task, by axis of the result */
+    tg_ints block_numbers, overruns; /* of this task, by axis of the result */
     tg_dim scratch_bytes;
     tg_faults *faults;
 } scheduler;
@@ -80,21 +80,42 @@ static const tg_dim *lay_out_scratch(scheduler *s, tg_stages stages, const tg_bo
     return offsets;
 }
 
-/* Tasks count through the blocks in the order of memory. Gives their number. */
-static tg_dim number_blocks(scheduler *s, const tg_shape *shape, const tg_ints *blocks)
+static tg_dim count_blocks(tg_ir *ir, tg_dim length, int64_t block, int64_t slack)
 {
+    if (slack)
+        length = tg_expr_max(ir, tg_expr_sub(ir, length, slack), tg_expr_min(ir, length, 1));
+    return block ? tg_expr_ceil_div(ir, length, block) : 1;
+}
+
+static tg_dim bound_index(scheduler *s, tg_dim limit, tg_instr *value)
+{
+    tg_dim index = tg_expr_index(s->ir, limit);
+    tg_bind(&s->b, index, value);
+    return index;
+}
+
+/* Tasks count through the blocks in the order of memory. Gives their number. */
+static tg_dim number_blocks(scheduler *s, const tg_shape *shape, const tg_blocking *blocking)
+{
+    tg_builder *b = &s->b;
     tg_shape counts = *shape;
     for (int axis = 0; axis < shape->count; axis++)
-        counts.at[axis] =
-            blocks->at[axis] ? tg_expr_ceil_div(s->ir, shape->at[axis], blocks->at[axis]) : 1;
-    tg_dim task_count = tg_expr_product(s->ir, &counts), task = tg_expr_index(s->ir, task_count);
-    tg_bind(&s->b, task, s->task);
+        counts.at[axis] = count_blocks(s->ir, shape->at[axis], blocking->blocks.at[axis],
+                                       blocking->slack.at[axis]);
+    tg_dim task_count = tg_expr_product(s->ir, &counts);
+    tg_ints numbers = tg_unflatten_index(s->ir, &counts, bound_index(s, task_count, s->task));
 
-    tg_ints numbers = tg_unflatten_index(s->ir, &counts, task);
-    s->block_numbers = counts;
+    s->block_numbers = s->overruns = tg_ints_filled(shape->count, 0);
     for (int axis = 0; axis < shape->count; axis++) {
-        s->block_numbers.at[axis] = tg_expr_index(s->ir, counts.at[axis]);
-        tg_bind(&s->b, s->block_numbers.at[axis], tg_do_expr(&s->b, numbers.at[axis]));
+        tg_instr *number = tg_do_expr(b, numbers.at[axis]);
+        s->block_numbers.at[axis] = bound_index(s, counts.at[axis], number);
+        int64_t slack = blocking->slack.at[axis];
+        if (!slack)
+            continue;
+        tg_instr *last = tg_do_expr(b, tg_expr_sub(s->ir, counts.at[axis], 1));
+        s->overruns.at[axis] = bound_index(s, slack + 1,
+                                           tg_do_select(b, tg_do_binary(b, TG_OP_EQ, number, last),
+                                                        tg_do_int(b, slack), tg_do_int(b, 0)));
     }
     return task_count;
 }
@@ -139,6 +160,7 @@ static void emit_stages(scheduler *s, tg_stages stages, const tg_ints *blocks)
         e->fault = s->fault;
         e->faults = s->faults;
         e->column_limit = limits[i];
+        e->overruns = s->overruns;
         tg_emit_stage(e, stages.at[i], &boxes[i], &origins[i]);
         if (place)
             place->base = tg_do_pin(&s->b, place->base);
@@ -171,7 +193,7 @@ tg_schedule tg_schedule_kernel(tg_ir *ir, const tg_target *target, const tg_modu
     result = stages.at[0]->formula.buffer;
     place_tensor(&s, result, kernel->params.count);
     tg_blocking blocking = tg_choose_blocking(ir, target, stages);
-    tg_dim task_count = number_blocks(&s, &result->type->shape, &blocking.blocks);
+    tg_dim task_count = number_blocks(&s, &result->type->shape, &blocking);
     emit_stages(&s, stages, &blocking.blocks);
     tg_dim work = tg_expr_mul(ir, task_count, (int64_t)fmin(blocking.task_cycles, INT32_MAX));
     return (tg_schedule){s.b.routine, task_count, s.scratch_bytes, work};

@@ -37,6 +37,7 @@ typedef struct {
     tg_nest nest;
     tg_trip trips[TG_MAX_LOOPS];
     tg_dim column_limit; /* if not 0, the last axis is needed only below it */
+    tg_ints overruns;    /* by axis: how far this task goes on beyond its box */
 
     /* A load that streams from beyond the cache, and the rows that read each panel of it. */
     const tg_term *streamed;
