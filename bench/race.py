@@ -41,8 +41,8 @@ def parse_arguments() -> argparse.Namespace:
     add("names", nargs="*", help=f"workloads, groups, or {', '.join(measure.EXTRAS)}")
     add("--peers", type=peer_list, default=list(PEERS), help="with commas between, or none")
     add("--threads", type=thread_list, default=[2, 1], help="default: 2,1")
-    add("--seconds", type=float, default=0.5, help="for each contender and workload")
-    add("--rounds", type=int, default=1, help="each contender's best round counts")
+    add("--seconds", type=float, default=0.25, help="for each turn")
+    add("--rounds", type=int, default=2, help="each contender's best round counts")
     add("--build", type=Path, default=ROOT / "build", help="the build of tgraph to time")
     add("--results", type=Path, default=ROOT / "build/race.json", help="the file to add to")
     mode = parser.add_mutually_exclusive_group().add_argument

@@ -165,7 +165,7 @@ class Race:
         if self.resumes and CONTRACTIONS in self.results.sections:
             return
         threads, script = self.thread_counts[0], ROOT / "bench/contractions.py"
-        options = [f"--threads={threads}", f"--seconds={self.seconds / 3}", "--json"]
+        options = [f"--threads={threads}", f"--seconds={self.seconds / 2}", "--json"]
         try:
             cases = report_of(
                 sys.executable, script, *options, environment=peer_environment(threads)
