@@ -16,6 +16,19 @@ typedef struct {
     int64_t width;
 } panel;
 
+/* Two as a rule, but one in an object whose weights are packed for a narrower CPU. */
+static int64_t vectors_in_panel(const tg_writer *e)
+{
+    const tg_node *packed = e->streamed->source;
+    int columns = tg_node_rank(packed) - 1 - (e->formula->group > 1);
+    return columns >= 0 && tg_node_length(packed, columns) == e->lanes ? 1 : 2;
+}
+
+static int64_t panel_width(const tg_writer *e)
+{
+    return vectors_in_panel(e) * e->lanes * e->formula->group;
+}
+
 /* The panel that `offset` lies in. False if the operand is not packed. */
 static bool find_panel(tg_writer *e, const tg_storage *place, tg_dim offset, panel *found)
 {
@@ -28,7 +41,7 @@ static bool find_panel(tg_writer *e, const tg_storage *place, tg_dim offset, pan
             *position = tg_expr_substitute(ir, *position, e->formula->axes.at[axis].variable, 0);
     }
     depth = tg_expr_div(ir, depth, e->formula->group);
-    int64_t width = 2L * e->lanes * e->formula->group;
+    int64_t width = panel_width(e);
     tg_dim start = tg_uniform_part(e, tg_offset_here(e, place, &index));
     tg_dim within = tg_expr_sub(ir, offset, start);
     *found = (panel){start, depth, tg_expr_div(ir, within, width), width};
@@ -38,7 +51,7 @@ static bool find_panel(tg_writer *e, const tg_storage *place, tg_dim offset, pan
 
 static int64_t panels_in_tile(const tg_writer *e)
 {
-    return tg_ceil_div(e->nest.at[e->nest.vector].copies, 2);
+    return tg_ceil_div(e->nest.at[e->nest.vector].copies, vectors_in_panel(e));
 }
 
 /* Where the number of rows is not known, a low tile is likely to have all of them. */
@@ -50,8 +63,7 @@ static int64_t streams_in_panel(const tg_writer *e)
     int64_t streams = rows <= FEW_ROWS                                      ? STREAMS
                       : rows <= 2L * FEW_ROWS && tg_is_number(e->row_tiles) ? STREAMS / 2
                                                                             : 1;
-    int64_t step_bytes =
-        2L * e->lanes * e->formula->group * (int64_t)tg_dtype_size(e->streamed->dtype);
+    int64_t step_bytes = panel_width(e) * (int64_t)tg_dtype_size(e->streamed->dtype);
     return tg_greater(1, tg_lesser(streams / panels_in_tile(e), step_bytes / LEAST_STREAM_STEP));
 }
 
@@ -82,7 +94,8 @@ void tg_emit_prefetches(tg_writer *e)
     int64_t size = (int64_t)tg_dtype_size(e->streamed->dtype);
     /* One tile with streams enough of its own just reads ahead in them. */
     bool looks_to_next = e->row_tiles != 1 || streams_in_panel(e) > 1;
-    int64_t step = looks_to_next ? 2 : tg_ceil_div(LINE_BYTES, size * e->lanes * e->formula->group);
+    int64_t step = looks_to_next ? vectors_in_panel(e)
+                                 : tg_ceil_div(LINE_BYTES, size * e->lanes * e->formula->group);
     for (int64_t copy = 0; copy < e->trips[e->nest.vector].count; copy += step) {
         tg_select_element(e, (int)copy);
         tg_dim offset = tg_uniform_part(e, tg_offset_here(e, place, e->streamed->index));
