@@ -170,6 +170,26 @@ START_TEST(a_small_symbolic_result_is_estimated_at_its_likely_size)
 }
 END_TEST
 
+/* So a kernel computes no other row, as when a classifier takes the first token. */
+static void check_first_row(tg_ir *ir, const void *unused)
+{
+    (void)unused;
+    tg_module module =
+        parse_text(ir, "dim n in 0..100 input %x: f32[n,8] %zero: i64[] = constant(data=0) "
+                       "%i = broadcast_in_dim(%zero, shape=[8]) %y = gather(%x, %i, "
+                       "follows=[-1,0]) output y = %y");
+    const tg_region *body = tg_run_pipeline(ir, set_target(ir), module.body,
+                                            (tg_pipeline_options){.stop_after = "place-buffers"});
+    ck_assert_int_eq(tg_formula_of(ir, body->results.at[0]).lookups.count, 0);
+    check_compiled(ir, set_target(ir), &module, TG_INTS(1, 9));
+}
+
+START_TEST(the_first_of_perhaps_no_rows_needs_no_lookup)
+{
+    run_in_ir(check_first_row, NULL);
+}
+END_TEST
+
 static void check_rests(tg_ir *ir, const void *unused)
 {
     (void)unused;
@@ -239,6 +259,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_product_is_stored_before_a_transpose_parts_its_vectors, 0, 2);
     tcase_add_loop_test(tests, short_axes_of_packed_columns_share_a_loop, 0, 3);
     tcase_add_test(tests, a_small_symbolic_result_is_estimated_at_its_likely_size);
+    tcase_add_test(tests, the_first_of_perhaps_no_rows_needs_no_lookup);
     tcase_add_test(tests, the_last_block_takes_a_short_rest);
     tcase_add_loop_test(tests, winograd_matches_the_direct_form_and_spreads_no_nan, 0,
                         TG_COUNT_OF(convolutions));

@@ -152,18 +152,21 @@ double tg_exchange_time(const tg_ir *ir, const tg_target *target, const tg_node 
            (double)tg_dtype_size(tensor->type->dtype) / EXCHANGE_RATE / target->cores;
 }
 
-/* The likely result over the one that was planned for, so that times compare between kernels. */
-static double likely_share(const tg_planner *p)
+/* The time for the likely result rather than the one that was planned for, so that kernels compare.
+ * It is at least that of the part that one task gets. */
+static double likely_time(const tg_planner *p, const tg_blocking *plan)
 {
     const tg_shape *shape = &p->stages.at[0]->formula.buffer->type->shape;
-    double share = 1;
+    double all = plan->time - KERNEL_CYCLES, task = plan->task_cycles;
     for (int axis = 0; axis < shape->count; axis++) {
         tg_dim length = shape->at[axis];
-        if (!tg_is_number(length))
-            share *= (tg_is_batch_size(p->ir, length) ? 1 : tg_likely_length(p->ir, length)) /
-                     (double)p->lengths.at[axis];
+        if (tg_is_number(length))
+            continue;
+        double likely = tg_is_batch_size(p->ir, length) ? 1 : tg_likely_length(p->ir, length);
+        all *= likely / (double)p->lengths.at[axis];
+        task *= fmin(1, likely / (double)tg_greater(plan->blocks.at[axis], 1));
     }
-    return share;
+    return KERNEL_CYCLES + fmax(all, task);
 }
 
 /* A short rest would fetch all of a contraction's weights again for its few rows. It can join the
@@ -196,7 +199,7 @@ tg_blocking tg_choose_blocking(tg_ir *ir, const tg_target *target, tg_stages sta
         if (current.time < best.time)
             best = current;
     }
-    best.time = KERNEL_CYCLES + (best.time - KERNEL_CYCLES) * likely_share(&p);
+    best.time = likely_time(&p, &best);
     best.slack = slack_of(&p, &best.blocks);
     return best;
 }

@@ -128,8 +128,8 @@ static tg_dim look_up(reader *r, const tg_term *index, tg_dim length, const tg_t
                       const tg_term **fault)
 {
     tg_dim position;
-    if (tg_term_as_expr(index, &position) && tg_expr_at_most(r->ir, 0, position) &&
-        !is_below(r, position, length))
+    bool is_known = tg_term_as_expr(index, &position);
+    if (is_known && tg_expr_at_most(r->ir, 0, position) && !is_below(r, position, length))
         return position;
 
     /* Without its sign, a negative index is too large as well. */
@@ -143,7 +143,7 @@ static tg_dim look_up(reader *r, const tg_term *index, tg_dim length, const tg_t
 
     *fault = tg_make_both(&r->maker, guard, outside);
     tg_lookup lookup = {tg_expr_index(r->ir, length), safe};
-    if (!lookup.variable)
+    if (!lookup.variable || (is_known && position == 0))
         return 0;
     TG_PUSH(&r->ir->arena, r->maker.formula->lookups, lookup);
     return lookup.variable;
