@@ -133,6 +133,9 @@ static const example examples[] = {
     {"%c0: f32[2] = constant(data=[1, 0]) %c = broadcast_in_dim(%c0, shape=[n,2,5], axes=[1]) "
      "%y = div(%conv, %c)",
      "conv div", 1e-5},
+    {"%c0: f32[2] = constant(data=[1, 0]) %c = broadcast_in_dim(%c0, shape=[n,2,5], axes=[1]) "
+     "%y = mul(%conv, %c)",
+     "conv mul", 1e-5},
     {"%c0: f32[5] = constant(data=[1, 2, 3, 4, 5]) "
      "%c = broadcast_in_dim(%c0, shape=[n,2,5], axes=[2]) %y = mul(%conv, %c)",
      "conv mul", 1e-5},

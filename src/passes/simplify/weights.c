@@ -5,6 +5,7 @@
 #include "ir/element.h"
 #include "passes/narrow_weights.h"
 
+#include <float.h>
 #include <math.h>
 
 /* Larger constants could overflow a weight or bias where the original result was finite. */
@@ -54,10 +55,11 @@ static bool match_product(tg_simplifier *s, const tg_node *node, layer *found)
     return match_any_product(s, node, found) && tg_has_one_use(s, node);
 }
 
-/* Whether no element of a constant is too large, or, as a divisor, too small. */
+/* Whether no element of a constant is too large, or, as a divisor, too small. A factor of 0 would
+ * lose the sign of the sum. */
 static bool is_modest(tg_simplifier *s, const tg_node *constant, tg_op op)
 {
-    double smallest = op == TG_OP_DIV ? 1 / largest_constant : 0;
+    double smallest = op == TG_OP_DIV ? 1 / largest_constant : op == TG_OP_MUL ? DBL_TRUE_MIN : 0;
     const void *elements = constant->attrs->constant.data->bytes;
     int64_t count = tg_expr_product(s->ir, &constant->type->shape);
     for (int64_t i = 0; i < count; i++) {
