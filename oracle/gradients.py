@@ -93,9 +93,10 @@ def pulled_back(ys: Tensors, seeds: Tensors, xs: Tensors) -> Tensors:
     )
 
 
-def as_stored(y: torch.Tensor, dtype: torch.dtype) -> torch.Tensor:
-    """With the value that `dtype` holds, on which the sine of a large result depends."""
-    return y + (y.to(dtype).to(y.dtype) - y).detach().nan_to_num(0, 0, 0)
+def as_stored(y: torch.Tensor, stored: torch.Tensor) -> torch.Tensor:
+    """With tgraph's value, since the sine of a large result depends on its last digit.
+    operations.py checks that value."""
+    return y + (stored.to(y.dtype) - y).detach().nan_to_num(0, 0, 0)
 
 
 class Case:
@@ -151,7 +152,7 @@ class Case:
         ys, exact_ys = [y for y, _ in pairs], [y for _, y in pairs]
         twice = self.way == "twice" and operation is not C_SINE
         if twice:
-            exact_ys = [as_stored(exact, DTYPES[g.dtype_of(y)]).sin() for y, exact in pairs]
+            exact_ys = [as_stored(exact, g.value(y)).sin() for y, exact in pairs]
             ys = [g.sin(y) for y in ys]
         for _ in range(1 + twice):
             seeds = [self.seed(y, exact) for y, exact in zip(ys, exact_ys, strict=True)]

@@ -41,7 +41,7 @@ END_TEST
 /* Deep enough for the driver to split its walk into several routines. */
 START_TEST(threads_do_not_change_a_bit)
 {
-    tg_graph *g = new_network(20);
+    tg_graph *g = new_network(48);
     float *x = random_floats(MOST_ROWS * WIDTH);
     tg_program *serial = compile_or_fail(g, &(tg_compile_options){.threads = 1});
     ck_assert_int_gt(tg_program_kernel_count(serial), 32);

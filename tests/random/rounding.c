@@ -141,7 +141,8 @@ static const tg_node *arithmetic_bound(tg_ir *ir, const tg_node *y)
 static const tg_node *maths_bound(tg_ir *ir, const tg_node *y)
 {
     const tg_node *size = finite_size_of(ir, y), *x = finite_size_of(ir, y->in[0]);
-    const tg_node *rounds = is_positive(ir, y->op == TG_OP_EXP ? plus(ir, size, x) : size);
+    bool may_underflow = y->op == TG_OP_EXP || y->op == TG_OP_SIGMOID;
+    const tg_node *rounds = is_positive(ir, may_underflow ? plus(ir, size, x) : size);
     return else_number(ir, rounds, gaps(ir, y->type->dtype, size, MATHS_ERROR), 0);
 }
 
