@@ -9,7 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LAYERS = 16, WIDTH = 1024, LAYER_BYTES = WIDTH * WIDTH * sizeof(float) };
+/* Few and large, since ThreadSanitizer counts the padding that aligns each to a huge page. */
+enum { LAYERS = 4, WIDTH = 2048, LAYER_BYTES = WIDTH * WIDTH * sizeof(float) };
 
 /* A field of /proc/self/status. */
 static int64_t bytes_of(const char *field)
@@ -37,7 +38,7 @@ static void save_layers(int count, bool is_external)
 {
     static char names[LAYERS + 1][3][24];
     new_model(17);
-    add_input("x0", ONNX_TYPE(FLOAT), "1 1024");
+    add_input("x0", ONNX_TYPE(FLOAT), "1 2048");
     FILE *data = fopen("weights", "we");
     ck_assert_ptr_nonnull(data);
     for (int i = 0; i < count; i++) {
@@ -46,7 +47,7 @@ static void save_layers(int count, bool is_external)
         snprintf(inputs, sizeof names[i][1], "x%d w%d", i, i);
         snprintf(output, sizeof names[i][2], "x%d", i + 1);
         snprintf(offset, sizeof offset, "%d", i * LAYER_BYTES);
-        TgOnnx__TensorProto *tensor = add_floats(weight, "1024 1024", "");
+        TgOnnx__TensorProto *tensor = add_floats(weight, "2048 2048", "");
         for (int row = 0; row + 1 < WIDTH; row++)
             ((float *)tensor->raw_data.data)[row * WIDTH + row + 1] = 1;
         if (is_external) {
