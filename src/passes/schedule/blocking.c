@@ -6,6 +6,7 @@
 
 #include <math.h>
 
+/* Starting a kernel, and again sharing it out. */
 static const double KERNEL_CYCLES = 1000;
 
 /* What one core writes and another reads moves twice: to the reader, and back for the next run. */

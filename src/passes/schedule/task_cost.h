@@ -1,5 +1,4 @@
-/* What one task of a kernel costs in arithmetic and memory traffic, for the search in blocking.c.
- */
+/* What one task costs in arithmetic and memory traffic, for the search in blocking.c. */
 #ifndef TG_PASSES_SCHEDULE_TASK_COST_H
 #define TG_PASSES_SCHEDULE_TASK_COST_H
 
