@@ -12,6 +12,9 @@
 /* A stage may pay only together with those before it, so growth goes on this far without gain. */
 enum { PATIENCE = 2 };
 
+/* Each trial estimates the whole kernel, so trying all of many sources would take their square. */
+enum { MOST_TRIALS = 12 };
+
 /* A bulge stays out of memory unless that is estimated to take this many times as long. */
 static const double BULGE_SLOWDOWN = 2;
 
@@ -161,11 +164,12 @@ static double add_best_source(fuser *f, tg_nodes *group, double time_so_far)
     tg_nodes larger = {group->at, group->count + 1, group->capacity};
     const tg_node *best = NULL;
     double least = INFINITY;
+    int trials = 0;
     TG_EACH (buffer, *group)
         TG_EACH (source, member(f, *buffer)->sources) {
             const membership *m = member(f, *source);
             if (m->readers || m->kernel || m->bulge.count || is_empty(f, *source) ||
-                is_dear_to_repeat(f, *source, group->at[0]))
+                is_dear_to_repeat(f, *source, group->at[0]) || ++trials > MOST_TRIALS)
                 continue;
             larger.at[group->count] = *source;
             double excess = time_of(f, larger) - time_so_far - time_alone(f, *source);
