@@ -35,7 +35,7 @@ sources += files(
     'lower/activations.c',
     'lower/attention.c',
     'lower/complex_functions.c',
-    'lower/conv.c',
+    'lower/conv_transpose.c',
     'lower/ctc.c',
     'lower/deform_conv.c',
     'lower/dense.c',

@@ -10,7 +10,7 @@
 enum {
     TG_MAX_NODES = 1 << 20,        /* of a graph, at any stage of compiling it */
     TG_MAX_BODY_VALUES = 1 << 13,  /* arguments and results; each result refers to each argument */
-    TG_MAX_PHASES = 1 << 14,       /* of a transposed convolution; each becomes a convolution */
+    TG_MAX_PHASES = 1 << 14,       /* of a transposed convolution, which computes whole strides */
     TG_MAX_INSTRUCTIONS = 1 << 18, /* of a routine, since LLVM's time grows faster than they do */
 
     /* Of the bytes of a tensor. Schedules multiply sizes by small factors without a check. */

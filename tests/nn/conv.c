@@ -15,25 +15,32 @@ static int64_t extent(const problem *p, int axis)
     return p->options.dilation.at[axis] * (p->kernel.at[axis] - 1) + 1;
 }
 
-static problem random_problem(tg_dtype dtype, int spatial)
+/* `scale` multiplies the greatest kernel, stride, dilation and padding. */
+static problem scaled_problem(tg_dtype dtype, int spatial, int64_t scale)
 {
     problem p = {dtype};
     p.batch = random_int(0, 7) ? random_int(1, 2) : 0;
     p.inputs = spatial < 3 ? awkward_length(1) : 2;
     p.outputs = spatial < 3 ? awkward_length(1) : 3;
-    p.kernel = random_ints(spatial, 1, 4);
-    p.options.stride = random_ints(spatial, 1, 3);
-    p.options.dilation = random_ints(spatial, 1, 2);
-    p.options.padding = random_ints(spatial, 0, 3);
-    p.options.padding_end = random_ints(spatial, 0, 3);
+    p.kernel = random_ints(spatial, 1, 4 * scale);
+    p.options.stride = random_ints(spatial, 1, 3 * scale);
+    p.options.dilation = random_ints(spatial, 1, 2 * scale);
+    p.options.padding = random_ints(spatial, 0, 3 * scale);
+    p.options.padding_end = random_ints(spatial, 0, 3 * scale);
     p.options.groups = (int)random_int(1, 3);
     for (int i = 0; i < spatial; i++) {
         int64_t shortest = extent(&p, i) - p.options.padding.at[i] - p.options.padding_end.at[i];
-        int64_t length = (shortest > 1 ? shortest : 1) + random_int(0, 18 / spatial / spatial);
+        int64_t length =
+            (shortest > 1 ? shortest : 1) + random_int(0, 18 * scale / spatial / spatial);
         tg_ints_push(&p.plane, length);
         tg_ints_push(&p.windows, (length - shortest) / p.options.stride.at[i] + 1);
     }
     return p;
+}
+
+static problem random_problem(tg_dtype dtype, int spatial)
+{
+    return scaled_problem(dtype, spatial, 1);
 }
 
 /* Where a tap of a window falls in the plane. */
@@ -146,9 +153,8 @@ static tg_tensor *apply_conv_transpose(tg_tensor *const *in, const void *data)
     return tg_conv_transpose(in[0], in[1], in[2], &options);
 }
 
-START_TEST(conv_transpose_matches_naive_scattering)
+static void check_conv_transpose(problem p)
 {
-    problem p = random_problem(begin_case(_i), 1 + _i % 5 / 2);
     p.plane.at[0] += random_int(0, 1) * 4; /* output padding beyond the stride */
     layer tested = random_layer(&p, output_shape(&p), input_shape(&p));
     tested.apply = apply_conv_transpose;
@@ -172,6 +178,32 @@ START_TEST(conv_transpose_matches_naive_scattering)
         }
     }
     check_layer(&tested, input_shape(&p), expected);
+}
+
+START_TEST(conv_transpose_matches_naive_scattering)
+{
+    check_conv_transpose(random_problem(begin_case(_i), 1 + _i % 5 / 2));
+}
+END_TEST
+
+START_TEST(conv_transpose_matches_it_at_long_strides)
+{
+    problem p = scaled_problem(begin_case(_i), 1 + _i % 2, 3);
+    p.inputs = random_int(1, 2);
+    check_conv_transpose(p);
+}
+END_TEST
+
+START_TEST(conv_transpose_spreads_an_infinity_only_to_its_taps)
+{
+    tg_tensor *x = TENSOR(TG_F32, TG_SHAPE(1, 1, 3), 1, INFINITY, 2);
+    tg_tensor *w = TENSOR(TG_F32, TG_SHAPE(1, 1, 3), 1, 2, 3);
+    tg_conv_transpose_options options = {.stride = TG_INTS(2)};
+    CHECK_TENSOR(tg_conv_transpose(x, w, NULL, &options), "f32[1,1,7]", 1, 2, INFINITY, INFINITY,
+                 INFINITY, 4, 6);
+    options = (tg_conv_transpose_options){.stride = TG_INTS(4), .dilation = TG_INTS(3)};
+    CHECK_TENSOR(tg_conv_transpose(x, w, NULL, &options), "f32[1,1,15]", 1, 0, 0, 2, INFINITY, 0, 3,
+                 INFINITY, 2, 0, INFINITY, 4, 0, 0, 6);
 }
 END_TEST
 
@@ -279,6 +311,8 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, conv_matches_naive_loops, 0, RANDOM_CASES);
     tcase_add_loop_test(tests, unfold_copies_each_window, 0, RANDOM_CASES);
     tcase_add_loop_test(tests, conv_transpose_matches_naive_scattering, 0, RANDOM_CASES);
+    tcase_add_loop_test(tests, conv_transpose_matches_it_at_long_strides, 0, RANDOM_CASES);
+    tcase_add_test(tests, conv_transpose_spreads_an_infinity_only_to_its_taps);
     tcase_add_test(tests, conv_transpose_combines_stride_dilation_and_paddings);
     tcase_add_loop_test(tests, deform_conv_matches_naive_sampling, 0, RANDOM_CASES);
     tcase_add_test(tests, deform_conv_reads_nothing_at_coordinates_outside);

@@ -76,11 +76,21 @@ static const tg_target *set_target(tg_ir *ir)
     return target;
 }
 
+static tg_nodes results_after(tg_ir *ir, const tg_target *target, const tg_module *module,
+                              const char *pass)
+{
+    return tg_run_pipeline(ir, target, module->body, (tg_pipeline_options){.stop_after = pass})
+        ->results;
+}
+
+static const tg_node *last_buffer(tg_ir *ir, const tg_target *target, const tg_module *module)
+{
+    return results_after(ir, target, module, "place-buffers").at[0];
+}
+
 static int count_of(tg_ir *ir, const tg_module *module, const char *after, tg_op op)
 {
-    const tg_region *body = tg_run_pipeline(ir, set_target(ir), module->body,
-                                            (tg_pipeline_options){.stop_after = after});
-    tg_order order = tg_order_of(ir, body->results);
+    tg_order order = tg_order_of(ir, results_after(ir, set_target(ir), module, after));
     int count = 0;
     TG_EACH (node, order)
         count += (*node)->op == op;
@@ -122,6 +132,23 @@ START_TEST(a_product_is_stored_before_a_transpose_parts_its_vectors)
 }
 END_TEST
 
+static void check_many_phases(tg_ir *ir, const void *unused)
+{
+    (void)unused;
+    tg_module module = parse_text(
+        ir, "input %x: f32[1,4,3,3] input %w: f32[4,3,20,25] %y = conv_transpose(%x, %w, "
+            "stride=[14,18], dilation=[5,5], before=[5,3], after=[5,3], output_padding=[14,14], "
+            "groups=2) output y = %y");
+    ck_assert_int_eq(count_of(ir, &module, "lower-modules", TG_OP_CONV), 4);
+    check_compiled(ir, tg_host_target(), &module, TG_INTS(1));
+}
+
+START_TEST(the_code_of_a_transposed_convolution_does_not_grow_with_its_strides)
+{
+    run_in_ir(check_many_phases, NULL);
+}
+END_TEST
+
 /* In loops of their own, short axes would fill no vector. */
 static void check_joint_columns(tg_ir *ir, const void *columns)
 {
@@ -131,9 +158,8 @@ static void check_joint_columns(tg_ir *ir, const void *columns)
                   "input %%a: f64[40,30] input %%b: f64[30,%s] "
                   "%%y = dot_general(%%a, %%b, lhs_contract=[1], rhs_contract=[0]) output y = %%y",
                   (const char *)columns));
-    const tg_region *body = tg_run_pipeline(ir, tg_host_target(), module.body,
-                                            (tg_pipeline_options){.stop_after = "place-buffers"});
-    ck_assert_int_eq(tg_stage_of(ir, tg_host_target(), body->results.at[0])->nest.outer_count, 2);
+    const tg_node *buffer = last_buffer(ir, tg_host_target(), &module);
+    ck_assert_int_eq(tg_stage_of(ir, tg_host_target(), buffer)->nest.outer_count, 2);
     for (int target = 0; target < TEST_TARGETS; target++)
         check_compiled(ir, test_target(ir, target), &module, TG_INTS(1));
 }
@@ -147,9 +173,8 @@ END_TEST
 
 static tg_blocking blocking_of(tg_ir *ir, const tg_module *module)
 {
-    const tg_region *body = tg_run_pipeline(ir, set_target(ir), module->body,
-                                            (tg_pipeline_options){.stop_after = "place-buffers"});
-    const tg_stage *stage = tg_stage_of(ir, set_target(ir), body->results.at[0]);
+    const tg_stage *stage =
+        tg_stage_of(ir, set_target(ir), last_buffer(ir, set_target(ir), module));
     return tg_choose_blocking(ir, set_target(ir), (tg_stages){&stage, 1});
 }
 
@@ -178,9 +203,7 @@ static void check_first_row(tg_ir *ir, const void *unused)
         parse_text(ir, "dim n in 0..100 input %x: f32[n,8] %zero: i64[] = constant(data=0) "
                        "%i = broadcast_in_dim(%zero, shape=[8]) %y = gather(%x, %i, "
                        "follows=[-1,0]) output y = %y");
-    const tg_region *body = tg_run_pipeline(ir, set_target(ir), module.body,
-                                            (tg_pipeline_options){.stop_after = "place-buffers"});
-    ck_assert_int_eq(tg_formula_of(ir, body->results.at[0]).lookups.count, 0);
+    ck_assert_int_eq(tg_formula_of(ir, last_buffer(ir, set_target(ir), &module)).lookups.count, 0);
     check_compiled(ir, set_target(ir), &module, TG_INTS(1, 9));
 }
 
@@ -257,6 +280,7 @@ void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, large_kernels_match_the_interpreter, 0, TG_COUNT_OF(examples));
     tcase_add_loop_test(tests, a_product_is_stored_before_a_transpose_parts_its_vectors, 0, 2);
+    tcase_add_test(tests, the_code_of_a_transposed_convolution_does_not_grow_with_its_strides);
     tcase_add_loop_test(tests, short_axes_of_packed_columns_share_a_loop, 0, 3);
     tcase_add_test(tests, a_small_symbolic_result_is_estimated_at_its_likely_size);
     tcase_add_test(tests, the_first_of_perhaps_no_rows_needs_no_lookup);

@@ -17,7 +17,7 @@ static const example examples[] = {
      "broadcast_in_dim reshape"},
     {"%y = conv_transpose(%x, %w, stride=[2], dilation=[1], before=[0], after=[0], "
      "output_padding=[0], groups=1)",
-     "reshape transpose reshape slice conv reshape transpose reshape"},
+     "window reshape transpose reshape slice conv reshape transpose reshape reshape"},
     {"%k = kernel(%x, body={ input %0: f32[1,2,n] %1 = relu(%0) %2 = buffer(%1) %3 = exp(%2) "
      "output %2 output %3 }) %a = result(%k, index=0) %b = result(%k, index=1) %y = sub(%a, %b)",
      "constant broadcast_in_dim maximum exp sub"},
