@@ -196,6 +196,15 @@ const tg_node *tg_ir_gather_along(tg_ir *ir, const tg_node *x, const tg_node *in
     return tg_ir_node(ir, TG_OP_GATHER, &gather, (const tg_node *[]){x, indices}, 2);
 }
 
+const tg_node *tg_ir_first_true(tg_ir *ir, const tg_node *condition, int axis)
+{
+    tg_dim length = tg_node_length(condition, axis);
+    const tg_type *type = tg_ir_type(ir, tg_position_dtype(ir, length), &condition->type->shape);
+    const tg_node *positions = tg_ir_select(ir, condition, tg_ir_iota(ir, type, axis),
+                                            tg_ir_filled_with_dim(ir, type, length));
+    return tg_ir_cast(ir, tg_ir_reduce(ir, TG_OP_MINIMUM, positions, TG_AXES(axis)), TG_I64);
+}
+
 const tg_node *tg_ir_reduce(tg_ir *ir, tg_op combine, const tg_node *x, tg_axes axes)
 {
     const tg_node *node = tg_ir_node(ir, TG_OP_REDUCE, &(tg_reduce_attrs){combine, axes}, &x, 1);

@@ -15,6 +15,28 @@ START_TEST(nan_is_greatest_and_ties_keep_their_order)
 }
 END_TEST
 
+START_TEST(the_first_alone_follows_the_same_order)
+{
+    tg_tensor *x = TENSOR(ordered_dtypes[_i], TG_SHAPE(4, 3), NAN, INFINITY, INFINITY, NAN, NAN,
+                          NAN, 1, NAN, -INFINITY, 0.0, -0.0, 0.0),
+              *positions;
+    ck_assert_ptr_nonnull(tg_top_k(x, 1, 1, TG_ASCENDING, &positions));
+    CHECK_TENSOR(positions, "i64[4,1]", 1, 0, 2, 0);
+    ck_assert_ptr_nonnull(tg_top_k(x, 1, 1, TG_DESCENDING, &positions));
+    CHECK_TENSOR(positions, "i64[4,1]", 0, 0, 1, 0);
+}
+END_TEST
+
+START_TEST(the_earliest_of_many_ties_fill_up_the_first)
+{
+    const bool flags[1000] = {[399] = true, [799] = true};
+    tg_tensor *x = tg_from_data(graph, TG_BOOL, TG_SHAPE(1000), flags), *positions;
+    ck_assert_ptr_nonnull(
+        tg_top_k(tg_cast(x, ordered_dtypes[_i]), 4, 0, TG_DESCENDING, &positions));
+    CHECK_TENSOR(positions, "i64[4]", 399, 799, 0, 1);
+}
+END_TEST
+
 START_TEST(integers_are_ordered_over_their_whole_range)
 {
     const uint64_t bits[] = {UINT64_MAX, INT64_MAX, 0, (uint64_t)INT64_MIN, INT64_MAX - 1};
@@ -91,6 +113,8 @@ void add_tests(TCase *tests)
 {
     use_graph(tests);
     tcase_add_loop_test(tests, nan_is_greatest_and_ties_keep_their_order, 0, 4);
+    tcase_add_loop_test(tests, the_first_alone_follows_the_same_order, 0, 4);
+    tcase_add_loop_test(tests, the_earliest_of_many_ties_fill_up_the_first, 0, DTYPES);
     tcase_add_test(tests, integers_are_ordered_over_their_whole_range);
     tcase_add_test(tests, values_come_with_their_positions);
     tcase_add_loop_test(tests, positions_match_a_selection_sort, 0, 6 * DTYPES);

@@ -86,12 +86,7 @@ static const tg_node *position_of_extreme(tg_ir *ir, const tg_node *x, const red
         tg_ir_binary(ir, TG_OP_EQ, x, restored(ir, extreme(ir, x, how), x, how));
     if (tg_dtype_is(x->type->dtype, TG_FLOAT))
         is_extreme = tg_ir_binary(ir, TG_OP_OR, is_extreme, tg_ir_binary(ir, TG_OP_NE, x, x));
-    tg_dtype dtype = tg_position_dtype(ir, tg_node_length(x, axis));
-    const tg_type *type = tg_ir_type(ir, dtype, &x->type->shape);
-    const tg_node *positions =
-        tg_ir_select(ir, is_extreme, tg_ir_iota(ir, type, axis),
-                     tg_ir_filled_with_dim(ir, type, tg_node_length(x, axis)));
-    return tg_ir_cast(ir, tg_ir_reduce(ir, TG_OP_MINIMUM, positions, how->axes), TG_I64);
+    return tg_ir_first_true(ir, is_extreme, axis);
 }
 
 static const tg_node *build_reduction(tg_ir *ir, const tg_node **in, const tg_call *call)

@@ -31,7 +31,7 @@ tg_rule tg_compute_before_broadcast, tg_drop_neutral_operand, tg_divide_by_power
 tg_rule tg_gather_as_slice;
 
 /* argsort.c */
-tg_rule tg_select_in_segments;
+tg_rule tg_select_by_reducing, tg_select_in_segments;
 
 /* scatter.c */
 tg_rule tg_scatter_nothing, tg_scatter_whole_rows, tg_scatter_from_end;

@@ -174,6 +174,16 @@ static tg_instr *list_some(const sorter *s, const bounds *wanted, tg_instr *keys
     return tally;
 }
 
+/* Once enough are listed, a key that ties with the bound comes too late. Masked scores tie so. */
+static bounds without_late_ties(const sorter *s, tg_instr *high, tg_instr *listed)
+{
+    tg_builder *b = s->b;
+    tg_instr *least = tg_do_unary(b, TG_OP_NOT, greatest_key(s, 1));
+    tg_instr *drops = tg_do_binary(b, TG_OP_AND, at_most(b, tg_do_expr(b, s->count), listed),
+                                   less(b, least, high));
+    return (bounds){.high = minus(b, high, tg_do_cast(b, drops, high->type.dtype))};
+}
+
 /* Gives the tally of the keys within the bounds, and of those below. */
 static tg_instr *list_within(const sorter *s, bounds wanted)
 {
@@ -186,10 +196,11 @@ static tg_instr *list_within(const sorter *s, bounds wanted)
             continue;
         }
         /* Few vectors hold anything. A loop of at most one trip is an `if` that has a value. */
-        tg_instr *any = at_most(b, tg_fold_lanes(b, TG_OP_MINIMUM, keys), wanted.high);
+        bounds still_wanted = without_late_ties(s, wanted.high, w.carry);
+        tg_instr *any = at_most(b, tg_fold_lanes(b, TG_OP_MINIMUM, keys), still_wanted.high);
         count_to(b, tg_do_cast(b, any, TG_I64), 1);
         tg_instr *tally = tg_do_carry(b, w.carry);
-        tg_set_next(b, tally, list_some(s, &wanted, keys, w.at, tally));
+        tg_set_next(b, tally, list_some(s, &still_wanted, keys, w.at, tally));
         tg_end(b);
         w.carry = tg_do_final(b, tally);
     }
