@@ -89,6 +89,11 @@ def cases() -> dict[str, tuple[str, Arrays, Arrays]]:
             {"b": boxes[None], "s": reals(1, 1, 2000)},
             {"n": np.array([100]), "o": np.float32([0.5])},
         ),
+        "NonMaxSuppression, 20 of 2000 in 80 classes": (
+            "y = NonMaxSuppression(b, s, n, o, t)",
+            {"b": boxes[None], "s": reals(1, 80, 2000)},
+            {"n": np.array([100]), "o": np.float32([0.5]), "t": np.float32([0.98])},
+        ),
         "STFT, 500 frames of 512": (
             "y = STFT(x, step, window)",
             {"x": reals(1, 499 * 160 + 512, 1)},

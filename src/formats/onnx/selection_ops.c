@@ -143,8 +143,7 @@ static tg_tensor *top_k(tg_onnx_node *node)
 /* Non-maximum suppression, which picks one box of every sample and class at each step. There is a
  * spare last box, which is picked where none is left. */
 typedef struct {
-    tg_tensor *low[2], *high[2]; /* [sample, 1, box] */
-    tg_tensor *scores;           /* [sample, class, box] */
+    tg_tensor *low[2], *high[2]; /* [sample, class, box], from the best box down */
     tg_tensor *most_steps, *most_overlap, *spare;
 } suppression;
 
@@ -160,7 +159,7 @@ static tg_tensor *has_candidates(tg_tensor *const *carried, void *context)
 /* The intersection over the union of each box with the picked one. */
 static tg_tensor *overlap(const suppression *boxes, tg_tensor *pick)
 {
-    tg_tensor *shared = tg_scalar_like(boxes->scores, 1), *area = shared, *picked_area = shared;
+    tg_tensor *shared = tg_scalar_like(boxes->low[0], 1), *area = shared, *picked_area = shared;
     for (int axis = 0; axis < 2; axis++) {
         tg_tensor *low = tg_take_along_axis(boxes->low[axis], pick, 2);
         tg_tensor *high = tg_take_along_axis(boxes->high[axis], pick, 2);
@@ -176,12 +175,9 @@ static tg_tensor *overlap(const suppression *boxes, tg_tensor *pick)
 static void pick_boxes(tg_tensor **carried, void *context)
 {
     const suppression *boxes = context;
-    tg_tensor *scores = boxes->scores, *candidates = carried[CANDIDATES];
-    tg_tensor *box = tg_iota(tg_graph_of(scores), TG_I64, tg_shape_of(scores), 2);
-    tg_tensor *best = tg_max(tg_where(candidates, scores, tg_scalar_like(scores, -INFINITY)),
-                             TG_AXES(2), TG_KEEP_AXES);
-    tg_tensor *is_best = tg_logical_and(candidates, tg_eq(scores, best));
-    tg_tensor *pick = tg_min(tg_where(is_best, box, boxes->spare), TG_AXES(2), TG_KEEP_AXES);
+    tg_tensor *candidates = carried[CANDIDATES];
+    tg_tensor *box = tg_iota(tg_graph_of(candidates), TG_I32, tg_shape_of(candidates), 2);
+    tg_tensor *pick = tg_min(tg_where(candidates, box, boxes->spare), TG_AXES(2), TG_KEEP_AXES);
 
     tg_tensor *gone =
         tg_logical_or(tg_eq(box, pick), tg_gt(overlap(boxes, pick), boxes->most_overlap));
@@ -202,37 +198,54 @@ static tg_tensor *scalar_input(tg_onnx_node *node, int index, tg_dtype dtype)
                                           : tg_scalar(node->g, dtype, 0);
 }
 
+/* The eligible boxes of each class from the best down, and then as many others as give all classes
+ * one length. Under a threshold these are few, and the steps see no others. */
+static tg_tensor *ranked_boxes(tg_onnx_node *node, tg_tensor *scores, tg_tensor *eligible)
+{
+    tg_tensor *counts = with_spare_box(tg_flatten(tg_sum(eligible, TG_AXES(2), TG_DROP_AXES)));
+    tg_dim most = tg_onnx_computed_length(node, tg_max(counts, TG_ALL_AXES, TG_DROP_AXES),
+                                          tg_length(scores, 2));
+    tg_tensor *keys = tg_where(eligible, tg_neg(scores), tg_scalar_like(scores, NAN)),
+              *order = NULL;
+    return tg_top_k(keys, most, 2, TG_ASCENDING, &order) ? order : NULL;
+}
+
 static tg_tensor *non_max_suppression(tg_onnx_node *node)
 {
     tg_graph *g = node->g;
     tg_onnx_expect_rank(node, 1, 3);
     tg_tensor *scores = tg_onnx_input(node, 1);
-    tg_dim count = tg_length(scores, 2);
-    suppression boxes = {.scores = with_spare_box(scores),
-                         .most_steps = scalar_input(node, 2, TG_I64),
+    tg_tensor *eligible = tg_onnx_has_input(node, 4) ? tg_gt(scores, scalar_input(node, 4, TG_F32))
+                                                     : tg_eq(scores, scores);
+    tg_tensor *order = ranked_boxes(node, scores, eligible);
+    tg_raise_graph_error(g);
+    suppression boxes = {.most_steps = scalar_input(node, 2, TG_I64),
                          .most_overlap = scalar_input(node, 3, TG_F32),
-                         .spare = tg_from_dim(g, count)};
-    tg_tensor *sides =
-        tg_expect_shape(tg_onnx_input(node, 0), TG_SHAPE(tg_length(scores, 0), count, 4));
-    sides = with_spare_box(tg_swap_axes(sides, 1, 2));
+                         .spare = tg_cast(tg_from_dim(g, tg_length(order, 2)), TG_I32)};
+
+    tg_tensor *sides = tg_expect_shape(tg_onnx_input(node, 0),
+                                       TG_SHAPE(tg_length(scores, 0), tg_length(scores, 2), 4));
+    sides = tg_swap_axes(sides, 1, 2);
     bool centred = tg_onnx_int(node, "center_point_box", 0);
     for (int axis = 0; axis < 2; axis++) {
-        tg_tensor *a = tg_narrow(sides, 1, axis, 1), *b = tg_narrow(sides, 1, axis + 2, 1);
+        tg_tensor *a = with_spare_box(tg_take_along_axis(tg_narrow(sides, 1, axis, 1), order, 2));
+        tg_tensor *b =
+            with_spare_box(tg_take_along_axis(tg_narrow(sides, 1, axis + 2, 1), order, 2));
         boxes.low[axis] = centred ? tg_sub(a, tg_mul_scalar(b, 0.5)) : tg_minimum(a, b);
         boxes.high[axis] = centred ? tg_add(a, tg_mul_scalar(b, 0.5)) : tg_maximum(a, b);
     }
 
-    tg_tensor *eligible = tg_onnx_has_input(node, 4) ? tg_gt(scores, scalar_input(node, 4, TG_F32))
-                                                     : tg_eq(scores, scores);
-    tg_tensor *carried[] = {tg_scalar(g, TG_I64, 0), with_spare_box(eligible),
-                            tg_broadcast_to(boxes.spare, tg_shape_of(boxes.scores))};
+    tg_tensor *candidates = with_spare_box(tg_take_along_axis(eligible, order, 2));
+    tg_tensor *carried[] = {tg_scalar(g, TG_I64, 0), candidates,
+                            tg_broadcast_to(boxes.spare, tg_shape_of(candidates))};
     tg_while(carried, CARRIED_COUNT, has_candidates, pick_boxes, &boxes);
 
-    tg_tensor *picks = tg_flatten(carried[PICKS]), *triple[3];
-    tg_tensor *positions = true_positions(node, tg_ne(picks, boxes.spare));
+    tg_tensor *picks = carried[PICKS], *triple[3];
+    tg_tensor *positions = true_positions(node, tg_flatten(tg_ne(picks, boxes.spare)));
     tg_raise_graph_error(g);
-    unravel(g, positions, boxes.scores, triple);
-    triple[2] = tg_take(picks, positions, 0);
+    unravel(g, positions, picks, triple);
+    triple[2] =
+        tg_take(tg_flatten(tg_take_along_axis(with_spare_box(order), picks, 2)), positions, 0);
     return tg_stack(triple, 3, 1);
 }
 
