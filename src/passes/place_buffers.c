@@ -38,7 +38,8 @@ typedef struct {
     double demand;  /* how often the most demanding of them asks for an element, on average */
     bool direct;    /* each element of the buffer asks for a different one, and all are asked for */
     bool repairing; /* it is what a repair falls back on, for which the stage keeps its reduction */
-    bool multiplied; /* it is the operand of a contraction */
+    bool multiplied;     /* it is the operand of a contraction */
+    tg_axis_set reduced; /* the axes along which the loops of a reduction may move */
     int depth, reshapes;
     int64_t ragged_run; /* if not 0: a transpose parts its elements into runs of this many, which
                            are a single vector or no whole ones */
@@ -225,6 +226,7 @@ static void add_reader(approach *all, approach one)
     all->direct &= one.direct;
     all->repairing &= one.repairing;
     all->multiplied |= one.multiplied;
+    all->reduced |= one.reduced;
     all->depth = all->depth > one.depth ? all->depth : one.depth;
     all->reshapes = all->reshapes > one.reshapes ? all->reshapes : one.reshapes;
 }
@@ -236,6 +238,9 @@ static bool needs_buffer(const placer *p, const tg_node *node, const value *v)
         return false;
     if (a->depth > MAX_DEPTH || a->reshapes > MAX_RESHAPES ||
         (node->op == TG_OP_PAD && a->multiplied) || has_columns_parted(p, node, a))
+        return true;
+    /* Only the loops outside a reduction are cut where the parts meet. */
+    if (node->op == TG_OP_CONCAT && a->reduced >> node->attrs->concat.axis & 1)
         return true;
     if (only_moves(node) || (v->cost.is_index && !a->multiplied))
         return false;
@@ -256,6 +261,19 @@ static double demand_through(const placer *p, const tg_node *node, int operand, 
     return repeats_operand(p, node, operand) ? INFINITY : demand;
 }
 
+static tg_axis_set reduced_axes_of_operand(const placer *p, const tg_node *node,
+                                           tg_axis_set reduced)
+{
+    if (node->op == TG_OP_REDUCE && tg_is_long_reduction(p->ir, node))
+        return tg_axis_set_of(&node->attrs->reduce.axes);
+    if (!reduced || tg_op_is(node->op, TG_ELEMENTWISE) || node->op == TG_OP_PAD ||
+        node->op == TG_OP_SLICE || node->op == TG_OP_CONCAT)
+        return reduced;
+    if (node->op == TG_OP_WINDOW)
+        return reduced | tg_axis_set_of(&node->attrs->window.axes);
+    return UINT32_MAX;
+}
+
 static void pass_on(placer *p, const tg_node *node, approach a)
 {
     if (tg_is_in_memory(node)) {
@@ -268,6 +286,7 @@ static void pass_on(placer *p, const tg_node *node, approach a)
     a.stage->reduces |= tg_is_long_reduction(p->ir, node) || tg_is_repair(node);
     a.direct = a.direct && !a.shared && is_direct(p, node);
     a.multiplied |= node->op == TG_OP_DOT;
+    a.reduced = reduced_axes_of_operand(p, node, a.reduced);
     a.reshapes += node->op == TG_OP_RESHAPE;
     a.depth++;
     if (node->op == TG_OP_TRANSPOSE && ragged_run_of(p, node))

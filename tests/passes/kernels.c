@@ -132,6 +132,24 @@ START_TEST(a_product_is_stored_before_a_transpose_parts_its_vectors)
 }
 END_TEST
 
+/* Inside a reduction's loop, each element would have to choose its part. */
+static void check_reduced_parts(tg_ir *ir, const void *data)
+{
+    int axis = *(const int *)data;
+    tg_module module = parse_text(
+        ir, tg_format(&ir->arena,
+                      "input %%a: f32[40,40] input %%b: f32[40,40] %%c = concat(%%a, %%b, axis=%d) "
+                      "%%y = reduce(%%c, combine=add, axes=[1]) output y = %%y",
+                      axis));
+    ck_assert_int_eq(count_of(ir, &module, "place-buffers", TG_OP_BUFFER), axis == 1 ? 2 : 1);
+}
+
+START_TEST(a_concatenation_is_stored_before_a_reduction_crosses_its_parts)
+{
+    run_in_ir(check_reduced_parts, &_i);
+}
+END_TEST
+
 static void check_many_phases(tg_ir *ir, const void *unused)
 {
     (void)unused;
@@ -280,6 +298,8 @@ void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, large_kernels_match_the_interpreter, 0, TG_COUNT_OF(examples));
     tcase_add_loop_test(tests, a_product_is_stored_before_a_transpose_parts_its_vectors, 0, 2);
+    tcase_add_loop_test(tests, a_concatenation_is_stored_before_a_reduction_crosses_its_parts, 0,
+                        2);
     tcase_add_test(tests, the_code_of_a_transposed_convolution_does_not_grow_with_its_strides);
     tcase_add_loop_test(tests, short_axes_of_packed_columns_share_a_loop, 0, 3);
     tcase_add_test(tests, a_small_symbolic_result_is_estimated_at_its_likely_size);

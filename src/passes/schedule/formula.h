@@ -18,6 +18,14 @@ typedef enum {
 /* One bit for each axis of a formula. */
 typedef uint32_t tg_axis_set;
 
+static inline tg_axis_set tg_axis_set_of(const tg_axes *axes)
+{
+    tg_axis_set set = 0;
+    TG_EACH (axis, *axes)
+        set |= 1U << *axis;
+    return set;
+}
+
 typedef struct tg_term {
     tg_term_kind kind;
     tg_op op;

@@ -30,10 +30,7 @@ tg_dim tg_loop_extent(tg_ir *ir, const tg_formula *formula, const tg_loop *loop)
 
 tg_axis_set tg_loop_axes(const tg_loop *loop)
 {
-    tg_axis_set axes = 0;
-    TG_EACH (axis, loop->axes)
-        axes |= 1U << *axis;
-    return axes;
+    return tg_axis_set_of(&loop->axes);
 }
 
 static tg_dim with_axes_at(const tg_chooser *c, tg_dim value, const tg_axes *axes,
