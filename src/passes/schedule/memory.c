@@ -118,23 +118,25 @@ static tg_instr *load_at(tg_writer *e, const tg_term *load, const tg_ints *index
     return tg_do_gather(e->b, a.dtype, address(e, &a, 0), lane_offsets(e, &a), mask);
 }
 
-/* Moves `index` to the nearest element that is there to be loaded, if all lanes move alike. A box
- * needs no such care, since its memory includes what overhangs. */
+/* Moves `index` into the source along the axes on which all lanes move alike, and gives whether it
+ * is then sure to be inside. A box needs no such care, since its memory includes what overhangs. */
 static bool move_inside(tg_writer *e, const tg_node *source, tg_ints *index)
 {
     tg_ir *ir = e->ir;
     const tg_storage *place = tg_map_get(e->places, source);
+    bool is_inside = true;
     for (int axis = 0; axis < index->count; axis++) {
         tg_dim last = tg_expr_sub(ir, tg_node_length(source, axis), 1), *at = &index->at[axis];
         if (place->origin.at[axis] != 0 || place->shape.at[axis] != tg_node_length(source, axis) ||
             (tg_expr_at_most(ir, 0, *at) && tg_expr_at_most(ir, *at, last)))
             continue;
         tg_dim here = tg_expr_here(e, *at);
-        if (!tg_expr_at_most(ir, 0, last) || tg_uniform_part(e, here) != here)
-            return false;
-        *at = tg_expr_max(ir, tg_expr_min(ir, *at, last), 0);
+        bool is_uniform = tg_uniform_part(e, here) == here;
+        if (is_uniform)
+            *at = tg_expr_max(ir, tg_expr_min(ir, *at, last), 0);
+        is_inside &= is_uniform && tg_expr_at_most(ir, 0, last);
     }
-    return true;
+    return is_inside;
 }
 
 tg_instr *tg_emit_load(tg_writer *e, const tg_term *load)
@@ -143,10 +145,14 @@ tg_instr *tg_emit_load(tg_writer *e, const tg_term *load)
     tg_instr *mask = load->in_count ? tg_emit_term(e, load->in[0]) : always;
     if (tg_instr_is_int(mask, 0))
         return zero;
-    /* A window's taps share their row, and clearing a vector is cheaper than diverting its load. */
     tg_ints index = *load->index;
-    if (mask != always && mask->type.lanes == 1 && load->axes >> e->formula->rank &&
-        move_inside(e, load->source, &index))
+    /* Lanes that are masked off take hundreds of cycles on a page that is not in memory. */
+    if (mask->type.lanes > 1) {
+        move_inside(e, load->source, &index);
+        return load_at(e, load, &index, mask);
+    }
+    /* A window's taps share their row, and clearing a vector is cheaper than diverting its load. */
+    if (mask != always && load->axes >> e->formula->rank && move_inside(e, load->source, &index))
         return tg_do_select(e->b, mask, load_at(e, load, &index, always), zero);
     return load_at(e, load, load->index, mask);
 }
