@@ -76,6 +76,9 @@ def region_cases() -> Iterator[Case]:
         limits = {"n": np.array([40]), "o": np.float32([0.3]), "t": np.float32([least])}
         nodes = f"y = NonMaxSuppression <center_point_box={centred}> (b, s, n, o, t)"
         yield Case(f"NonMaxSuppression {centred} {least}", nodes, "y", boxes, limits)
+    tied = boxes | {"s": np.where(boxes["s"] < 0, -np.inf, boxes["s"].round()).astype(np.float32)}
+    limits = {"n": np.array([150]), "o": np.float32([0.6])}
+    yield Case("NonMaxSuppression of ties", "y = NonMaxSuppression(b, s, n, o)", "y", tied, limits)
 
 
 def sampling_cases() -> Iterator[Case]:

@@ -41,8 +41,7 @@ const tg_node *tg_ir_concat(tg_ir *ir, const tg_node *const *parts, int count, i
 /* The elements at `indices` on one axis, and at their own positions on the others. */
 const tg_node *tg_ir_gather_along(tg_ir *ir, const tg_node *x, const tg_node *indices, int axis);
 
-/* The least i64 position on `axis` where a condition holds, or else the length, if that is not 0.
- */
+/* The least i64 position on `axis` where a condition holds. If none, at least the length. */
 const tg_node *tg_ir_first_true(tg_ir *ir, const tg_node *condition, int axis);
 
 const tg_node *tg_ir_reduce(tg_ir *ir, tg_op combine, const tg_node *x, tg_axes axes);

@@ -205,8 +205,8 @@ static tg_tensor *ranked_boxes(tg_onnx_node *node, tg_tensor *scores, tg_tensor 
     tg_tensor *counts = with_spare_box(tg_flatten(tg_sum(eligible, TG_AXES(2), TG_DROP_AXES)));
     tg_dim most = tg_onnx_computed_length(node, tg_max(counts, TG_ALL_AXES, TG_DROP_AXES),
                                           tg_length(scores, 2));
-    tg_tensor *keys = tg_where(eligible, tg_neg(scores), tg_scalar_like(scores, NAN)),
-              *order = NULL;
+    tg_tensor *keys = tg_where(eligible, tg_neg(scores), tg_scalar_like(scores, NAN));
+    tg_tensor *order = NULL;
     return tg_top_k(keys, most, 2, TG_ASCENDING, &order) ? order : NULL;
 }
 

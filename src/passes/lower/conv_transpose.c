@@ -5,8 +5,8 @@
 #include "passes/lower/lower.h"
 #include "support/numbers.h"
 
-/* Family r has the taps r + q * period, and its window j gives the output j * stride + r *
- * dilation. */
+/* Family r has the taps r + q * period.
+ * Its window j gives the output at j * stride + r * dilation. */
 typedef struct {
     int64_t stride, dilation, taps;
     int64_t period, families;
