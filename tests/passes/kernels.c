@@ -150,6 +150,20 @@ START_TEST(a_concatenation_is_stored_before_a_reduction_crosses_its_parts)
 }
 END_TEST
 
+static void check_prime_depth(tg_ir *ir, const void *unused)
+{
+    (void)unused;
+    tg_module module = parse_text(ir, "input %a: f32[12,17592186044399] %y = dot_general(%a, %a, "
+                                      "lhs_contract=[1], rhs_contract=[1]) output y = %y");
+    ck_assert_int_eq(count_of(ir, &module, "layout", TG_OP_REDUCE), 0);
+}
+
+START_TEST(the_search_for_slabs_of_a_vast_depth_ends)
+{
+    run_in_ir(check_prime_depth, NULL);
+}
+END_TEST
+
 static void check_many_phases(tg_ir *ir, const void *unused)
 {
     (void)unused;
@@ -300,6 +314,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_product_is_stored_before_a_transpose_parts_its_vectors, 0, 2);
     tcase_add_loop_test(tests, a_concatenation_is_stored_before_a_reduction_crosses_its_parts, 0,
                         2);
+    tcase_add_test(tests, the_search_for_slabs_of_a_vast_depth_ends);
     tcase_add_test(tests, the_code_of_a_transposed_convolution_does_not_grow_with_its_strides);
     tcase_add_loop_test(tests, short_axes_of_packed_columns_share_a_loop, 0, 3);
     tcase_add_test(tests, a_small_symbolic_result_is_estimated_at_its_likely_size);

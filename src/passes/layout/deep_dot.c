@@ -8,6 +8,9 @@
 /* With fewer rows or columns than this, an operand is not read often enough to matter. */
 static const double FEW = 12;
 
+/* Or the time to compile would grow with the depth. */
+enum { MOST_DIVISORS_TRIED = 1 << 16 };
+
 typedef struct {
     const tg_node *node;
     tg_axes *contract, *batch;
@@ -43,11 +46,12 @@ static double free_elements(const tg_ir *ir, const operand *x)
     return tg_likely_elements(ir, &shape);
 }
 
-/* A divisor of `length` that is `wanted` or somewhat more; 1 if there is none. */
+/* A divisor of `length` that is `wanted` or somewhat more; 1 if none is found. */
 static int64_t slab_count(int64_t length, int64_t wanted)
 {
     int64_t slabs = wanted < length ? wanted : length;
-    while (length % slabs && slabs < 4 * wanted)
+    int64_t last = wanted + tg_lesser(3 * wanted, MOST_DIVISORS_TRIED);
+    while (length % slabs && slabs < last)
         slabs++;
     return length % slabs ? 1 : slabs;
 }
