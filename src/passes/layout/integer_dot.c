@@ -82,6 +82,9 @@ static bool find_codes(tg_ir *ir, const tg_node *node, factor *x)
     for (int operand; x->count < MOST_STEPS && (operand = coded_operand(ir, node)) >= 0;) {
         x->steps[x->count++] = node;
         node = node->in[operand];
+        /* Simplifying takes any empty value for zeros, so a zero point would be lost here. */
+        if (tg_is_empty(node))
+            return false;
     }
     if (is_byte(node->type->dtype)) {
         x->codes = node;
