@@ -37,9 +37,10 @@ static const struct {
 static unsigned short state[3];
 
 /* Real errors are not independent: a function errs alike on like arguments. So in some samples all
- * errors lean one way, or one way from zero. */
+ * errors lean one way, or one way from zero, and sums that overflow all do so alike. */
 static enum { SCATTERED, LEANING, SCATTERED_LITTLE, LEANING_FROM_ZERO, MANNERS } manner;
 static double lean;
+static long shared_dice;
 
 static double any_share(void)
 {
@@ -52,6 +53,7 @@ void begin_rounding_sample(int sample)
     memcpy(state, &hash, sizeof state);
     manner = sample % MANNERS;
     lean = any_share();
+    shared_dice = sample / MANNERS;
 }
 
 static double share_of_bound(double value)
@@ -67,7 +69,7 @@ static double disturbed(double value, double bound)
     static const double anything[] = {NAN, INFINITY, -INFINITY, 0.0, -0.0, 1, -1};
     long dice = nrand48(state) >> 8;
     if (isinf(bound))
-        return anything[dice % TG_COUNT_OF(anything)];
+        return anything[(manner == LEANING ? shared_dice : dice) % TG_COUNT_OF(anything)];
     if (bound == 0 && !signbit(bound))
         return value;
     /* Terms that cancel can do so exactly. */
