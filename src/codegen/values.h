@@ -143,9 +143,12 @@ static inline tg_value mul(tg_emitter *e, tg_value x, tg_value y)
     return binary(e, tg_llvm_is_float(x) ? LLVMFMul : LLVMMul, x, y);
 }
 
+/* LLVM's SimplifyDemandedVectorElts takes a lane to be 0 where it knows both operands to be, as
+ * those of masked loads are. The fence hides that from the quotient's users, and is no instruction.
+ */
 static inline tg_value divide(tg_emitter *e, tg_value x, tg_value y)
 {
-    return binary(e, LLVMFDiv, x, y);
+    return intrinsic(e, "llvm.arithmetic.fence", TG_VALUES(binary(e, LLVMFDiv, x, y)));
 }
 
 static inline tg_value negate(tg_emitter *e, tg_value x)
