@@ -11,6 +11,8 @@
 /* Larger constants could overflow a weight or bias where the original result was finite. */
 static const double largest_constant = 0x1p30;
 
+enum { MOST_STEPS = 16 }; /* from weights back to their constant */
+
 /* product + shift, where the product is a conv or dot with constant weights that nothing else
  * reads. The shift may be NULL. */
 typedef struct {
@@ -156,6 +158,15 @@ const tg_node *tg_scale_afterwards(tg_simplifier *s, const tg_node *node)
                         tg_ir_broadcast(s->ir, spread.source, node->type->shape, spread.axes));
 }
 
+/* Judged by the constant that they are made from, since evaluating them would take long. */
+static bool has_modest_weights(tg_simplifier *s, const layer *l)
+{
+    const tg_node *source = l->product->in[l->weights];
+    for (int i = 0; i < MOST_STEPS && source->in_count; i++)
+        source = source->in[0];
+    return source->op != TG_OP_CONSTANT || is_modest(s, source, TG_OP_ADD);
+}
+
 /* (product(x, w) + b) * c -> product(x, w * c) + b * c, and the same for a division.
  * Weights that something else reads are left alone, since they would be stored twice. */
 const tg_node *tg_scale_weights(tg_simplifier *s, const tg_node *node)
@@ -164,7 +175,7 @@ const tg_node *tg_scale_weights(tg_simplifier *s, const tg_node *node)
         const tg_node *scale = node->in[1 - side];
         layer l;
         if (match_layer(s, node->in[side], &l) && tg_has_one_use(s, l.product->in[l.weights]) &&
-            !is_narrow(s, &l) && is_by_channel(s, &l, scale, node->op))
+            !is_narrow(s, &l) && is_by_channel(s, &l, scale, node->op) && has_modest_weights(s, &l))
             return scale_layer(s, &l, node->op, scale);
     }
     return NULL;
