@@ -22,6 +22,7 @@ test_files = [
     'passes/lower_modules',
     'passes/fold',
     'passes/halves',
+    'passes/hazards',
     'passes/narrow_weights',
     'passes/integer_dot',
     'passes/simplify',
@@ -96,7 +97,7 @@ add_test_setup('usual', exclude_suites: 'avx512', is_default: true)
 emulate = find_program('emulation/run.sh')
 operation_tests = ['api/complex', 'api/cumulative', 'api/einsum', 'api/elementwise', 'api/indexing',
                    'api/random', 'api/reductions', 'api/scatter', 'api/shapes', 'api/sorting',
-                   'passes/halves', 'passes/random_graphs']
+                   'passes/halves', 'passes/hazards', 'passes/random_graphs']
 
 foreach name : test_files
     program = executable(name.underscorify(), name + '.c', link_with: harness,

@@ -58,12 +58,12 @@ static tg_block *block_defining(const tg_instr *value)
 
 static tg_block *outermost_home(const tg_builder *b, const tg_instr *instr)
 {
-    int depth = instr->kind == TG_DO_LOAD ? b->load_depth : 0;
+    bool loads = instr->kind == TG_DO_LOAD || instr->kind == TG_DO_GATHER;
+    int depth = loads ? b->load_depth : 0;
     for (int i = 0; i < instr->in_count; i++)
         depth = (int)tg_greater(depth, block_defining(instr->in[i])->depth);
-    bool needs_its_guard =
-        instr->kind == TG_DO_LOAD || instr->kind == TG_DO_GATHER ||
-        (instr->kind == TG_DO_ELEMENTWISE && (instr->op == TG_OP_DIV || instr->op == TG_OP_REM));
+    bool needs_its_guard = loads || (instr->kind == TG_DO_ELEMENTWISE &&
+                                     (instr->op == TG_OP_DIV || instr->op == TG_OP_REM));
 
     tg_block *home = b->block;
     while (home->depth > depth && !(needs_its_guard && home->owner->kind == TG_DO_IF))

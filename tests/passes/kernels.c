@@ -55,10 +55,6 @@ static const example examples[] = {
      "%y = transpose(%p, order=[0,2,1,3]) output y = %y"},
     {"dim n in 1..200 input %a: f64[9,n,2,3] input %b: f64[9,2,67] "
      "%y = dot_general(%a, %b, lhs_contract=[0,2], rhs_contract=[0,1]) output y = %y"},
-    /* The windows hold only padding, which stands for 0 whatever byte the rows are stored as. */
-    {"input %x: i8[2,18,0,1] input %w: i8[1,18,1,4] %y = conv(%x, %w, stride=[1,1], "
-     "dilation=[1,1], "
-     "before=[0,0], after=[1,3], groups=1) output y = %y"},
     {"input %a: i32[70,600] input %b: i32[600,90] "
      "%y = dot_general(%a, %b, lhs_contract=[1], rhs_contract=[0]) output y = %y"},
     {"input %x: f32[1,20,45,45] %low: f32[] = constant(data=-inf) "

@@ -1,6 +1,7 @@
 #include "generate.h"
 
 #include "passes/compiled.h"
+#include "support/numbers.h"
 
 enum { MOST_ELEMENTS = 6000, MOST_LARGE_ELEMENTS = 1 << 19, PRODUCTS_PER_ELEMENT = 32 };
 
@@ -10,9 +11,13 @@ static void add_symbol(maker *m, int which, bool needs_bound)
     tg_range range = {ONE_OF(m, int64_t, 1, 1, 0, 4), BOUND};
     if (chance(m, 40) && !needs_bound)
         range.max = TG_DIM_LIMIT;
+    /* In a short range, quotients of an index fold to numbers. */
+    if (chance(m, 15) && !m->is_large)
+        range.max = range.min + choose(m, 1, 3);
+    int64_t most = tg_lesser(range.max, m->is_large ? BOUND : USUAL_MOST);
     for (int run = 0; run < RUNS; run++) {
         m->runs[run].symbols[which] = tg_expr_symbol(m->ir, which ? "m" : "n", range);
-        m->runs[run].values[which] = choose(m, range.min, m->is_large ? BOUND : USUAL_MOST);
+        m->runs[run].values[which] = choose(m, range.min, most);
     }
     if (chance(m, 40))
         m->runs[RUNS - 1].values[which] = range.min;

@@ -2,6 +2,7 @@
 #include "passes/schedule/writer.h"
 
 #include "passes/schedule/indices.h"
+#include "passes/schedule/terms.h"
 #include "support/numbers.h"
 
 enum { MAX_LANES = 64, QUAD = 4 };
@@ -139,7 +140,7 @@ static bool move_inside(tg_writer *e, const tg_node *source, tg_ints *index)
     return is_inside;
 }
 
-tg_instr *tg_emit_load(tg_writer *e, const tg_term *load)
+static tg_instr *guarded_load(tg_writer *e, const tg_term *load)
 {
     tg_instr *always = tg_emit_holds(e, 0), *zero = tg_do_bits(e->b, TG_SCALAR_OF(load->dtype), 0);
     tg_instr *mask = load->in_count ? tg_emit_term(e, load->in[0]) : always;
@@ -155,6 +156,31 @@ tg_instr *tg_emit_load(tg_writer *e, const tg_term *load)
     if (mask != always && load->axes >> e->formula->rank && move_inside(e, load->source, &index))
         return tg_do_select(e->b, mask, load_at(e, load, &index, always), zero);
     return load_at(e, load, load->index, mask);
+}
+
+/* An index such as i / 2 may not change over a short loop. Its element need not exist unless that
+ * loop runs, so the load stays inside. If i has vanished altogether, any empty axis may be its. */
+static int least_depth(const tg_writer *e, const tg_term *load)
+{
+    int64_t depth = e->b->load_depth;
+    for (int i = 0; i < e->nest.count; i++) {
+        const tg_loop *loop = &e->nest.at[i];
+        if (e->trips[i].depth > depth &&
+            (load->axes & tg_loop_axes(loop) ||
+             (!tg_expr_at_most(e->ir, 1, tg_loop_extent(e->ir, e->formula, loop)) &&
+              !tg_is_inside(e->ir, load->source, load->index))))
+            depth = e->trips[i].depth;
+    }
+    return (int)depth;
+}
+
+tg_instr *tg_emit_load(tg_writer *e, const tg_term *load)
+{
+    int outer_depth = e->b->load_depth;
+    e->b->load_depth = least_depth(e, load);
+    tg_instr *loaded = guarded_load(e, load);
+    e->b->load_depth = outer_depth;
+    return loaded;
 }
 
 typedef struct {

@@ -160,15 +160,32 @@ const tg_term *tg_make_select(tg_term_maker *maker, const tg_term *condition, co
     return tg_make_apply(maker, TG_OP_SELECT, a->dtype, (const tg_term *[]){condition, a, b}, 3);
 }
 
+bool tg_is_inside(tg_ir *ir, const tg_node *source, const tg_ints *index)
+{
+    for (int axis = 0; axis < index->count; axis++)
+        if (!tg_expr_at_most(ir, 0, index->at[axis]) ||
+            !tg_expr_at_most(ir, tg_expr_add(ir, index->at[axis], 1), tg_node_length(source, axis)))
+            return false;
+    return true;
+}
+
+/* A lookup's variable counts as being below the length, which it is not if that is 0. */
+static bool may_look_up_nothing(const tg_term_maker *maker, const tg_ints *index)
+{
+    TG_EACH (lookup, maker->formula->lookups)
+        TG_EACH (position, *index)
+            if (tg_expr_uses(maker->ir, *position, lookup->variable) &&
+                !tg_expr_at_most(maker->ir, 1, tg_expr_atom(maker->ir, lookup->variable)->left))
+                return true;
+    return false;
+}
+
 const tg_term *tg_make_load(tg_term_maker *maker, const tg_node *source, const tg_ints *index,
                             const tg_term *guard)
 {
     tg_ir *ir = maker->ir;
-    bool always_inside = true;
-    for (int axis = 0; guard && axis < index->count; axis++)
-        always_inside =
-            always_inside && tg_expr_at_most(ir, 0, index->at[axis]) &&
-            tg_expr_at_most(ir, tg_expr_add(ir, index->at[axis], 1), tg_node_length(source, axis));
+    bool always_inside =
+        !guard || (tg_is_inside(ir, source, index) && !may_look_up_nothing(maker, index));
 
     size_t size = (size_t)index->count * sizeof *index->at;
     const tg_ints *kept = tg_map_find(&maker->indices, index->at, size);

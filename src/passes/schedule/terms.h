@@ -20,6 +20,9 @@ const tg_term *tg_make_select(tg_term_maker *maker, const tg_term *condition, co
 const tg_term *tg_make_load(tg_term_maker *maker, const tg_node *source, const tg_ints *index,
                             const tg_term *guard);
 
+/* Whether `index` is sure to lie in `source` while each of its variables is within its extent. */
+bool tg_is_inside(tg_ir *ir, const tg_node *source, const tg_ints *index);
+
 /* Conditions, for which NULL means always. */
 const tg_term *tg_make_at_most(tg_term_maker *maker, tg_dim a, tg_dim b);
 const tg_term *tg_make_both(tg_term_maker *maker, const tg_term *a, const tg_term *b);

@@ -46,12 +46,18 @@ int tg_tile_elements(const tg_writer *e)
     return elements;
 }
 
+static int depth_of_trip(const tg_writer *e, tg_dim first)
+{
+    return tg_expr_uses(e->ir, first, e->newest_index) ? e->b->block->depth : 0;
+}
+
 void tg_set_trip(tg_writer *e, int loop, tg_dim first, int64_t length)
 {
     int64_t lanes = e->nest.at[loop].lanes;
     tg_trip *trip = &e->trips[loop];
     trip->count = (int)tg_ceil_div(length, lanes);
     trip->current = -1;
+    trip->depth = depth_of_trip(e, first);
     for (int copy = 0; copy < trip->count; copy++) {
         trip->positions[copy] = tg_expr_add(e->ir, first, copy * lanes);
         trip->live[copy] = tg_lesser(lanes, length - copy * lanes);
@@ -60,7 +66,8 @@ void tg_set_trip(tg_writer *e, int loop, tg_dim first, int64_t length)
 
 void tg_set_partial_trip(tg_writer *e, int loop, tg_dim first, tg_dim end)
 {
-    e->trips[loop] = (tg_trip){1, -1, {first}, {tg_expr_sub(e->ir, end, first)}};
+    e->trips[loop] =
+        (tg_trip){1, -1, {first}, {tg_expr_sub(e->ir, end, first)}, depth_of_trip(e, first)};
 }
 
 tg_dim tg_open_loop(tg_writer *e, tg_dim limit, tg_dim from, tg_dim to)
@@ -71,7 +78,8 @@ tg_dim tg_open_loop(tg_writer *e, tg_dim limit, tg_dim from, tg_dim to)
         tg_begin_if(e->b, runs);
         return 0;
     }
-    tg_dim index = tg_expr_index(e->ir, limit);
-    tg_bind(e->b, index, tg_begin_loop(e->b, tg_do_expr(e->b, from), tg_do_expr(e->b, to), 1));
-    return index;
+    tg_instr *loop = tg_begin_loop(e->b, tg_do_expr(e->b, from), tg_do_expr(e->b, to), 1);
+    e->newest_index = tg_expr_index(e->ir, limit);
+    tg_bind(e->b, e->newest_index, loop);
+    return e->newest_index;
 }

@@ -19,6 +19,7 @@ typedef struct {
     int current;                     /* -1 until one is selected */
     tg_dim positions[TG_MAX_COPIES]; /* of each copy's first lane */
     tg_dim live[TG_MAX_COPIES];      /* how many of its lanes exist */
+    int depth;                       /* of the block that repeats it, or 0 if none does */
 } tg_trip;
 
 typedef struct {
@@ -36,6 +37,7 @@ typedef struct {
     const tg_formula *formula;
     tg_nest nest;
     tg_trip trips[TG_MAX_LOOPS];
+    tg_dim newest_index; /* of the loop that was opened last */
     tg_dim column_limit; /* if not 0, the last axis is needed only below it */
     tg_ints overruns;    /* by axis: how far this task goes on beyond its box */
 
