@@ -36,6 +36,11 @@ static const hazard hazards[] = {
      "%r = reshape(%b, shape=[4*((n+3)/4)]) %s = slice(%r, shape=[n], start=[0], step=[1]) "
      "%y = reduce(%s, combine=add, axes=[0])",
      {3, {0, 1, 3}}},
+    /* A length that is never above 0, though it is not the number 0. */
+    {"dim n in 0..1 input %x: f32[2,n+1] %s = slice(%x, shape=[2,(n+1)/2-1], start=[0,2], "
+     "step=[1,2]) "
+     "%y = reduce(%s, combine=add, axes=[0,1])",
+     {1, {1}}},
     /* The last tasks need none of the first part, whose tile repeats the row before its end. */
     {"input %a: f32[4,5,6] input %b: f32[4,6] input %c: f32[4,7,1,6] input %d: f32[4,7,5,6] input "
      "%s: f32[] "

@@ -339,7 +339,7 @@ static const tg_term *constant_element(reader *r, const tg_node *constant)
 static const tg_term *compute_element(reader *r, const tg_node *node, const tg_ints *index,
                                       const tg_term *guard)
 {
-    if (tg_ints_find(&node->type->shape, 0) >= 0)
+    if (tg_is_always_empty(r->ir, &node->type->shape))
         return tg_make_constant(&r->maker, node->type->dtype, 0);
     if (tg_is_in_memory(node))
         return tg_make_load(&r->maker, node, index, guard);

@@ -10,6 +10,14 @@ tg_dim tg_flat_index(tg_ir *ir, const tg_shape *shape, const tg_ints *index)
     return flat;
 }
 
+bool tg_is_always_empty(const tg_ir *ir, const tg_shape *shape)
+{
+    TG_EACH (length, *shape)
+        if (tg_expr_range(ir, *length).max < 1)
+            return true;
+    return false;
+}
+
 tg_ints tg_unflatten_index(tg_ir *ir, const tg_shape *shape, tg_dim flat)
 {
     int outermost = 0;

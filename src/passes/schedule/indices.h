@@ -4,6 +4,9 @@
 
 #include "ir/graph.h"
 
+/* No position can be found in such a shape, whose length of 0 may be spelled with symbols. */
+bool tg_is_always_empty(const tg_ir *ir, const tg_shape *shape);
+
 /* The position of an element in a dense tensor. */
 tg_dim tg_flat_index(tg_ir *ir, const tg_shape *shape, const tg_ints *index);
 tg_ints tg_unflatten_index(tg_ir *ir, const tg_shape *shape, tg_dim flat);

@@ -65,7 +65,7 @@ static bool are_one_axis(const tg_chooser *c, tg_axes axes)
 {
     tg_loop run = {axes};
     tg_shape shape = tg_loop_shape(c->formula, &run);
-    if (tg_ints_find(&shape, 0) >= 0)
+    if (tg_is_always_empty(c->ir, &shape))
         return false;
     TG_EACH (axis, axes) /* The end of the reduction would start again within a tile. */
         if (tg_expr_uses(c->ir, c->formula->reduction_end, c->formula->axes.at[*axis].variable))
