@@ -336,10 +336,19 @@ static const tg_node *disturbed_part(tg_ir *ir, const tg_node *part, const tg_no
     return tg_ir_cast(ir, tg_ir_node(ir, TG_OP_APPLY_C, &call, in, 2), part->type->dtype);
 }
 
+/* Attention that is raised keeps the weights of its softmax, a product, in f32. */
+static bool may_skip_rounding(const tg_node *original)
+{
+    return original->op == TG_OP_CAST && tg_working_dtype(original->type->dtype) == TG_F32 &&
+           original->type->dtype != TG_F32 && original->in[0]->op == TG_OP_MUL &&
+           original->in[0]->in[0]->op == TG_OP_EXP;
+}
+
 static const tg_node *disturb(void *ir, const tg_node *original, const tg_node *y)
 {
-    (void)original;
-    const tg_node *bound = bound_of(ir, y);
+    const tg_node *bound = may_skip_rounding(original)
+                               ? gaps(ir, y->type->dtype, finite_size_of(ir, y), 1)
+                               : bound_of(ir, y);
     if (!bound)
         return y;
     const tg_node *real = disturbed_part(ir, tg_ir_real(ir, y), bound, "real");
