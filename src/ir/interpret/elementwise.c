@@ -46,7 +46,7 @@ static void apply_to_reals(tg_op op, tg_batch *out, const double *lhs, const dou
 static double complex complex_expm1(double complex z)
 {
     double x = creal(z), y = cimag(z);
-    if (cabs(z) < 1)
+    if (fabs(x) < 1)
         return __builtin_complex(expm1(x) * cos(y) - 2 * pow(sin(y / 2), 2), exp(x) * sin(y));
     return cexp(z) - 1;
 }
