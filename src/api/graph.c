@@ -1,7 +1,7 @@
 #include "api/graph.h"
 
 #include "api/handle.h"
-#include "api/realize.h"
+#include "api/run.h"
 #include "api/tuple.h"
 
 #include <stdarg.h>
@@ -44,7 +44,7 @@ void tg_graph_free(tg_graph *g)
         tg_value_release(&g->values, *length);
     tg_value_release(&g->values, g->token);
     tg_drop_effects(g, true);
-    tg_realizer_free(g->realizer);
+    tg_runner_free(g->runner);
     tg_arena_free(&g->printed);
     tg_ir_free(&g->ir);
     free(g);

@@ -57,13 +57,14 @@ struct tg_graph {
     tg_map adjoints;   /* of prototypes that were differentiated before */
     const tg_type *scalar_types[TG_DTYPE_COUNT];
     tg_map dim_texts;
-    struct tg_realizer *realizer;
+    struct tg_runner *runner;
     int64_t compilations;
     bool bounds_work; /* while a file says what to realize, which might never end */
 
     /* Reused from call to call, so that none allocates. */
     tg_nodes operand_nodes, params;
-    tg_values operand_values;
+    tg_values operand_values, roots;
+    tg_history history;
     tg_arena printed;
 
     tg_error error;

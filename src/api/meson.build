@@ -17,6 +17,7 @@ sources += files(
     'query.c',
     'realize.c',
     'record.c',
+    'run.c',
     'tuple.c',
     'value.c',
     'version.c',

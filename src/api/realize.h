@@ -7,7 +7,4 @@
 /* tg_realize_all, with errors that name `call`. */
 tg_status tg_realize_for(const char *call, tg_tensor *const *tensors, int count);
 
-/* Frees the code and the workspace of a graph. Accepts NULL. */
-void tg_realizer_free(struct tg_realizer *realizer);
-
 #endif

@@ -23,6 +23,7 @@ tg_value *tg_value_new(tg_value_pool *pool, tg_value_kind kind, const tg_type *t
     value->bytes = value->element;
     value->blob = NULL;
     value->serial = ++pool->serials;
+    pool->growth += sizeof *value;
     return value;
 }
 
@@ -70,11 +71,17 @@ static tg_value *drop_operands(tg_value *value, tg_value *dead)
     return dead;
 }
 
+static void shrink(tg_value_pool *pool, size_t bytes)
+{
+    pool->growth -= bytes < pool->growth ? bytes : pool->growth;
+}
+
 static void recycle(tg_value_pool *pool, tg_value *dead)
 {
     while (dead) {
         tg_value *value = dead;
         dead = drop_operands(value, value->next);
+        shrink(pool, sizeof *value + (value->blob ? value->blob->size : 0));
         tg_blob_release(value->blob);
         value->next = pool->spare;
         pool->spare = value;
@@ -95,12 +102,15 @@ void tg_value_fill(tg_value_pool *pool, tg_value *value, tg_blob *blob)
         value->kind = TG_VALUE_DATA;
     value->blob = blob;
     value->bytes = blob->bytes;
-    if (tg_value_sources(value)) {
-        value->kept_count = value->in_count;
-        value->in_count = 0;
-    } else {
+    value->kept_count = value->in_count;
+    value->in_count = 0;
+    pool->growth += blob->size;
+}
+
+void tg_value_commit(tg_value_pool *pool, tg_value *value)
+{
+    if (!tg_value_sources(value))
         recycle(pool, drop_operands(value, NULL));
-    }
 }
 
 size_t tg_value_size(const tg_value *value)

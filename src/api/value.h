@@ -57,6 +57,7 @@ typedef struct {
     tg_arena *arena;
     tg_value *spare;
     uint64_t serials, walks;
+    size_t growth; /* of the bytes in values and their data, since they were fewest */
 } tg_value_pool;
 
 /* These give one reference. A result that is a parameter gives that operand itself. */
@@ -64,9 +65,11 @@ tg_value *tg_value_new(tg_value_pool *pool, tg_value_kind kind, const tg_type *t
 tg_value *tg_value_pending(tg_value_pool *pool, const tg_region *prototype, int result,
                            tg_value *const *operands);
 
-/* Takes the caller's reference to `blob`. A pending value becomes data, and drops its operands
- * unless gradients need them. */
+/* Takes the caller's reference to `blob`. A pending value becomes data, but keeps its operands. */
 void tg_value_fill(tg_value_pool *pool, tg_value *value, tg_blob *blob);
+
+/* Drops the operands of a filled value, unless gradients need them. */
+void tg_value_commit(tg_value_pool *pool, tg_value *value);
 
 static inline tg_value *tg_value_retain(tg_value *value)
 {

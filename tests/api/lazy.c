@@ -181,6 +181,27 @@ START_TEST(a_loop_that_reads_only_its_loss_stops_compiling)
 }
 END_TEST
 
+/* The second read keeps the write as well, which nothing needs by then. */
+START_TEST(a_write_to_a_released_tensor_goes_with_its_last_reader)
+{
+    enum { LENGTH = 1 << 16, STEPS = 50 };
+    tg_tensor *data = counting_tensor(TG_F32, TG_SHAPE(LENGTH));
+    size_t settled = 0;
+    for (int step = 0; step < STEPS; step++) {
+        tg_scope_begin(graph);
+        tg_tensor *x = tg_add_scalar_(tg_neg(data), LENGTH);
+        tg_tensor *least = tg_min(x, TG_ALL_AXES, TG_DROP_AXES);
+        tg_tensor *most = tg_max(x, TG_ALL_AXES, TG_DROP_AXES);
+        tg_release(x);
+        ck_assert_double_eq(tg_item(least), 1);
+        ck_assert_double_eq(tg_item(most), LENGTH);
+        tg_scope_end(graph);
+        settled = step ? settled : heap_bytes();
+    }
+    ck_assert_uint_lt(heap_bytes(), settled + LENGTH * sizeof(float));
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     use_graph(tests);
@@ -191,5 +212,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, an_interpreting_graph_compiles_nothing);
     tcase_add_test(tests, a_full_cache_gives_up_its_oldest_code);
     tcase_add_test(tests, a_loop_that_reads_only_its_loss_stops_compiling);
+    tcase_add_test(tests, a_write_to_a_released_tensor_goes_with_its_last_reader);
     tcase_add_test(tests, a_long_loop_runs_in_constant_memory);
 }
