@@ -131,6 +131,11 @@ foreach name : ['formats/npy', 'formats/onnx_control', 'formats/onnx_files', 'fo
     test(name, program, depends: [tgraph_aot, tgraph_dump, tgraph_run], timeout: 600)
 endforeach
 
+program = executable('formats_changed_files', 'formats/changed_files.c', onnx_parser[1],
+                     link_args: '-Wl,--wrap=fsync,--wrap=pread64,--wrap=rename',
+                     link_with: [models, harness], dependencies: [check, internals_dep])
+test('formats/changed_files', program, timeout: 600)
+
 program = executable('examples_embed', 'examples/embed.c', onnx_parser[1], c_args: folders,
                      link_with: [models, harness], dependencies: [check, internals_dep, wordpiece])
 test('examples/embed', program, depends: embed_example, timeout: 600)

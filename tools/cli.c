@@ -113,10 +113,11 @@ static void parse_dimension(command_line *line, char *argument)
     add_dimension(line, (tg_dimension){argument, min, max});
 }
 
-enum { DIM = FIRST_OPTION };
+enum { DIM = FIRST_OPTION, MAP };
 
 static const struct argp_option common_options[] = {
     {"dim", DIM, "NAME=N", 0, "fix a symbolic dimension, or bound it by NAME=MIN..MAX"},
+    {"map", MAP, NULL, 0, "map external data, which must then stay unchanged, and do not copy it"},
     {0},
 };
 
@@ -139,6 +140,9 @@ static error_t take_common_option(int key, char *argument, struct argp_state *st
         return 0;
     case DIM:
         parse_dimension(&parsed->line, argument);
+        return 0;
+    case MAP:
+        parsed->line.maps_external_data = true;
         return 0;
     case ARGP_KEY_ARG:
         if (parsed->line.model)
@@ -199,7 +203,8 @@ tg_graph *open_model(command_line *line, const tg_onnx_known_input *inputs, int 
         options->dimensions = line->dimensions;
         options->dimension_count = line->dimension_count;
     } else {
-        tg_onnx_options known = {line->dimensions, line->dimension_count, inputs, input_count};
+        tg_onnx_options known = {line->dimensions, line->dimension_count, inputs, input_count,
+                                 .map_external_data = line->maps_external_data};
         tg_load_onnx_file(g, line->model, &known);
         check_graph(g);
     }

@@ -29,6 +29,7 @@ typedef struct {
     const char *model;
     tg_dimension *dimensions;
     int dimension_count;
+    bool maps_external_data;
 } command_line;
 
 /* The keys of options that have no letter start here. */

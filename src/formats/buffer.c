@@ -1,10 +1,7 @@
 #include "formats/buffer.h"
 
-#include "support/blob.h"
-#include "support/file.h"
-
 #include <inttypes.h>
-#include <string.h>
+#include <stdlib.h>
 
 size_t tg_checked_bytes(const tg_buffer *buffer)
 {
@@ -26,14 +23,18 @@ size_t tg_checked_bytes(const tg_buffer *buffer)
     return empty ? 0 : (size_t)bytes;
 }
 
-static void allocate(void *data)
+void tg_allocate_elements(tg_buffer *buffer)
 {
-    tg_buffer *buffer = data;
     size_t size = tg_checked_bytes(buffer);
     void *bytes = tg_aligned_alloc(size);
     if (!bytes)
         tg_fail(TG_ERR_MEMORY, "out of memory for a tensor of %zu bytes", size);
     buffer->data = bytes;
+}
+
+static void allocate(void *buffer)
+{
+    tg_allocate_elements(buffer);
 }
 
 tg_status tg_buffer_allocate(tg_buffer *buffer, tg_error *error)
@@ -43,29 +44,25 @@ tg_status tg_buffer_allocate(tg_buffer *buffer, tg_error *error)
     return tg_try(error, allocate, buffer);
 }
 
+void tg_normalize_bools(const tg_buffer *buffer)
+{
+    uint8_t *bools = buffer->data;
+    size_t count = buffer->dtype == TG_BOOL ? tg_buffer_bytes(buffer) : 0;
+    for (size_t i = 0; i < count; i++)
+        bools[i] = bools[i] != 0;
+}
+
 typedef struct {
     const char *path;
     tg_array_decoder *decode;
-    tg_buffer *buffer;
+    tg_buffer result;
 } array_load;
 
 static void load_array(tg_arena *arena, void *data)
 {
-    const array_load *load = data;
-    tg_bytes file = tg_file_read(arena, load->path);
-    tg_buffer decoded = load->decode(arena, file.at, file.size);
-    tg_buffer result = decoded;
-    allocate(&result);
-
-    size_t size = tg_buffer_bytes(&result);
-    if (result.dtype == TG_BOOL) {
-        /* Files may spell true as any byte but 0, and kernels take only 1. */
-        for (size_t i = 0; i < size; i++)
-            ((uint8_t *)result.data)[i] = ((const uint8_t *)decoded.data)[i] != 0;
-    } else if (size) {
-        memcpy(result.data, decoded.data, size);
-    }
-    *load->buffer = result;
+    array_load *load = data;
+    load->decode(arena, tg_reader_open(arena, load->path), &load->result);
+    tg_normalize_bools(&load->result);
 }
 
 tg_status tg_load_array(const char *path, tg_array_decoder *decode, tg_buffer *buffer,
@@ -73,7 +70,12 @@ tg_status tg_load_array(const char *path, tg_array_decoder *decode, tg_buffer *b
 {
     if (!path || !buffer)
         return tg_set_error(error, TG_ERR_ARG, "the path or the buffer to load into is NULL");
-    tg_status status = tg_try_in_arena(error, load_array, &(array_load){path, decode, buffer});
+    array_load load = {path, decode};
+    tg_status status = tg_try_in_arena(error, load_array, &load);
+    if (status)
+        free(load.result.data);
+    else
+        *buffer = load.result;
     if (error && status != TG_OK && status != TG_ERR_IO)
         tg_set_error(error, status, "%s: %s", path, error->message);
     return status;

@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+enum { MAGIC_BYTES = 32 }; /* within which each magic string lies */
+
 static const struct {
     size_t offset;
     const char *magic, *description;
@@ -37,4 +39,11 @@ void tg_refuse_file(const void *bytes, size_t size, const char *expected)
     }
     tg_fail(TG_ERR_FORMAT, "this file of %zu bytes is truncated or corrupt, or not %s", size,
             expected);
+}
+
+void tg_refuse_reader(const tg_reader *file, const char *expected)
+{
+    char start[MAGIC_BYTES];
+    tg_reader_read(file, 0, start, file->size < sizeof start ? file->size : sizeof start);
+    tg_refuse_file(start, file->size, expected);
 }

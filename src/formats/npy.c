@@ -130,57 +130,75 @@ static npy_header parse_header(tg_arena *arena, const char *text)
     return header;
 }
 
-static const void *take(tg_bytes *rest, size_t size, const char *what)
+typedef struct {
+    const tg_reader *file;
+    size_t offset;
+} cursor;
+
+/* Passes over `size` bytes, and gives their offset. */
+static size_t claim(cursor *rest, size_t size, const char *what)
 {
-    if (rest->size < size)
-        tg_fail(TG_ERR_FORMAT, "the file is truncated: it has %zu of the %zu bytes of its %s",
-                rest->size, size, what);
-    const char *taken = rest->at;
-    *rest = (tg_bytes){taken + size, rest->size - size};
-    return taken;
+    size_t left = rest->file->size - rest->offset;
+    if (left < size)
+        tg_fail(TG_ERR_FORMAT, "the file is truncated: it has %zu of the %zu bytes of its %s", left,
+                size, what);
+    rest->offset += size;
+    return rest->offset - size;
 }
 
-static void *swap_bytes(tg_arena *arena, const tg_buffer *array)
+/* A zero follows the bytes. */
+static const void *take(tg_arena *arena, cursor *rest, size_t size, const char *what)
+{
+    size_t offset = claim(rest, size, what);
+    void *bytes = tg_alloc(arena, size + 1, 1);
+    tg_reader_read(rest->file, offset, bytes, size);
+    return bytes;
+}
+
+static void swap_bytes(const tg_buffer *array)
 {
     size_t size = tg_buffer_bytes(array);
     size_t word = tg_dtype_size(tg_dtype_part(array->dtype));
-    char *swapped = tg_alloc(arena, size, 1);
-    for (size_t i = 0; i < size; i++)
-        swapped[i] = ((const char *)array->data)[i ^ (word - 1)];
-    return swapped;
+    char *bytes = array->data, old[sizeof(uint64_t)];
+    for (size_t start = 0; start < size; start += word) {
+        memcpy(old, bytes + start, word);
+        for (size_t i = 0; i < word; i++)
+            bytes[start + i] = old[word - 1 - i];
+    }
 }
 
-static void *to_row_major(tg_arena *arena, const tg_buffer *array)
+static void to_row_major(tg_arena *arena, const tg_buffer *array)
 {
     tg_graph *g = tg_scratch_graph(arena);
-    const tg_import_options options = {.column_major = true, .borrow = true};
-    const void *elements = tg_data(tg_import(g, array->dtype, array->shape, array->data, &options));
+    const tg_import_options options = {.column_major = true};
+    tg_read(tg_import(g, array->dtype, array->shape, array->data, &options), array->data,
+            tg_buffer_bytes(array));
     tg_raise_graph_error(g);
-    return (void *)elements;
 }
 
-static tg_buffer decode_npy(tg_arena *arena, const void *bytes, size_t size)
+static void decode_npy(tg_arena *arena, const tg_reader *file, tg_buffer *result)
 {
-    if (size < MAGIC_SIZE || memcmp(bytes, magic, MAGIC_SIZE) != 0)
-        tg_refuse_file(bytes, size, "a NumPy array");
-    tg_bytes rest = {(const char *)bytes + MAGIC_SIZE, size - MAGIC_SIZE};
-    const uint8_t *version = take(&rest, VERSION_SIZE, "version");
+    cursor rest = {file};
+    if (file->size < MAGIC_SIZE ||
+        memcmp(take(arena, &rest, MAGIC_SIZE, "magic string"), magic, MAGIC_SIZE) != 0)
+        tg_refuse_reader(file, "a NumPy array");
+    const uint8_t *version = take(arena, &rest, VERSION_SIZE, "version");
     if (version[0] < 1 || version[0] > 3)
         tg_fail(TG_ERR_UNSUPPORTED, "version %d of the .npy format is not supported", version[0]);
 
     uint32_t length = 0;
     size_t length_size = version[0] == 1 ? sizeof(uint16_t) : sizeof(uint32_t);
-    memcpy(&length, take(&rest, length_size, "header length"), length_size);
-    const char *text = take(&rest, length, "header");
-    npy_header header = parse_header(arena, memcpy(tg_alloc(arena, length + 1UL, 1), text, length));
+    memcpy(&length, take(arena, &rest, length_size, "header length"), length_size);
+    npy_header header = parse_header(arena, take(arena, &rest, length, "header"));
 
-    tg_buffer array = header.array;
-    array.data = (void *)take(&rest, tg_checked_bytes(&array), "elements");
+    size_t size = tg_checked_bytes(&header.array), offset = claim(&rest, size, "elements");
+    *result = header.array;
+    tg_allocate_elements(result);
+    tg_reader_read(file, offset, result->data, size);
     if (header.big_endian)
-        array.data = swap_bytes(arena, &array);
+        swap_bytes(result);
     if (header.column_major)
-        array.data = to_row_major(arena, &array);
-    return array;
+        to_row_major(arena, result);
 }
 
 tg_status tg_buffer_load_npy(tg_buffer *buffer, const char *path, tg_error *error)

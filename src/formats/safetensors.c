@@ -1,6 +1,7 @@
 /* safetensors: the length of a header in 8 bytes, the header, then the elements of each tensor.
  * The header is JSON: {"name": {"dtype": "F32", "shape": [2, 3], "data_offsets": [0, 24]}, ...},
  * where the offsets count from its end and the tensors fill the rest of the file. */
+#include "api/check.h"
 #include "api/graph.h"
 #include "api/handle.h"
 #include "api/realize.h"
@@ -30,14 +31,20 @@ typedef struct {
     json_int_t start, end;
 } entry;
 
-struct tg_safetensors {
-    tg_graph *graph;
-    const char *path;
-    bool constant;
-    tg_blob *mapping; /* each tensor holds a reference, so that it may outlive the graph */
+typedef struct {
+    tg_arena arena;
+    tg_file_options options;
+    tg_reader *reader;
+    size_t elements_offset;
     json_t *metadata;
     TG_VEC(entry) entries;
     tg_map entries_by_name;
+} table;
+
+/* An empty tensor whose blob owns the table, so that scopes and the graph release a file as they do
+ * any tensor. */
+struct tg_safetensors {
+    tg_tensor handle;
 };
 
 static tg_shape parse_shape(const char *name, json_t *lengths)
@@ -97,8 +104,9 @@ static int by_offsets(const void *a, const void *b)
     return x->end != y->end ? (x->end < y->end ? -1 : 1) : strcmp(x->name, y->name);
 }
 
-static void locate_entries(tg_arena *arena, tg_safetensors *file, tg_bytes elements)
+static void locate_entries(tg_arena *arena, table *file)
 {
+    size_t size = file->reader->size - file->elements_offset;
     if (file->entries.count)
         qsort(file->entries.at, (size_t)file->entries.count, sizeof(entry), by_offsets);
     json_int_t end = 0;
@@ -107,30 +115,36 @@ static void locate_entries(tg_arena *arena, tg_safetensors *file, tg_bytes eleme
             tg_fail(TG_ERR_FORMAT, "\"%s\" starts at byte %lld, but what precedes it ends at %lld",
                     tensor->name, tensor->start, end);
         end = tensor->end;
-        if ((size_t)end > elements.size)
+        if ((size_t)end > size)
             tg_fail(TG_ERR_FORMAT, "the file is truncated: \"%s\" ends at byte %lld of %zu",
-                    tensor->name, end, elements.size);
-        tensor->array.data = (char *)elements.at + tensor->start;
+                    tensor->name, end, size);
         tg_map_set(arena, &file->entries_by_name, tensor->name, strlen(tensor->name), tensor);
     }
-    if ((size_t)end != elements.size)
-        tg_fail(TG_ERR_FORMAT, "%zu bytes follow the last tensor", elements.size - (size_t)end);
+    if ((size_t)end != size)
+        tg_fail(TG_ERR_FORMAT, "%zu bytes follow the last tensor", size - (size_t)end);
 }
 
-static void parse_file(tg_arena *arena, tg_safetensors *file, tg_bytes contents)
+static void parse_file(tg_arena *arena, table *file)
 {
+    const tg_reader *reader = file->reader;
     uint64_t length;
-    const char *text = (const char *)contents.at + sizeof length;
-    if (contents.size <= sizeof length || *text != '{')
-        tg_refuse_file(contents.at, contents.size, "a safetensors file");
-    memcpy(&length, contents.at, sizeof length);
-    size_t rest = contents.size - sizeof length;
+    char start[sizeof length + 1] = {0};
+    if (reader->size >= sizeof start)
+        tg_reader_read(reader, 0, start, sizeof start);
+    if (start[sizeof length] != '{')
+        tg_refuse_reader(reader, "a safetensors file");
+    memcpy(&length, start, sizeof length);
+    size_t rest = reader->size - sizeof length;
     if (length > TG_MAX_SAFETENSORS_HEADER)
         tg_fail(TG_ERR_FORMAT, "the header claims %" PRIu64 " bytes, past the limit of %d", length,
                 TG_MAX_SAFETENSORS_HEADER);
     if (length > rest)
         tg_fail(TG_ERR_FORMAT, "the file is truncated: it has %zu of the %zu bytes of its header",
                 rest, (size_t)length);
+
+    char *text = tg_alloc(arena, length, 1);
+    tg_reader_read(reader, sizeof length, text, length);
+    file->elements_offset = sizeof length + length;
 
     json_error_t fault;
     errno = 0; /* Jansson reports a lack of memory as bad syntax */
@@ -149,13 +163,14 @@ static void parse_file(tg_arena *arena, tg_safetensors *file, tg_bytes contents)
         else
             TG_PUSH(arena, file->entries, parse_entry(name, fields));
     }
-    locate_entries(arena, file, (tg_bytes){text + length, rest - length});
+    locate_entries(arena, file);
 }
 
-static void free_arena(void *arena)
+static void free_table(void *owner)
 {
-    tg_arena_free(arena);
-    free(arena);
+    table *file = owner;
+    tg_arena_free(&file->arena);
+    free(file);
 }
 
 static void release_blob(void *blob)
@@ -163,84 +178,147 @@ static void release_blob(void *blob)
     tg_blob_release(blob);
 }
 
-/* The table and the mapping lie in an arena of their own, which a failure frees at once. */
-static void open_in_own_arena(void *data)
+/* A tensor that still lacks its elements. After a failure, the caller releases `leaf`. */
+static void add_leaf(tg_graph *g, const tg_buffer *array, tg_tensor **leaf)
 {
-    tg_safetensors *file = data;
-    tg_arena *arena = calloc(1, sizeof *arena);
-    if (!arena)
-        tg_fail(TG_ERR_MEMORY, "out of memory");
-    file->mapping = tg_blob_wrap(NULL, 0, free_arena, arena);
-    file->path = tg_format(arena, "%s", file->path);
-    parse_file(arena, file, tg_file_read(arena, file->path));
+    const tg_type *type = tg_checked_type(&g->ir, array->dtype, &array->shape);
+    *leaf = tg_handle_new(g);
+    tg_handle_bind(*leaf, tg_value_new(&g->values, TG_VALUE_DATA, type));
 }
 
 typedef struct {
-    tg_safetensors draft, *opened;
+    tg_graph *graph;
+    const char *path;
+    tg_file_options options;
+    tg_tensor *handle;
 } opening;
+
+static void read_table(void *data)
+{
+    opening *job = data;
+    tg_graph *g = job->graph;
+    add_leaf(g, &(tg_buffer){NULL, TG_U8, TG_SHAPE(0)}, &job->handle);
+    table *file = calloc(1, sizeof *file);
+    if (!file)
+        tg_fail(TG_ERR_MEMORY, "out of memory");
+    tg_value_fill(&g->values, job->handle->value, tg_blob_wrap(file, 0, free_table, file));
+
+    file->options = job->options;
+    file->reader = tg_reader_open(&file->arena, job->path);
+    parse_file(&file->arena, file);
+    if (file->options.map)
+        tg_reader_map(file->reader);
+    tg_reader_spare_descriptor(file->reader);
+}
 
 static void open_file(void *data)
 {
     opening *job = data;
-    const char *path = job->draft.path;
-    if (!path)
+    if (!job->path)
         tg_fail(TG_ERR_ARG, "the path is NULL");
     tg_error error;
-    if (tg_try(&error, open_in_own_arena, &job->draft)) {
-        tg_blob_release(job->draft.mapping);
-        if (error.status == TG_ERR_IO)
-            tg_fail(error.status, "%s", error.message);
-        tg_fail(error.status, "%s: %s", path, error.message);
-    }
-    tg_arena *arena = &job->draft.graph->ir.arena;
-    tg_blob_defer(arena, job->draft.mapping);
-    job->opened = tg_arena_copy(arena, &job->draft, sizeof job->draft);
+    if (!tg_try(&error, read_table, job))
+        return;
+    tg_release(job->handle);
+    if (error.status == TG_ERR_IO)
+        tg_fail(error.status, "%s", error.message);
+    tg_fail(error.status, "%s: %s", job->path, error.message);
 }
 
 tg_safetensors *tg_open_safetensors(tg_graph *g, const char *path, const tg_file_options *options)
 {
-    opening job = {{g, path, options && options->constant}};
-    tg_graph_try(g, "open_safetensors", open_file, &job);
-    return job.opened;
+    opening job = {g, path, options ? *options : (tg_file_options){0}};
+    return tg_graph_try(g, "open_safetensors", open_file, &job) ? NULL
+                                                                : (tg_safetensors *)job.handle;
+}
+
+/* NULL unless the file is open. */
+static const table *table_of(const tg_safetensors *file)
+{
+    const tg_blob *blob = file && file->handle.value ? file->handle.value->blob : NULL;
+    return blob && blob->release == free_table ? blob->owner : NULL;
+}
+
+void tg_close_safetensors(tg_safetensors *file)
+{
+    if (table_of(file))
+        tg_release(&file->handle);
 }
 
 int tg_safetensors_count(const tg_safetensors *file)
 {
-    return file ? file->entries.count : 0;
+    return table_of(file) ? table_of(file)->entries.count : 0;
 }
 
 const char *tg_safetensors_name(const tg_safetensors *file, int index)
 {
-    return index >= 0 && index < tg_safetensors_count(file) ? file->entries.at[index].name : NULL;
+    bool exists = index >= 0 && index < tg_safetensors_count(file);
+    return exists ? table_of(file)->entries.at[index].name : NULL;
 }
 
 const char *tg_safetensors_metadata(const tg_safetensors *file, const char *key)
 {
-    return file && key ? json_string_value(json_object_get(file->metadata, key)) : NULL;
+    const table *open = table_of(file);
+    return open && key ? json_string_value(json_object_get(open->metadata, key)) : NULL;
+}
+
+static const entry *find_entry(const table *file, const char *name)
+{
+    if (!file)
+        tg_fail(TG_ERR_ARG, "the file was closed, by tg_close_safetensors or with its scope");
+    const char *path = file->reader->path;
+    const entry *tensor = name ? tg_map_find(&file->entries_by_name, name, strlen(name)) : NULL;
+    if (!tensor)
+        tg_fail(TG_ERR_ARG, "%s has no tensor \"%s\"", path, name ? name : "(NULL)");
+    if (tensor->array.dtype == TG_DTYPE_COUNT)
+        tg_fail(TG_ERR_UNSUPPORTED, "\"%s\" in %s has the unsupported dtype %s", name, path,
+                tensor->code);
+    return tensor;
+}
+
+typedef struct {
+    tg_graph *graph;
+    const table *file;
+    const char *name;
+    tg_arena arena;
+    tg_tensor *tensor;
+} fetching;
+
+static void fetch(void *data)
+{
+    fetching *job = data;
+    tg_graph *g = job->graph;
+    const table *file = job->file;
+    const entry *found = find_entry(file, job->name);
+    tg_buffer array = found->array;
+    tg_blob *blob =
+        tg_reader_blob(&job->arena, file->reader, file->elements_offset + (size_t)found->start,
+                       tg_buffer_bytes(&array));
+    array.data = blob->bytes;
+    /* Data that owns its bytes can be updated in place. */
+    if (blob->is_own && !file->options.constant) {
+        tg_normalize_bools(&array);
+        add_leaf(g, &array, &job->tensor);
+        tg_value_fill(&g->values, job->tensor->value, tg_blob_retain(blob));
+        return;
+    }
+    const tg_import_options options = {.constant = file->options.constant,
+                                       .borrow = true,
+                                       .release = release_blob,
+                                       .owner = tg_blob_retain(blob)};
+    job->tensor = tg_import(g, array.dtype, array.shape, array.data, &options);
 }
 
 tg_tensor *tg_safetensors_tensor(const tg_safetensors *file, const char *name)
 {
     if (!file)
         return NULL;
-    const entry *tensor = name ? tg_map_find(&file->entries_by_name, name, strlen(name)) : NULL;
-    if (!tensor) {
-        tg_graph_fail(file->graph, TG_ERR_ARG, "safetensors_tensor: %s has no tensor \"%s\"",
-                      file->path, name ? name : "(NULL)");
-        return NULL;
-    }
-    if (tensor->array.dtype == TG_DTYPE_COUNT) {
-        tg_graph_fail(file->graph, TG_ERR_UNSUPPORTED,
-                      "safetensors_tensor: \"%s\" in %s has the unsupported dtype %s", name,
-                      file->path, tensor->code);
-        return NULL;
-    }
-    const tg_import_options options = {.constant = file->constant,
-                                       .borrow = true,
-                                       .release = release_blob,
-                                       .owner = tg_blob_retain(file->mapping)};
-    return tg_import(file->graph, tensor->array.dtype, tensor->array.shape, tensor->array.data,
-                     &options);
+    fetching job = {file->handle.graph, table_of(file), name};
+    tg_status status = tg_graph_try(job.graph, "safetensors_tensor", fetch, &job);
+    tg_arena_free(&job.arena);
+    if (status)
+        tg_release(job.tensor);
+    return status ? NULL : job.tensor;
 }
 
 typedef struct {

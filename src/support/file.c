@@ -1,6 +1,7 @@
 #include "support/file.h"
 
 #include "support/numbers.h"
+#include "support/reader.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -8,7 +9,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -26,60 +26,14 @@ void tg_close_descriptor(void *descriptor)
     *number = -1;
 }
 
-static void unmap(void *mapping)
-{
-    const tg_bytes *bytes = mapping;
-    munmap((void *)bytes->at, bytes->size);
-}
-
-static tg_bytes map_file(tg_arena *arena, int descriptor, size_t size, const char *path)
-{
-    tg_bytes *mapping = TG_NEW(arena, tg_bytes, 1);
-    *mapping = (tg_bytes){mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0), size, true};
-    if (mapping->at == MAP_FAILED)
-        tg_fail_to("read", path, errno);
-    tg_arena_defer(arena, unmap, mapping);
-    return *mapping;
-}
-
-static tg_bytes read_stream(tg_arena *arena, int descriptor, const char *path)
-{
-    size_t size = 0;
-    size_t capacity = 4096;
-    char *bytes = tg_alloc(arena, capacity, 1);
-    for (;;) {
-        ssize_t count = TEMP_FAILURE_RETRY(read(descriptor, bytes + size, capacity - size));
-        if (count < 0)
-            tg_fail_to("read", path, errno);
-        if (count == 0)
-            return (tg_bytes){bytes, size};
-        size += (size_t)count;
-        if (size == capacity) {
-            capacity *= 2;
-            bytes = memcpy(tg_alloc(arena, capacity, 1), bytes, size);
-        }
-    }
-}
-
 tg_bytes tg_file_read(tg_arena *arena, const char *path)
 {
-    int *descriptor = TG_NEW(arena, int, 1);
-    *descriptor = (int)TEMP_FAILURE_RETRY(open(path, O_RDONLY | O_CLOEXEC));
-    if (*descriptor < 0)
-        tg_fail_to("read", path, errno);
-    tg_arena_defer(arena, tg_close_descriptor, descriptor);
-
-    struct stat status;
-    if (fstat(*descriptor, &status))
-        tg_fail_to("read", path, errno);
-    if (S_ISCHR(status.st_mode))
-        tg_fail(TG_ERR_IO, "cannot read %s: it is a device", path);
-    tg_bytes bytes = S_ISREG(status.st_mode) && status.st_size > 0
-                         ? map_file(arena, *descriptor, (size_t)status.st_size, path)
-                         : read_stream(arena, *descriptor, path);
-    /* A model may keep more files mapped than a process can have open. */
-    tg_close_descriptor(descriptor);
-    return bytes;
+    tg_reader *file = tg_reader_open(arena, path);
+    const void *contents = file->contents;
+    if (!contents)
+        contents = tg_reader_blob(arena, file, 0, file->size)->bytes;
+    tg_close_descriptor(&file->descriptor);
+    return (tg_bytes){contents, file->size};
 }
 
 int64_t tg_pieces_size(tg_pieces pieces)
@@ -98,14 +52,7 @@ int64_t tg_pieces_align(tg_arena *arena, tg_pieces *pieces, int64_t size, int64_
     return size + (int64_t)gap;
 }
 
-void tg_file_forget(tg_bytes bytes)
-{
-    size_t lead = (uintptr_t)bytes.at % (size_t)sysconf(_SC_PAGESIZE);
-    if (bytes.is_mapped)
-        (void)madvise((char *)bytes.at - lead, lead + bytes.size, MADV_DONTNEED);
-}
-
-/* These two return 0 or an errno. They do without stdio, which gives up when a signal arrives. */
+/* These return 0 or an errno. They do without stdio, which gives up when a signal arrives. */
 static int write_fully(int descriptor, tg_bytes bytes)
 {
     for (size_t done = 0; done < bytes.size;) {
@@ -118,22 +65,45 @@ static int write_fully(int descriptor, tg_bytes bytes)
     return 0;
 }
 
-static int write_pieces(const char *path, int flags, mode_t mode, tg_pieces pieces)
+/* Pipes, devices and the folders of some file systems have nothing to sync, and say so. */
+static int sync_and_close(int descriptor, int cause)
 {
-    int descriptor = (int)TEMP_FAILURE_RETRY(open(path, flags | O_WRONLY | O_CLOEXEC, mode));
-    if (descriptor < 0)
-        return errno;
-    int cause = 0;
-    for (int i = 0; i < pieces.count && !cause; i++)
-        cause = write_fully(descriptor, pieces.at[i]);
+    if (!cause && TEMP_FAILURE_RETRY(fsync(descriptor)) && errno != EINVAL && errno != EROFS)
+        cause = errno;
     if (close(descriptor) && !cause)
         cause = errno;
     return cause;
 }
 
+/* A new file gets the permissions of `replaced`, unless that is NULL. */
+static int write_pieces(const char *path, int flags, const struct stat *replaced, tg_pieces pieces)
+{
+    /* What replaces a private file must never be readable by others, even as a draft. */
+    mode_t mode = replaced ? replaced->st_mode & ACCESSPERMS : DEFFILEMODE;
+    int descriptor = (int)TEMP_FAILURE_RETRY(open(path, flags | O_WRONLY | O_CLOEXEC, mode));
+    if (descriptor < 0)
+        return errno;
+    if (replaced)
+        (void)fchmod(descriptor, mode); /* gives back what the umask took */
+    int cause = 0;
+    for (int i = 0; i < pieces.count && !cause; i++)
+        cause = write_fully(descriptor, pieces.at[i]);
+    return sync_and_close(descriptor, cause);
+}
+
+/* A folder that may be written to but not listed cannot be opened, and so not synced. */
+static int sync_folder(const char *path)
+{
+    int descriptor = (int)TEMP_FAILURE_RETRY(open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    if (descriptor < 0)
+        return errno == EACCES ? 0 : errno;
+    return sync_and_close(descriptor, 0);
+}
+
 typedef struct {
     const char *path; /* NULL unless a draft is waiting */
     const char *destination;
+    const char *folder; /* of a draft, else NULL */
 } draft;
 
 static void discard(void *data)
@@ -143,23 +113,27 @@ static void discard(void *data)
         unlink(unused->path);
 }
 
+static const char *folder_of(tg_arena *arena, const char *path)
+{
+    return tg_format(arena, "%.*s.", (int)(basename(path) - path), path);
+}
+
 static void write_draft(tg_arena *arena, const tg_file *file, draft *written)
 {
     static atomic_uint serial;
     struct stat status;
     bool exists = !stat(file->path, &status), special = exists && !S_ISREG(status.st_mode);
-    /* What replaces a private file must never be readable by others, even as a draft. */
-    mode_t mode = exists ? status.st_mode & ACCESSPERMS : DEFFILEMODE;
-    int cause = special ? write_pieces(file->path, 0, mode, file->contents) : EEXIST;
+    int cause = special ? write_pieces(file->path, 0, NULL, file->contents) : EEXIST;
     tg_arena_defer(arena, discard, written);
+    if (!special)
+        written->folder = folder_of(arena, written->destination);
     while (cause == EEXIST) {
         written->path = tg_format(arena, "%s.%d-%u.tmp", written->destination, getpid(), serial++);
-        cause = write_pieces(written->path, O_CREAT | O_EXCL, mode, file->contents);
+        cause =
+            write_pieces(written->path, O_CREAT | O_EXCL, exists ? &status : NULL, file->contents);
     }
     if (cause)
         tg_fail_to("write", file->path, cause);
-    if (exists && !special)
-        (void)chmod(written->path, mode); /* gives back what the umask took */
 }
 
 /* NULL if there is no such file. */
@@ -178,7 +152,7 @@ static const char *destination_of(tg_arena *arena, const char *path)
     const char *existing = resolve(arena, path), *name = basename(path);
     if (existing)
         return existing;
-    const char *folder = resolve(arena, tg_format(arena, "%.*s.", (int)(name - path), path));
+    const char *folder = resolve(arena, folder_of(arena, path));
     return folder && *name ? tg_format(arena, "%s/%s", folder, name) : path;
 }
 
@@ -203,6 +177,11 @@ static void write_all(tg_arena *arena, void *data)
         if (drafts[i].path && rename(drafts[i].path, drafts[i].destination))
             tg_fail_to("write", files->at[i].path, errno);
         drafts[i].path = NULL;
+    }
+    for (int i = 0; i < files->count; i++) {
+        int cause = drafts[i].folder ? sync_folder(drafts[i].folder) : 0;
+        if (cause)
+            tg_fail_to("sync the folder of", files->at[i].path, cause);
     }
 }
 

@@ -7,7 +7,6 @@
 typedef struct {
     const void *at;
     size_t size;
-    bool is_mapped;
 } tg_bytes;
 
 /* Bytes that follow one another in a file, though not in memory. */
@@ -22,19 +21,16 @@ int64_t tg_pieces_align(tg_arena *arena, tg_pieces *pieces, int64_t size, int64_
 /* Fails with "cannot VERB PATH" and the meaning of the errno `cause`. */
 _Noreturn void tg_fail_to(const char *verb, const char *path, int cause);
 
-/* The contents, valid until the arena is freed. A regular file is mapped, and a pipe is read. */
+/* A copy of the contents, by a tg_reader, valid until the arena is freed. */
 tg_bytes tg_file_read(tg_arena *arena, const char *path);
 
 /* Closes the int that it points at, unless that is -1, which it then becomes. For tg_arena_defer.
  */
 void tg_close_descriptor(void *descriptor);
 
-/* Gives back the memory that reading a mapped file has taken. The bytes stay valid. */
-void tg_file_forget(tg_bytes bytes);
-
-/* Replaces the file with `parts`, one after another. A failure leaves the old file as it was.
- * The file keeps its permissions, a symbolic link is followed, and a device or pipe is written to
- * in place. */
+/* Replaces the file with `parts`, one after another. A failure or a power cut leaves the old file
+ * or the new, whole, and on return the new one is on the disk. The file keeps its permissions, a
+ * symbolic link is followed, and a device or pipe is written to in place. */
 void tg_file_write(tg_arena *arena, const char *path, const tg_bytes *parts, int part_count);
 
 typedef struct {

@@ -7,6 +7,7 @@ sources += files(
     'file.c',
     'fork.c',
     'median.c',
+    'reader.c',
     'table.c',
     'text.c',
     'vec.c',

@@ -1,29 +1,28 @@
-/* The fragment of docs/aot.md that maps a file of weights. It runs in that file's folder. */
+/* The fragment of docs/aot.md that reads a file of weights. It runs in that file's folder. */
 #include "harness.h"
 #include "net.h"
 
-#include <fcntl.h>
 #include <stdbool.h>
-#include <sys/mman.h>
-#include <unistd.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 static net_args args;
 
 #undef fail /* Check's */
 #define fail() false
 
-static bool map_weights(void)
+static bool read_weights(void)
 {
 #include "aot.weights-in-a-file.inc"
-    return !close(file);
+    return true;
 }
 
-START_TEST(an_object_runs_on_mapped_weights)
+START_TEST(an_object_runs_on_weights_from_a_file)
 {
     static _Alignas(64) char workspace[NET_WORKSPACE_BYTES];
     float pixels[] = {1, 10}, scores[2];
     args = (net_args){.image = pixels, .logits = scores};
-    ck_assert(map_weights());
+    ck_assert(read_weights());
     ck_assert_int_eq(net_run(&args, workspace, NULL), 0);
     ck_assert_float_eq(scores[1], 42);
 }
@@ -31,5 +30,5 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
-    tcase_add_test(tests, an_object_runs_on_mapped_weights);
+    tcase_add_test(tests, an_object_runs_on_weights_from_a_file);
 }

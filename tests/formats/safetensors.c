@@ -1,8 +1,11 @@
 #include "folder.h"
+#include "heap.h"
 #include "tensors.h"
 
 #include "support/vec.h"
 
+#include <dirent.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -41,21 +44,27 @@ START_TEST(a_file_loads_however_it_is_aligned)
 }
 END_TEST
 
-START_TEST(more_files_stay_mapped_than_can_be_open)
+START_TEST(more_files_may_be_open_than_there_are_descriptors)
 {
     enum { MOST_OPEN = 64 };
     struct rlimit limit;
     ck_assert(!getrlimit(RLIMIT_NOFILE, &limit));
     ck_assert(!setrlimit(RLIMIT_NOFILE, &(struct rlimit){MOST_OPEN, limit.rlim_max}));
     write_with_header("{'a':{'dtype':'F32','shape':[2],'data_offsets':[0,8]}}");
-    for (int i = 0; i < 2 * MOST_OPEN; i++)
-        CHECK_TENSOR(tg_safetensors_tensor(tg_open_safetensors(graph, path, NULL), "a"), "f32[2]",
-                     1.5, -2);
+    tg_safetensors *file = NULL;
+    for (int i = 0; i < 2 * MOST_OPEN; i++) {
+        file = tg_open_safetensors(graph, path, NULL);
+        CHECK_TENSOR(tg_safetensors_tensor(file, "a"), "f32[2]", 1.5, -2);
+    }
+    shell("cp -p a.safetensors b && mv b a.safetensors");
+    CHECK_REFUSED(
+        tg_safetensors_tensor(file, "a"), TG_ERR_IO,
+        "safetensors_tensor: cannot read a.safetensors: it has changed since it was opened");
     ck_assert(!setrlimit(RLIMIT_NOFILE, &limit));
 }
 END_TEST
 
-START_TEST(every_dtype_of_the_format_comes_back_mapped)
+START_TEST(every_dtype_of_the_format_comes_back)
 {
     const char *names[TG_C128];
     tg_tensor *tensors[TG_C128];
@@ -64,7 +73,7 @@ START_TEST(every_dtype_of_the_format_comes_back_mapped)
         tensors[dtype] = counting_tensor(dtype, TG_SHAPE(dtype == TG_I32 ? 0 : 3, 7));
     }
     ck_assert_int_eq(tg_save_safetensors(graph, path, names, tensors, TG_C128), TG_OK);
-    tg_safetensors *file = tg_open_safetensors(graph, path, NULL);
+    tg_safetensors *file = tg_open_safetensors(graph, path, &(tg_file_options){.map = _i});
     ck_assert_int_eq(tg_save_safetensors(graph, path, NULL, NULL, 0), TG_OK);
     ck_assert_int_eq(tg_safetensors_count(tg_open_safetensors(graph, path, NULL)), 0);
 
@@ -73,19 +82,20 @@ START_TEST(every_dtype_of_the_format_comes_back_mapped)
         ck_assert_str_eq(type_of(x), type_of(tensors[dtype]));
         ck_assert_mem_eq(tg_data(x), tg_data(tensors[dtype]),
                          (size_t)tg_element_count(x) * tg_dtype_size(dtype));
-        if (dtype != TG_BOOL && dtype != TG_I32)
+        if (_i && dtype != TG_BOOL && dtype != TG_I32)
             ck_assert_ptr_eq(tg_data(x), tg_data(tg_safetensors_tensor(file, names[dtype])));
     }
 }
 END_TEST
 
-START_TEST(a_program_keeps_its_weights_mapped)
+START_TEST(a_program_keeps_its_weights)
 {
     enum { COUNT = 1000 };
     tg_tensor *weights = counting_tensor(TG_F32, TG_SHAPE(COUNT));
     tg_save_safetensors(graph, path, (const char *[]){"w"}, &weights, 1);
     tg_graph *g = tg_graph_new(NULL);
-    tg_safetensors *file = tg_open_safetensors(g, path, &(tg_file_options){.constant = true});
+    tg_safetensors *file =
+        tg_open_safetensors(g, path, &(tg_file_options){.constant = true, .map = _i});
     tg_tensor *x = tg_input(g, "x", TG_F32, TG_SCALAR_SHAPE);
     tg_output(g, "y", tg_mul(x, tg_safetensors_tensor(file, "w")));
     tg_program *program = tg_compile(g, NULL);
@@ -96,6 +106,81 @@ START_TEST(a_program_keeps_its_weights_mapped)
                               &(tg_buffer){y, TG_F32, TG_SHAPE(COUNT)}, NULL));
     ck_assert_float_eq(y[COUNT - 1], 2 * (COUNT - 1));
     tg_program_free(program);
+}
+END_TEST
+
+/* The descriptors of this process, and its mappings of the test's file. */
+static int handle_count(void)
+{
+    int count = 0;
+    DIR *descriptors = opendir("/proc/self/fd");
+    FILE *mappings = fopen("/proc/self/maps", "re");
+    ck_assert(descriptors && mappings);
+    while (readdir(descriptors))
+        count++;
+    for (char line[1024]; fgets(line, sizeof line, mappings);)
+        count += strstr(line, path) != NULL;
+    closedir(descriptors);
+    fclose(mappings);
+    return count;
+}
+
+enum { ROUNDS = 100, ELEMENTS = 1 << 16, SLACK = ELEMENTS * sizeof(float) };
+
+START_TEST(files_that_are_closed_leave_nothing_behind)
+{
+    bool by_scope = _i % 2;
+    tg_tensor *saved = counting_tensor(TG_F32, TG_SHAPE(ELEMENTS));
+    tg_save_safetensors(graph, path, (const char *[]){"w"}, &saved, 1);
+    size_t bytes = heap_bytes();
+    int handles = handle_count();
+    for (int i = 0; i < ROUNDS; i++) {
+        if (by_scope)
+            tg_scope_begin(graph);
+        tg_safetensors *file = tg_open_safetensors(graph, path, &(tg_file_options){.map = _i / 2});
+        tg_tensor *w = tg_safetensors_tensor(file, "w");
+        ck_assert_mem_eq(tg_data(w), tg_data(saved), SLACK);
+        tg_release(w);
+        if (by_scope)
+            tg_scope_end(graph);
+        else
+            tg_close_safetensors(file);
+    }
+    ck_assert_int_eq(handle_count(), handles);
+    ck_assert_uint_lt(heap_bytes(), bytes + SLACK);
+}
+END_TEST
+
+START_TEST(loading_checkpoints_leaves_nothing_behind)
+{
+    tg_optimizer *optimizer = tg_adamw(graph, NULL);
+    ck_assert(tg_parameter(optimizer, "w", counting_tensor(TG_F32, TG_SHAPE(ELEMENTS))));
+    size_t bytes = 0;
+    int handles = handle_count();
+    for (int i = 0; i < ROUNDS; i++) {
+        if (i % 10 == 0)
+            ck_assert_int_eq(tg_save_checkpoint(optimizer, path), TG_OK);
+        ck_assert_int_eq(tg_load_checkpoint(optimizer, path), TG_OK);
+        bytes = i ? bytes : heap_bytes();
+    }
+    ck_assert_int_eq(handle_count(), handles);
+    ck_assert_uint_lt(heap_bytes(), bytes + SLACK);
+}
+END_TEST
+
+START_TEST(tensors_outlive_their_closed_file)
+{
+    write_with_header("{'a':{'dtype':'F32','shape':[2],'data_offsets':[0,8]}}");
+    tg_scope_begin(graph);
+    tg_safetensors *file = tg_open_safetensors(graph, path, NULL);
+    tg_tensor *a = tg_keep(tg_safetensors_tensor(file, "a"));
+    tg_scope_end(graph);
+    CHECK_TENSOR(a, "f32[2]", 1.5, -2);
+    ck_assert_int_eq(tg_safetensors_count(file), 0);
+    CHECK_REFUSED(
+        tg_safetensors_tensor(file, "a"), TG_ERR_ARG,
+        "safetensors_tensor: the file was closed, by tg_close_safetensors or with its scope");
+    tg_close_safetensors(NULL);
 }
 END_TEST
 
@@ -199,9 +284,12 @@ void add_tests(TCase *tests)
     use_folder(tests);
     use_graph(tests);
     tcase_add_loop_test(tests, a_file_loads_however_it_is_aligned, 0, 4);
-    tcase_add_test(tests, more_files_stay_mapped_than_can_be_open);
-    tcase_add_test(tests, every_dtype_of_the_format_comes_back_mapped);
-    tcase_add_test(tests, a_program_keeps_its_weights_mapped);
+    tcase_add_test(tests, more_files_may_be_open_than_there_are_descriptors);
+    tcase_add_loop_test(tests, every_dtype_of_the_format_comes_back, 0, 2);
+    tcase_add_loop_test(tests, a_program_keeps_its_weights, 0, 2);
+    tcase_add_loop_test(tests, files_that_are_closed_leave_nothing_behind, 0, 4);
+    tcase_add_test(tests, loading_checkpoints_leaves_nothing_behind);
+    tcase_add_test(tests, tensors_outlive_their_closed_file);
     tcase_add_loop_test(tests, damage_is_named, 0, TG_COUNT_OF(damaged));
     tcase_add_test(tests, a_header_has_a_limit);
     tcase_add_test(tests, no_prefix_of_a_file_loads);

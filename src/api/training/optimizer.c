@@ -127,7 +127,6 @@ tg_status tg_save_checkpoint(tg_optimizer *optimizer, const char *path)
                                optimizer->tensors.count);
 }
 
-/* A copy, since a mapped file cannot be updated in place. */
 static tg_tensor *read_tensor(const tg_safetensors *file, const char *name, const tg_tensor *like)
 {
     tg_graph *g = like->graph;
@@ -139,7 +138,7 @@ static tg_tensor *read_tensor(const tg_safetensors *file, const char *name, cons
         tg_graph_fail(g, found->dtype == wanted->dtype ? TG_ERR_SHAPE : TG_ERR_DTYPE,
                       "load_checkpoint: \"%s\" is %s in the file but must be %s", name,
                       tg_type_text(&g->ir, found), tg_type_text(&g->ir, wanted));
-    return tg_from_data(g, found->dtype, found->shape, tg_data(saved));
+    return saved;
 }
 
 typedef struct {

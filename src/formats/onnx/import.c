@@ -17,20 +17,22 @@ typedef struct {
     tg_onnx_importer importer;
     const tg_onnx_options *options;
     tg_bytes bytes; /* unless there is a path */
-    tg_arena arena, file;
+    tg_arena arena;
 } import_job;
 
 static const TgOnnx__ModelProto *unpack_model(import_job *job)
 {
     tg_onnx_store *store = &job->importer.store;
-    tg_bytes bytes = store->path ? tg_file_read(&job->file, store->path) : job->bytes;
+    const ProtobufCMessageDescriptor *type = &tg_onnx__model_proto__descriptor;
     const TgOnnx__ModelProto *model =
-        tg_onnx_unpack(store, &tg_onnx__model_proto__descriptor, bytes);
+        store->path ? tg_onnx_unpack_file(store, type, tg_reader_open(store->arena, store->path))
+                    : tg_onnx_unpack(store, type, job->bytes);
     /* The opsets come after the graph, so a file that is cut between two fields lacks them. */
-    if (!model || !model->graph || !model->n_opset_import)
-        tg_refuse_file(bytes.at, bytes.size, "an ONNX model");
-    tg_arena_free(&job->file);
-    return model;
+    if (model && model->graph && model->n_opset_import)
+        return model;
+    if (store->file)
+        tg_refuse_reader(store->file, "an ONNX model");
+    tg_refuse_file(job->bytes.at, job->bytes.size, "an ONNX model");
 }
 
 /* Then a length may depend on the caller's data, and computing it is the model's real work. */
@@ -94,7 +96,8 @@ static tg_status import(tg_graph *g, const char *path, tg_bytes bytes,
     if (tg_graph_status(g) != TG_OK)
         return tg_graph_status(g);
 
-    import_job job = {{.store = {&job.arena, path}, .graph = g}, options, bytes};
+    import_job job = {
+        {.store = {&job.arena, path, options->map_external_data}, .graph = g}, options, bytes};
     tg_error error;
     tg_scope_begin(g);
     if (tg_try(&error, import_model, &job) != TG_OK) {
@@ -104,7 +107,6 @@ static tg_status import(tg_graph *g, const char *path, tg_bytes bytes,
     }
     g->bounds_work = false;
     tg_scope_end(g);
-    tg_arena_free(&job.file);
     tg_arena_free(&job.arena);
     return tg_graph_status(g);
 }

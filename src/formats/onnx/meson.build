@@ -32,6 +32,7 @@ sources += files(
     'node.c',
     'nodes.c',
     'operators.c',
+    'outline.c',
     'pool_ops.c',
     'quantized_ops.c',
     'random_ops.c',

@@ -2,6 +2,7 @@
 
 #include "formats/buffer.h"
 #include "formats/identify.h"
+#include "formats/onnx/outline.h"
 #include "ir/type.h"
 #include "support/vec.h"
 
@@ -146,75 +147,67 @@ static const char *external_path(const tg_onnx_store *store, const char *locatio
     return path;
 }
 
-/* The last weight in it frees it. */
-typedef struct {
-    tg_arena arena;
-    tg_bytes contents;
-} data_file;
-
-static void free_data_file(void *owner)
+static const tg_reader *external_file(tg_onnx_store *store, const char *location)
 {
-    data_file *file = owner;
-    tg_arena_free(&file->arena);
-    free(file);
+    tg_reader *file = tg_map_find(&store->external_files, location, strlen(location));
+    if (file)
+        return file;
+    file = tg_reader_open(store->arena, external_path(store, location));
+    /* New data must not meet an old model, if both are being replaced. */
+    tg_reader_check(store->file);
+    if (store->maps_external_data)
+        tg_reader_map(file);
+    tg_reader_spare_descriptor(file);
+    tg_map_set(store->arena, &store->external_files, location, strlen(location), file);
+    return file;
 }
 
-static void *allocate(size_t size)
+static void check_size(size_t size, size_t expected_size)
 {
-    void *memory = calloc(1, size);
-    if (!memory)
-        tg_fail(TG_ERR_MEMORY, "out of memory");
-    return memory;
+    if (size != expected_size)
+        tg_fail(TG_ERR_FORMAT, "it has %zu bytes of elements, but its dtype and shape need %zu",
+                size, expected_size);
 }
 
-/* A blob whose owner is the data_file. */
-static tg_blob *external_file(tg_onnx_store *store, const char *location)
+/* Tied weights, and a constant in a body that is expanded many times, are read once. */
+static tg_blob *part_of(tg_onnx_store *store, const tg_reader *file, size_t offset, size_t size)
 {
-    tg_blob *blob = tg_map_find(&store->external_files, location, strlen(location));
-    if (blob)
-        return blob;
-    const char *path = external_path(store, location);
-    data_file *file = allocate(sizeof *file);
-    blob = tg_blob_defer(store->arena, tg_blob_wrap(NULL, 0, free_data_file, file));
-    file->contents = tg_file_read(&file->arena, path);
-    tg_map_set(store->arena, &store->external_files, location, strlen(location), blob);
-    return blob;
+    const uint64_t key[] = {(uintptr_t)file, offset, size};
+    tg_blob *part = tg_map_find(&store->parts, key, sizeof key);
+    if (!part) {
+        part = tg_reader_blob(store->arena, file, offset, size);
+        tg_map_set(store->arena, &store->parts, key, sizeof key, part);
+    }
+    return part;
 }
 
-/* One weight, which takes no memory once it is released, though others keep the file mapped. */
-typedef struct {
-    tg_blob *file;
-    tg_bytes bytes;
-} file_part;
-
-static void free_file_part(void *owner)
-{
-    file_part *part = owner;
-    tg_file_forget(part->bytes);
-    tg_blob_release(part->file);
-    free(part);
-}
-
-static tg_bytes external_elements(tg_onnx_store *store, const TgOnnx__TensorProto *tensor,
-                                  size_t expected_size, tg_blob **blob)
+static tg_blob *external_elements(tg_onnx_store *store, const TgOnnx__TensorProto *tensor,
+                                  size_t expected_size)
 {
     const char *location = external_field(tensor, "location");
     if (!location)
         tg_fail(TG_ERR_FORMAT, "its external data has no location");
     size_t offset = external_number(tensor, "offset", 0);
     size_t length = external_number(tensor, "length", expected_size);
-    tg_blob *file = external_file(store, location);
-    tg_bytes whole = ((const data_file *)file->owner)->contents;
-    if (offset + length > whole.size)
+    const tg_reader *file = external_file(store, location);
+    if (offset + length > file->size)
         tg_fail(TG_ERR_FORMAT, "'%s' is truncated: it has %zu bytes, but the tensor ends at %zu",
-                location, whole.size, offset + length);
+                location, file->size, offset + length);
+    check_size(length, expected_size);
+    return part_of(store, file, offset, length);
+}
 
-    tg_bytes bytes = {(const char *)whole.at + offset, length, whole.is_mapped};
-    file_part *part = allocate(sizeof *part);
-    *part = (file_part){tg_blob_retain(file), bytes};
-    *blob =
-        tg_blob_defer(store->arena, tg_blob_wrap((void *)bytes.at, length, free_file_part, part));
-    return bytes;
+/* NULL unless the outline has left them in the model's file. */
+static tg_blob *cut_elements(tg_onnx_store *store, const TgOnnx__TensorProto *tensor,
+                             tg_dtype dtype)
+{
+    if (!store->file)
+        return NULL;
+    tg_onnx_extent extent = tg_onnx_extent_of(tensor, store->file);
+    bool suits_dtype = extent.field == TG_ONNX_RAW_DATA ||
+                       (extent.field == TG_ONNX_FLOAT_DATA && tg_dtype_part(dtype) == TG_F32) ||
+                       (extent.field == TG_ONNX_DOUBLE_DATA && tg_dtype_part(dtype) == TG_F64);
+    return suits_dtype ? part_of(store, store->file, extent.offset, extent.size) : NULL;
 }
 
 tg_onnx_array tg_onnx_decode_tensor(tg_onnx_store *store, const TgOnnx__TensorProto *tensor)
@@ -226,28 +219,33 @@ tg_onnx_array tg_onnx_decode_tensor(tg_onnx_store *store, const TgOnnx__TensorPr
         tg_ints_push(&array.buffer.shape, tensor->dims[axis]);
     size_t size = tg_checked_bytes(&array.buffer);
 
+    array.blob = tensor->data_location == TG_ONNX__TENSOR_PROTO__DATA_LOCATION__EXTERNAL
+                     ? external_elements(store, tensor, size)
+                     : cut_elements(store, tensor, array.buffer.dtype);
     tg_bytes elements;
-    if (tensor->data_location == TG_ONNX__TENSOR_PROTO__DATA_LOCATION__EXTERNAL) {
-        elements = external_elements(store, tensor, size, &array.blob);
+    if (array.blob) {
+        elements = (tg_bytes){array.blob->bytes, array.blob->size};
     } else {
         elements = inline_elements(store->arena, tensor, array.buffer.dtype);
         array.blob = tg_map_get(&store->blobs, elements.at);
     }
-    if (elements.size != size)
-        tg_fail(TG_ERR_FORMAT, "it has %zu bytes of elements, but its dtype and shape need %zu",
-                elements.size, size);
+    check_size(elements.size, size);
     array.buffer.data = (void *)elements.at;
     return array;
 }
 
-static tg_buffer decode_tensor_file(tg_arena *arena, const void *bytes, size_t size)
+static void decode_tensor_file(tg_arena *arena, const tg_reader *file, tg_buffer *result)
 {
     tg_onnx_store store = {arena};
     const TgOnnx__TensorProto *tensor =
-        tg_onnx_unpack(&store, &tg_onnx__tensor_proto__descriptor, (tg_bytes){bytes, size});
+        tg_onnx_unpack_file(&store, &tg_onnx__tensor_proto__descriptor, file);
     if (!tensor || !tensor->has_data_type)
-        tg_refuse_file(bytes, size, "an ONNX tensor");
-    return tg_onnx_decode_tensor(&store, tensor).buffer;
+        tg_refuse_reader(file, "an ONNX tensor");
+    tg_buffer decoded = tg_onnx_decode_tensor(&store, tensor).buffer;
+    *result = (tg_buffer){NULL, decoded.dtype, decoded.shape};
+    tg_allocate_elements(result);
+    if (tg_buffer_bytes(result))
+        memcpy(result->data, decoded.data, tg_buffer_bytes(result));
 }
 
 tg_status tg_buffer_load_onnx(tg_buffer *buffer, const char *path, tg_error *error)
