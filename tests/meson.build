@@ -49,6 +49,7 @@ test_files = [
     'api/cached_code',
     'api/disk_cache',
     'api/dump',
+    'api/held_memory',
     'api/profile',
     'api/program',
     'api/complex',

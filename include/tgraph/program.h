@@ -100,7 +100,7 @@ TG_API TG_NODISCARD tg_status tg_program_infer(tg_program *program, const tg_buf
  *  state is the exception: it goes to the buffer of its input, and its own `data` is that or NULL.
  *
  *  An output with a computed length must have the shape that the run finds for it.
- *  Copies nothing, and allocates only when it needs more workspace than earlier runs left behind.
+ *  Copies nothing, and allocates only when its workspace is too small, or has long been too large.
  *  A bad index, divisor or exponent in the data gives TG_ERR_RANGE, and leaves the outputs and
  *  states unspecified. */
 TG_API TG_NODISCARD tg_status tg_program_run(tg_program *program, const tg_buffer *inputs,

@@ -7,8 +7,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Code keeps the graph that it came from, which may have a million nodes. */
-enum { MOST_IR_BYTES = 1 << 30 };
+/* Code keeps the graph that it came from, which may have a million nodes, and the folded forms of
+ * its constants. The bound grows with those constants, or the layers of a large model would evict
+ * one another at every step. */
+enum { MOST_BYTES = 1 << 30, FORMS_PER_CONSTANT = 4 };
 
 static size_t bytes_of(const tg_code_key *key)
 {
@@ -65,27 +67,68 @@ static void free_entry(tg_cached_code *entry)
     free(entry);
 }
 
-static bool is_full(const tg_code_cache *cache)
+static void add_entry(tg_code_cache *cache, tg_cached_code *entry, uint64_t hash)
+{
+    TG_EACH (constant, entry->constants)
+        if (!(*constant)->compiled_in++)
+            cache->constant_bytes += tg_value_size(*constant);
+    cache->hashes[cache->count] = hash;
+    cache->entries[cache->count++] = entry;
+}
+
+/* The last entry moves into the slot. */
+static void remove_entry(tg_code_cache *cache, int slot)
+{
+    tg_cached_code *entry = cache->entries[slot];
+    TG_EACH (constant, entry->constants)
+        if (!--(*constant)->compiled_in)
+            cache->constant_bytes -= tg_value_size(*constant);
+    cache->count--;
+    cache->entries[slot] = cache->entries[cache->count];
+    cache->hashes[slot] = cache->hashes[cache->count];
+    free_entry(entry);
+}
+
+static bool has_constant(const tg_cached_code *entry, const tg_value *wanted)
+{
+    TG_EACH (constant, entry->constants)
+        if (*constant == wanted)
+            return true;
+    return false;
+}
+
+static void drop_code(void *data, tg_value *constant)
+{
+    tg_code_cache *cache = data;
+    for (int slot = cache->count - 1; constant->compiled_in; slot--)
+        if (has_constant(cache->entries[slot], constant))
+            remove_entry(cache, slot);
+}
+
+/* Each holder of a shared blob is charged an equal part of it. */
+static size_t bytes_held(const tg_cached_code *entry)
+{
+    size_t bytes = entry->ir.arena.total;
+    TG_EACH (blob, entry->executable->constants)
+        bytes += (*blob)->size / (size_t)tg_blob_holders(*blob);
+    return bytes;
+}
+
+static bool is_too_large(const tg_code_cache *cache)
 {
     size_t bytes = 0;
     for (int i = 0; i < cache->count; i++)
-        bytes += cache->entries[i]->ir.arena.total;
-    return cache->count == TG_CODE_CACHE_SIZE || bytes > MOST_IR_BYTES;
+        bytes += bytes_held(cache->entries[i]);
+    return bytes > MOST_BYTES + FORMS_PER_CONSTANT * cache->constant_bytes;
 }
 
-static int make_room(tg_code_cache *cache)
+static void evict_oldest(tg_code_cache *cache)
 {
-    while (is_full(cache)) {
-        int oldest = 0;
-        for (int i = 1; i < cache->count; i++)
-            if (cache->entries[i]->used_at < cache->entries[oldest]->used_at)
-                oldest = i;
-        free_entry(cache->entries[oldest]);
-        cache->count--;
-        cache->entries[oldest] = cache->entries[cache->count];
-        cache->hashes[oldest] = cache->hashes[cache->count];
-    }
-    return cache->count++;
+    int oldest = 0;
+    for (int i = 1; i < cache->count; i++)
+        if (cache->entries[i]->used_at < cache->entries[oldest]->used_at)
+            oldest = i;
+    remove_entry(cache, oldest);
 }
 
 static tg_cached_code *compile(tg_code_cache *cache, tg_graph *g, const tg_history *history,
@@ -100,8 +143,12 @@ static tg_cached_code *compile(tg_code_cache *cache, tg_graph *g, const tg_histo
     TG_EACH (state, states)
         TG_PUSH(&entry->ir.arena, module.states, *state);
     tg_dump_if_asked(&entry->ir, &module);
-    entry->executable = tg_executable_new(
-        &entry->ir, &module, (tg_executable_options){.folding = {&tg_folding_compiler}});
+    tg_folding folding = {&tg_folding_compiler, .cache = &g->folded};
+    entry->executable =
+        tg_executable_new(&entry->ir, &module, (tg_executable_options){.folding = folding});
+    TG_EACH (value, history->order)
+        if ((*value)->kind == TG_VALUE_CONSTANT)
+            TG_PUSH(&entry->ir.arena, entry->constants, *value);
     entry->key.at = tg_arena_copy(&entry->ir.arena, cache->wanted.at, bytes_of(&cache->wanted));
     entry->key.count = cache->wanted.count;
     g->compilations++;
@@ -115,13 +162,21 @@ const tg_executable *tg_code_for(tg_code_cache *cache, tg_graph *g, const tg_his
     describe(&cache->wanted, &g->ir.arena, history, roots, states);
     uint64_t hash = tg_hash(cache->wanted.at, bytes_of(&cache->wanted), 0);
     tg_cached_code *entry = find(cache, hash);
-    if (!entry) {
-        entry = compile(cache, g, history, roots, states);
-        int slot = make_room(cache);
-        cache->hashes[slot] = hash;
-        cache->entries[slot] = entry;
+    if (entry) {
+        entry->used_at = ++cache->uses;
+        return entry->executable;
     }
+
+    /* Evicting comes last, so that the new code can share the folded values of the old. */
+    entry = compile(cache, g, history, roots, states);
     entry->used_at = ++cache->uses;
+    g->values.drop_code = drop_code;
+    g->values.code_cache = cache;
+    if (cache->count == TG_CODE_CACHE_SIZE)
+        evict_oldest(cache);
+    add_entry(cache, entry, hash);
+    while (cache->count > 1 && is_too_large(cache))
+        evict_oldest(cache);
     return entry->executable;
 }
 
@@ -133,6 +188,6 @@ void tg_code_cache_recover(tg_code_cache *cache)
 
 void tg_code_cache_free(tg_code_cache *cache)
 {
-    for (int i = 0; i < cache->count; i++)
-        free_entry(cache->entries[i]);
+    while (cache->count)
+        remove_entry(cache, 0);
 }

@@ -1,5 +1,6 @@
 /* The compiled code of a graph, found by the structure of what it computes. A zeroed cache is
- * empty. When it is full, the code that went unused for longest is freed. */
+ * empty. When it is full, the code that went unused for longest is freed. Code also goes with any
+ * constant that it was compiled for, since nothing can ask for it again. */
 #ifndef TG_API_CODE_CACHE_H
 #define TG_API_CODE_CACHE_H
 
@@ -15,6 +16,7 @@ typedef struct {
     uint64_t used_at;
     tg_ir ir; /* owns the key and the code */
     const tg_executable *executable;
+    tg_values constants; /* not references */
 } tg_cached_code;
 
 typedef struct {
@@ -22,12 +24,13 @@ typedef struct {
     tg_cached_code *entries[TG_CODE_CACHE_SIZE];
     int count;
     uint64_t uses;
+    size_t constant_bytes; /* of the entries' constants, each counted once */
     tg_code_key wanted;
     tg_cached_code *unfinished; /* being compiled, and here to be freed if that fails */
 } tg_code_cache;
 
 /* Code for tg_extract_history on these arguments, with these states, compiled now unless it is
- * there. It is valid until the next call. */
+ * there. It is valid until the next call, while the constants in `history` live. */
 const tg_executable *tg_code_for(tg_code_cache *cache, tg_graph *g, const tg_history *history,
                                  tg_values roots, tg_states states);
 

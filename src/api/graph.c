@@ -45,6 +45,7 @@ void tg_graph_free(tg_graph *g)
     tg_value_release(&g->values, g->token);
     tg_drop_effects(g, true);
     tg_runner_free(g->runner);
+    tg_fold_cache_free(&g->folded);
     tg_arena_free(&g->printed);
     tg_ir_free(&g->ir);
     free(g);

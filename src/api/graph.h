@@ -4,6 +4,7 @@
 
 #include "api/value.h"
 #include "ir/module.h"
+#include "passes/fold_cache.h"
 #include "tgraph/graph.h"
 
 #include <sys/queue.h>
@@ -59,7 +60,8 @@ struct tg_graph {
     tg_map dim_texts;
     struct tg_runner *runner;
     int64_t compilations;
-    bool bounds_work; /* while a file says what to realize, which might never end */
+    tg_fold_cache folded; /* for all its code, lazy or in programs */
+    bool bounds_work;     /* while a file says what to realize, which might never end */
 
     /* Reused from call to call, so that none allocates. */
     tg_nodes operand_nodes, params;

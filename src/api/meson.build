@@ -42,6 +42,7 @@ sources += files(
     'code/folding_compiler.c',
     'code/image.c',
     'code/shared_pool.c',
+    'code/workspace.c',
     'data/import.c',
     'data/read.c',
     'data/strided.c',

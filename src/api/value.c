@@ -81,6 +81,8 @@ static void recycle(tg_value_pool *pool, tg_value *dead)
     while (dead) {
         tg_value *value = dead;
         dead = drop_operands(value, value->next);
+        if (value->compiled_in)
+            pool->drop_code(pool->code_cache, value);
         shrink(pool, sizeof *value + (value->blob ? value->blob->size : 0));
         tg_blob_release(value->blob);
         value->next = pool->spare;

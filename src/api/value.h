@@ -30,6 +30,7 @@ typedef struct tg_value {
     void *bytes;
     tg_blob *blob;    /* owns the bytes; NULL for a scalar that lies in `element` */
     uint64_t serial;  /* tells a constant from all others, freed ones too */
+    int compiled_in;  /* how many entries of the code cache have this constant */
     const char *name; /* of an input; NULL for the argument of a body */
 
     struct tg_value *predecessor; /* the data that it replaced in a tensor; not a reference */
@@ -58,6 +59,10 @@ typedef struct {
     tg_value *spare;
     uint64_t serials, walks;
     size_t growth; /* of the bytes in values and their data, since they were fewest */
+
+    /* Hears that a constant which is compiled in has lost its last reference. */
+    void (*drop_code)(void *cache, tg_value *constant);
+    void *code_cache;
 } tg_value_pool;
 
 /* These give one reference. A result that is a parameter gives that operand itself. */

@@ -63,6 +63,36 @@ static const tg_region *keep_region(void *data, const tg_region *region)
     return region;
 }
 
+/* Gives `values` a constant node for each of `frontier`, computing those that the cache lacks. */
+static void evaluate(tg_constants *constants, tg_folding options, tg_nodes frontier, tg_nodes kept,
+                     tg_map *values)
+{
+    tg_ir *ir = constants->ir;
+    tg_nodes missing = {0};
+    TG_VEC(tg_bytes) keys = {0};
+    TG_EACH (node, frontier) {
+        tg_bytes key = options.cache ? tg_fold_key(ir, *node) : (tg_bytes){0};
+        const tg_node *shared =
+            key.size ? tg_fold_cache_find(options.cache, ir, key, (*node)->type) : NULL;
+        if (shared) {
+            tg_map_put(&ir->arena, values, *node, shared);
+        } else {
+            TG_PUSH(&ir->arena, missing, *node);
+            TG_PUSH(&ir->arena, keys, key);
+        }
+    }
+    if (!missing.count)
+        return;
+
+    tg_nodes folded = tg_fold_nodes(constants, options, missing, kept);
+    for (int i = 0; i < missing.count; i++) {
+        const tg_node *value = folded.at[i];
+        if (keys.at[i].size)
+            value = tg_fold_cache_add(options.cache, ir, keys.at[i], value);
+        tg_map_put(&ir->arena, values, missing.at[i], value);
+    }
+}
+
 /* Only the values that the rest of the graph reads are stored. */
 const tg_region *tg_fold_constants(tg_ir *ir, const tg_folding *folding, const tg_region *body)
 {
@@ -80,9 +110,7 @@ const tg_region *tg_fold_constants(tg_ir *ir, const tg_folding *folding, const t
     if (!frontier.count)
         return body;
 
-    tg_nodes folded = tg_fold_nodes(&constants, options, frontier, kept.nodes);
     tg_map values = {0};
-    for (int i = 0; i < frontier.count; i++)
-        tg_map_put(&ir->arena, &values, frontier.at[i], folded.at[i]);
+    evaluate(&constants, options, frontier, kept.nodes, &values);
     return tg_rewrite(ir, body, take_value, &values);
 }

@@ -3,6 +3,7 @@
 #define TG_PASSES_FOLDING_H
 
 #include "passes/constants.h"
+#include "passes/fold_cache.h"
 
 /* The compiler, as a pass may use it. Failures unwind. */
 typedef struct {
@@ -15,6 +16,7 @@ typedef struct {
 typedef struct {
     const tg_compiler *compiler; /* NULL to interpret everything */
     bool consumes; /* nothing will read the constants again that only the folded nodes need */
+    tg_fold_cache *cache; /* NULL to share no values, as it must be if `consumes` */
 } tg_folding;
 
 /* tg_evaluate_constants for values of any size. The constants among `kept` are never consumed. */

@@ -20,6 +20,7 @@ sources += files(
     'driver/worker.c',
     'estimate.c',
     'fold.c',
+    'fold_cache.c',
     'folding.c',
     'fuse.c',
     'halves.c',

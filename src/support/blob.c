@@ -63,13 +63,22 @@ tg_blob *tg_blob_retain(tg_blob *blob)
     return blob;
 }
 
+/* The strong references together count as one more weak one. */
+static void release_weak(void *data)
+{
+    tg_blob *blob = data;
+    if (!atomic_load_explicit(&blob->weak_references, memory_order_acquire) ||
+        !atomic_fetch_sub_explicit(&blob->weak_references, 1, memory_order_acq_rel))
+        free(blob);
+}
+
 void tg_blob_release(tg_blob *blob)
 {
     if (!blob || atomic_fetch_sub_explicit(&blob->references, 1, memory_order_acq_rel) > 1)
         return;
     if (blob->release)
         blob->release(blob->owner);
-    free(blob);
+    release_weak(blob);
 }
 
 bool tg_blob_is_exclusive(const tg_blob *blob)
@@ -95,4 +104,32 @@ tg_blob *tg_blob_defer(tg_arena *arena, tg_blob *blob)
 {
     tg_arena_defer(arena, release_deferred, blob);
     return blob;
+}
+
+int tg_blob_holders(const tg_blob *blob)
+{
+    return atomic_load_explicit(&blob->references, memory_order_relaxed);
+}
+
+void tg_blob_defer_weak(tg_arena *arena, tg_blob *blob)
+{
+    atomic_fetch_add_explicit(&blob->weak_references, 1, memory_order_relaxed);
+    tg_arena_defer(arena, release_weak, blob);
+}
+
+bool tg_blob_upgrade(tg_blob *blob)
+{
+    int holders = tg_blob_holders(blob);
+    while (holders && !atomic_compare_exchange_weak(&blob->references, &holders, holders + 1)) {
+    }
+    return holders;
+}
+
+uint64_t tg_blob_serial(tg_blob *blob)
+{
+    static _Atomic uint64_t serials;
+    uint64_t none = 0;
+    if (!blob->serial)
+        atomic_compare_exchange_strong(&blob->serial, &none, ++serials);
+    return blob->serial;
 }

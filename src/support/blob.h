@@ -15,6 +15,8 @@ typedef struct {
     void (*release)(void *owner);
     void *owner;
     bool is_own; /* not borrowed, and so writable */
+    atomic_int weak_references;
+    _Atomic uint64_t serial; /* 0 until it is asked for */
 } tg_blob;
 
 /* Memory for a tensor, aligned to TG_ALIGNMENT and released with free(). NULL if there is none. */
@@ -37,5 +39,18 @@ void tg_blob_vacate(tg_blob *blob);
 
 /* Hands the caller's reference to the arena. */
 tg_blob *tg_blob_defer(tg_arena *arena, tg_blob *blob);
+
+/* The count of references, which other threads may be changing. 0 if only weak ones are left. */
+int tg_blob_holders(const tg_blob *blob);
+
+/* Gives the arena a weak reference, which keeps the struct but does not delay `release`. The caller
+ * must have a reference of either kind. */
+void tg_blob_defer_weak(tg_arena *arena, tg_blob *blob);
+
+/* Takes a reference by way of a weak one, unless the last has gone. */
+bool tg_blob_upgrade(tg_blob *blob);
+
+/* A number that no other blob has had or will have. */
+uint64_t tg_blob_serial(tg_blob *blob);
 
 #endif

@@ -66,31 +66,20 @@ static void add_one(tg_tensor *x, int times)
         tg_add_(x, one);
 }
 
-static void count_release(void *releases)
-{
-    ++*(int *)releases;
-}
-
 START_TEST(a_full_cache_gives_up_its_oldest_code)
 {
-    tg_tensor *x = VECTOR(TG_F32, 1);
-    int releases = 0;
-    tg_import_options options = {
-        .constant = true, .borrow = true, .release = count_release, .owner = &releases};
+    enum { COUNT = TG_CODE_CACHE_SIZE + 2, EVICTED = 3 };
+    tg_tensor *x = VECTOR(TG_F32, 1), *constants[COUNT];
     static const float weights[256];
-    for (int i = 0; i < TG_CODE_CACHE_SIZE + 2; i++) {
-        tg_scope_begin(graph);
+    for (int i = 0; i < COUNT; i++) {
+        constants[i] = tg_constant(graph, TG_F32, TG_SHAPE(256), weights);
         ck_assert_int_eq(tg_realize(tg_neg(x)), TG_OK);
-        ck_assert_int_eq(
-            tg_realize(tg_add(x, tg_import(graph, TG_F32, TG_SHAPE(256), weights, &options))),
-            TG_OK);
-        tg_scope_end(graph);
+        ck_assert_int_eq(tg_realize(tg_add(x, constants[i])), TG_OK);
     }
-    ck_assert_int_eq(tg_graph_compilations(graph), 1 + TG_CODE_CACHE_SIZE + 2);
-    ck_assert_int_eq(releases, 3);
-    tg_graph_free(graph);
-    graph = tg_graph_new(NULL);
-    ck_assert_int_eq(releases, TG_CODE_CACHE_SIZE + 2);
+    ck_assert_int_eq(tg_realize(tg_add(x, constants[EVICTED])), TG_OK);
+    ck_assert_int_eq(tg_graph_compilations(graph), 1 + COUNT);
+    ck_assert_int_eq(tg_realize(tg_add(x, constants[EVICTED - 1])), TG_OK);
+    ck_assert_int_eq(tg_graph_compilations(graph), 1 + COUNT + 1);
 }
 END_TEST
 

@@ -122,6 +122,16 @@ static double save_and_load_safetensors(tg_graph *g, tg_error *apart)
     return sum_in_place(tg_safetensors_tensor(tg_open_safetensors(g, "x.safetensors", NULL), "x"));
 }
 
+/* The second compilation finds the value that the first one folded. */
+static double share_a_folded_value(tg_graph *g, tg_error *apart)
+{
+    (void)apart;
+    static const float elements[1024] = {-1, -2, -3, -4};
+    tg_tensor *w = tg_neg(tg_constant(g, TG_F32, TG_SHAPE(1024), elements));
+    tg_realize(tg_add(w, tg_scalar(g, TG_F32, 1)));
+    return sum_in_place(tg_mul(w, tg_scalar(g, TG_F32, 1)));
+}
+
 static const struct {
     job *run;
     bool may_repeat; /* in the same graph, since it names nothing */
@@ -134,6 +144,7 @@ static const struct {
     {import_onnx},
     {save_and_load_npy, true},
     {save_and_load_safetensors, true},
+    {share_a_folded_value, true},
 };
 
 static void write_models(void)

@@ -7,7 +7,6 @@
 #include "support/numbers.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 typedef struct {
     tg_ir *ir;
@@ -131,30 +130,6 @@ size_t tg_executable_workspace_bytes(const tg_executable *executable, const int6
     return stage_bytes(executable, symbols, threads, 0);
 }
 
-void tg_workspace_free(tg_workspace *workspace)
-{
-    tg_blob_release(workspace->blob);
-    for (tg_workspace *later = workspace->next, *next; later; later = next) {
-        next = later->next;
-        tg_blob_release(later->blob);
-        free(later);
-    }
-    *workspace = (tg_workspace){0};
-}
-
-static void *reserve(tg_workspace *workspace, size_t bytes)
-{
-    if (!workspace->blob || workspace->blob->size < bytes) {
-        /* Doubling keeps a length that grows by one each run from allocating each run. */
-        size_t doubled = workspace->blob ? 2 * workspace->blob->size : 0;
-        tg_blob *outgrown = workspace->blob;
-        workspace->blob = NULL; /* first, or a child forked in between would free it again */
-        tg_blob_release(outgrown);
-        workspace->blob = tg_blob_new(bytes > doubled ? bytes : doubled);
-    }
-    return workspace->blob->bytes;
-}
-
 typedef struct {
     tg_supplier supplier;
     const tg_executable *executable;
@@ -168,12 +143,9 @@ static void prepare_stage(void *data)
 {
     supply *s = data;
     const tg_run *run = s->run;
-    if (!s->workspace->next)
-        s->workspace->next = calloc(1, sizeof *s->workspace);
-    if (!s->workspace->next)
-        tg_fail(TG_ERR_MEMORY, "out of memory");
-    s->workspace = s->workspace->next;
-    reserve(s->workspace, stage_bytes(s->executable, run->symbols, run->threads, s->stage));
+    s->workspace = tg_workspace_next(s->workspace);
+    tg_workspace_reserve(s->workspace,
+                         stage_bytes(s->executable, run->symbols, run->threads, s->stage));
     if (run->begin_stage)
         run->begin_stage(run->data, s->stage);
 }
@@ -189,8 +161,9 @@ static void *supply_stage(tg_supplier *self, int64_t stage)
 void tg_executable_run(const tg_executable *executable, const tg_run *run)
 {
     tg_executable_check(executable, run->symbols);
-    void *workspace =
-        reserve(run->workspace, stage_bytes(executable, run->symbols, run->threads, 0));
+    tg_workspace_age(run->workspace);
+    void *workspace = tg_workspace_reserve(run->workspace,
+                                           stage_bytes(executable, run->symbols, run->threads, 0));
     tg_error error;
     supply later = {{supply_stage}, executable, run, run->workspace, .error = &error};
     int32_t code = executable->entry(run->symbols, run->tensors, workspace, run->threads,

@@ -2,6 +2,7 @@
 #ifndef TG_API_CODE_EXECUTABLE_H
 #define TG_API_CODE_EXECUTABLE_H
 
+#include "api/code/workspace.h"
 #include "passes/driver/conditions.h"
 #include "passes/driver/driver.h"
 #include "passes/folding.h"
@@ -13,8 +14,9 @@ typedef struct tg_executable {
     tg_driver_entry *entry;
     tg_stage_size *stage_sizes;
     int step_count;
-    tg_names fault_messages; /* by code */
-    const tg_driver *driver; /* kept only for observed code */
+    tg_names fault_messages;     /* by code */
+    TG_VEC(tg_blob *) constants; /* that the code reads, once for each reference that it holds */
+    const tg_driver *driver;     /* kept only for observed code */
 } tg_executable;
 
 typedef struct {
@@ -29,20 +31,11 @@ typedef struct {
 const tg_executable *tg_executable_new(tg_ir *ir, const tg_module *module,
                                        tg_executable_options options);
 
-/* The workspace of each stage. Zeroed, it is empty. One may serve many executables, but one run at
- * a time. */
-typedef struct tg_workspace {
-    tg_blob *blob;
-    struct tg_workspace *next;
-} tg_workspace;
-
-void tg_workspace_free(tg_workspace *workspace);
-
 typedef struct {
     const int64_t *symbols;
     void *const *tensors; /* the inputs, the outputs, then each computed length within `symbols` */
     const tg_threads *threads; /* NULL for this thread alone */
-    tg_workspace *workspace;   /* grows where it is too small */
+    tg_workspace *workspace;   /* grows and shrinks to suit */
     tg_observer *observer;     /* for observed code */
 
     /* If not NULL, is called when another length is known, to make room for outputs. It may fail.

@@ -110,26 +110,36 @@ static void put_globals(tg_words *image, tg_globals globals, const tg_externals 
     }
 }
 
-static const void *take_address(tg_word_reader *image, tg_ir *ir, const tg_externals *externals)
+/* Takes the caller's reference. */
+static void *hold(tg_executable *executable, tg_ir *ir, tg_blob *blob)
+{
+    tg_blob_defer(&ir->arena, blob);
+    TG_PUSH(&ir->arena, executable->constants, blob);
+    return blob->bytes;
+}
+
+static const void *take_address(tg_word_reader *image, tg_executable *executable, tg_ir *ir,
+                                const tg_externals *externals)
 {
     int64_t number = tg_take_word(image);
     if (number == OWN_BYTES) {
         tg_bytes own = tg_take_bytes(image);
-        return memcpy(tg_blob_defer(&ir->arena, tg_blob_new(own.size))->bytes, own.at, own.size);
+        return memcpy(hold(executable, ir, tg_blob_new(own.size)), own.at, own.size);
     }
     const tg_external *external = externals->list.at[number];
     if (external->blob)
-        tg_blob_defer(&ir->arena, tg_blob_retain(external->blob));
+        hold(executable, ir, tg_blob_retain(external->blob));
     return external->address;
 }
 
-static tg_globals take_globals(tg_word_reader *image, tg_ir *ir, tg_arena *scratch,
-                               const tg_externals *externals)
+static tg_globals take_globals(tg_word_reader *image, tg_executable *executable, tg_ir *ir,
+                               tg_arena *scratch, const tg_externals *externals)
 {
     tg_globals globals = {0};
     for (int64_t count = tg_take_word(image); count > 0; count--) {
         const char *name = tg_take_text(image);
-        TG_PUSH(scratch, globals, (tg_global){name, take_address(image, ir, externals)});
+        TG_PUSH(scratch, globals,
+                (tg_global){name, take_address(image, executable, ir, externals)});
     }
     return globals;
 }
@@ -152,7 +162,7 @@ void tg_load_image(tg_executable *executable, tg_ir *ir, tg_arena *scratch, tg_b
     take_sizes(&reader, ir, executable);
     executable->fault_messages = take_messages(&reader, &ir->arena);
     tg_parts parts = take_parts(&reader, scratch);
-    tg_jit *jit = tg_jit_load(parts, take_globals(&reader, ir, scratch, externals));
+    tg_jit *jit = tg_jit_load(parts, take_globals(&reader, executable, ir, scratch, externals));
     tg_arena_defer(&ir->arena, free_jit, jit);
     executable->entry = (tg_driver_entry *)tg_jit_find(jit, TG_DRIVER_ENTRY);
 }

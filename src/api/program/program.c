@@ -42,19 +42,20 @@ tg_program *tg_program_new(tg_threads threads)
     return program;
 }
 
-void tg_program_build(tg_program *program, const tg_module *module, bool profile)
+void tg_program_build(tg_program *program, const tg_module *module, bool profile,
+                      tg_fold_cache *shared)
 {
     tg_ir *ir = &program->ir;
     program->contract = tg_contract_of(ir, module);
-    tg_executable_options options = {.observed = profile,
-                                     .folding = {&tg_folding_compiler, program->consumes_weights}};
+    tg_executable_options options = {
+        .observed = profile, .folding = {&tg_folding_compiler, program->consumes_weights, shared}};
     program->executable = tg_executable_new(ir, module, options);
     if (profile)
         program->summaries = summarize_steps(ir, &program->executable->driver->plan);
 }
 
 typedef struct {
-    tg_graph *g;
+    tg_graph *g; /* NULL once it is freed */
     const tg_compile_options *options;
     tg_program *program;
     tg_module module;
@@ -73,7 +74,8 @@ static void build(void *data)
 {
     compilation *job = data;
     tg_dump_if_asked(&job->program->ir, &job->module);
-    tg_program_build(job->program, &job->module, job->options->profile);
+    tg_program_build(job->program, &job->module, job->options->profile,
+                     job->g ? &job->g->folded : NULL);
 }
 
 tg_program *tg_compile(tg_graph *g, const tg_compile_options *options)
@@ -90,6 +92,7 @@ tg_program *tg_graph_into_program(tg_graph *g, const tg_compile_options *options
 {
     compilation job = {g, tg_options_or_defaults(options)};
     tg_status status = tg_graph_try_last(g, take_module, &job, error);
+    job.g = NULL;
     if (!status) {
         job.program->consumes_weights = true;
         status = tg_try(error, build, &job);
@@ -234,11 +237,32 @@ static void ignore_step(tg_observer *self, int64_t step)
     (void)step;
 }
 
+/* After a burst of calls at once, the frames that it left are never taken, so other runs must give
+ * their workspaces back. */
+static void age_frames(tg_program *program, tg_frame *current)
+{
+    enum { RUNS_BETWEEN_SWEEPS = 64 };
+    uint64_t now = program->frames->older ? ++program->runs : 0;
+    atomic_store_explicit(&current->used_at, now + 1, memory_order_relaxed);
+    if (!now || now % RUNS_BETWEEN_SWEEPS)
+        return;
+    for (tg_frame *frame = program->frames; frame; frame = frame->older) {
+        uint64_t used_at = frame->used_at;
+        if (!used_at || used_at + TG_WORKSPACE_PATIENCE > now ||
+            atomic_exchange(&frame->is_taken, true))
+            continue;
+        tg_workspace_free(&frame->workspace);
+        frame->used_at = 0;
+        frame->is_taken = false;
+    }
+}
+
 static void execute(const tg_program_call *call, tg_observer *observer,
                     void (*begin_stage)(void *data, int stage))
 {
     tg_frame *frame = call->frame;
     tg_observer deaf = {ignore_step};
+    age_frames(call->program, frame);
     tg_executable_run(call->program->executable,
                       &(tg_run){frame->symbols, frame->tensors, &call->program->threads,
                                 &frame->workspace, observer ? observer : &deaf, begin_stage,

@@ -11,6 +11,7 @@
 typedef struct tg_frame {
     struct tg_frame *older;
     atomic_bool is_taken;
+    _Atomic uint64_t used_at; /* in the program's count of runs, or 0 if it has no workspace */
     tg_workspace workspace;
     void **tensors;
     tg_extent *extents;
@@ -27,11 +28,14 @@ struct tg_program {
 
     /* It only grows, and so needs no lock, which a fork could leave locked in the child. */
     tg_frame *_Atomic frames;
+    _Atomic uint64_t runs; /* since it has had several frames */
 };
 
-/* A program is made in two steps. Between them, put the module in its context. */
+/* A program is made in two steps. Between them, put the module in its context. `shared` may be
+ * NULL. */
 tg_program *tg_program_new(tg_threads threads);
-void tg_program_build(tg_program *program, const tg_module *module, bool profile);
+void tg_program_build(tg_program *program, const tg_module *module, bool profile,
+                      tg_fold_cache *shared);
 
 /* A call on a program. `frame` is set while its body runs, with the symbols of the inputs. */
 typedef struct {

@@ -133,7 +133,7 @@ static void run_probe(tg_arena *arena, void *data)
     tg_program *program = tg_program_new(p->call->program->threads);
     tg_arena_defer(arena, free_program, program);
     cut = tg_transfer_module(&(tg_transfer){&program->ir, p->ir}, &cut);
-    tg_program_build(program, &cut, false);
+    tg_program_build(program, &cut, false, NULL);
     p->found = differences_of(arena, program, p->call->inputs)[0];
 }
 
