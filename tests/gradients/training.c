@@ -4,6 +4,7 @@
 #include "tensors.h"
 
 #include <math.h>
+#include <string.h>
 
 START_TEST(cross_entropy_takes_labels_or_probabilities)
 {
@@ -56,6 +57,41 @@ START_TEST(batch_norm_moves_its_running_statistics)
     CHECK_TENSOR(mean, "f32[2]", 1, 10);
     CHECK_TENSOR(variance, "f32[2]", 1.5, 100.5);
     ck_assert(!tg_requires_grad(mean) && !tg_requires_grad(variance));
+}
+END_TEST
+
+static tg_tensor *normalize_batch(tg_tensor *x, tg_tensor *variance)
+{
+    return tg_batch_norm_training(x, NULL, variance, NULL, NULL, 0.1, 1e-5);
+}
+
+START_TEST(batch_norm_needs_two_values_a_channel)
+{
+    tg_tensor *variance = VECTOR(TG_F32, 1, 1);
+    CHECK_REFUSED(normalize_batch(tg_ones(graph, TG_F32, TG_SHAPE(1, 2)), variance), TG_ERR_SHAPE,
+                  "batch_norm_training: x is f32[1,2], but each channel needs more than one value");
+    CHECK_REFUSED(
+        normalize_batch(tg_ones(graph, TG_F32, TG_SHAPE(1, 2, 1, 1)), NULL), TG_ERR_SHAPE,
+        "batch_norm_training: x is f32[1,2,1,1], but each channel needs more than one value");
+    CHECK_TENSOR(variance, "f32[2]", 1, 1);
+    CHECK_TENSOR(normalize_batch(tg_ones(graph, TG_F32, TG_SHAPE(1, 1, 2)), NULL), "f32[1,1,2]", 0,
+                 0);
+}
+END_TEST
+
+START_TEST(each_run_checks_that_of_symbolic_lengths)
+{
+    tg_shape symbolic = TG_SHAPE(tg_symbol(graph, "n"), 1, tg_symbol(graph, "time"));
+    tg_output(graph, "y", normalize_batch(tg_input(graph, "x", TG_F32, symbolic), NULL));
+    tg_program *program = tg_compile(graph, NULL);
+    float x[2] = {0}, y[2];
+    tg_shape shape = TG_SHAPE(1 + (_i == 1), 1, 1 + (_i == 2));
+    tg_error error;
+    tg_status status = tg_program_run(program, &(tg_buffer){x, TG_F32, shape},
+                                      &(tg_buffer){y, TG_F32, shape}, &error);
+    ck_assert_int_eq(status, _i ? TG_OK : TG_ERR_SHAPE);
+    ck_assert(_i || strstr(error.message, "each channel needs more than one value"));
+    tg_program_free(program);
 }
 END_TEST
 
@@ -336,6 +372,8 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, squared_error_never_broadcasts);
     tcase_add_test(tests, dropout_keeps_the_mean_and_masks_the_gradient_alike);
     tcase_add_test(tests, batch_norm_moves_its_running_statistics);
+    tcase_add_test(tests, batch_norm_needs_two_values_a_channel);
+    tcase_add_loop_test(tests, each_run_checks_that_of_symbolic_lengths, 0, 3);
     tcase_add_loop_test(tests, sgd_follows_its_rule, 0, 2);
     tcase_add_loop_test(tests, adamw_follows_its_rule_in_a_strict_graph_too, 0, 2);
     tcase_add_loop_test(tests, a_step_updates_in_place_unless_an_old_value_is_needed, 0, 2);

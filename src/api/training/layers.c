@@ -1,5 +1,6 @@
 /* The layers that act differently in training, composed of other calls. */
 #include "api/conform.h"
+#include "api/handle.h"
 #include "tgraph/tgraph.h"
 
 tg_tensor *tg_dropout(tg_tensor *x, tg_tensor *key, double probability)
@@ -40,6 +41,23 @@ static bool has_channels(const tg_tensor *operand, const tg_tensor *x)
             tg_may_be_equal(&tg_graph_of(x)->ir, tg_length(operand, 0), tg_length(x, 1)));
 }
 
+/* One value has no sample variance. A symbolic count is checked by each run. */
+static void require_two_values(void *data)
+{
+    const tg_tensor *x = data;
+    tg_graph *g = tg_graph_of(x);
+    tg_shape others = tg_shape_of(x);
+    others.at[1] = 1;
+    tg_dim spare = tg_expr_sub(&g->ir, tg_expr_product(&g->ir, &others), 2);
+    if (tg_expr_at_most(&g->ir, spare, -1))
+        tg_fail(TG_ERR_SHAPE, "x is %s, but each channel needs more than one value",
+                tg_type_text(&g->ir, x->value->type));
+    if (!tg_expr_at_most(&g->ir, 0, spare))
+        TG_PUSH(
+            &g->ir.arena, g->requirements,
+            (tg_requirement){spare, "batch_norm_training: each channel needs more than one value"});
+}
+
 /* With the channels first, this is a layer norm. Its sums are the statistics' too, and merge. */
 tg_tensor *tg_batch_norm_training(tg_tensor *x, tg_tensor *mean, tg_tensor *variance,
                                   tg_tensor *scale, tg_tensor *bias, double momentum,
@@ -53,7 +71,7 @@ tg_tensor *tg_batch_norm_training(tg_tensor *x, tg_tensor *mean, tg_tensor *vari
     if (!(momentum >= 0 && momentum <= 1))
         tg_graph_fail(g, TG_ERR_ARG, "batch_norm_training: momentum is %g but must lie in [0, 1]",
                       momentum);
-    if (tg_graph_status(g))
+    if (tg_graph_try(g, "batch_norm_training", require_two_values, x))
         return NULL;
 
     tg_scope_begin(g);
