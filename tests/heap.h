@@ -21,4 +21,14 @@ static inline size_t heap_bytes(void)
 #endif
 }
 
+/* The most that the heap has grown since the first call. */
+static inline size_t heap_growth(void)
+{
+    static size_t first, most;
+    size_t now = heap_bytes();
+    first = first ? first : now;
+    most = now > most ? now : most;
+    return most - first;
+}
+
 #endif

@@ -67,6 +67,11 @@ typedef int64_t tg_dim;
 
 #define TG_MAX_RANK 16
 
+/** In a struct of options 0 asks for the default. Where that is another number, TG_ZERO says 0.
+ *  TG_EXACTLY(x) is for a setting that may be 0, and evaluates `x` twice. */
+#define TG_ZERO 1e-300
+#define TG_EXACTLY(x) ((x) == 0 ? TG_ZERO : (x))
+
 /** A short list of integers, passed by value. */
 typedef struct {
     int count;

@@ -17,7 +17,8 @@ extern "C" {
 /** Makes `x` a variable and returns it. What is computed from it afterwards requires a gradient,
  *  and keeps its history even when realized. A write in place gives a variable a new starting
  *  point, and is not differentiated. A view stops sharing writes with its base. A tensor that was
- *  computed from one that requires a gradient stays as it is. */
+ *  computed from one that requires a gradient stays as it is. History that leads only to values
+ *  that were since overwritten may be dropped, and a gradient through it is then TG_ERR_ARG. */
 TG_API tg_tensor *tg_require_grad(tg_tensor *x);
 
 /** Whether `x` is a variable or a named input, or was computed from one. */

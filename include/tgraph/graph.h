@@ -2,7 +2,7 @@
  *
  * These rules hold for every call of the library.
  * - A call on tensors records an operation and returns at once. Nothing runs until a result is
- *   realized or read, or the graph is compiled.
+ *   realized or read, or the graph is compiled, or the unread steps of a loop pile up.
  * - A tensor belongs to the innermost scope that was open when it was made, or else to its graph.
  * - A call that fails returns NULL, and so does a call on NULL, so calls nest and are checked once.
  *   The graph keeps the first error, and every call fails until that is cleared.

@@ -91,7 +91,7 @@ typedef enum {
 
 /** What happens to the scores, in the order of the fields. */
 typedef struct {
-    double scale;          /**< Multiplies them. By default 1 / sqrt(D). */
+    double scale;          /**< Multiplies them. By default 1 / sqrt(D); TG_ZERO is 0. */
     double softcap;        /**< If set to c > 0, they become c * tanh(scores / c). */
     tg_tensor *masked_out; /**< Bool, broadcast to [B, H, Lq, Lk]. True hides a key. */
     tg_causal causal;
@@ -225,7 +225,7 @@ typedef struct {
     tg_coordinates coordinates;
     /** For each length of `size`, what stands for m / n in the coordinates, if not that ratio. */
     double scale[TG_MAX_RANK];
-    double cubic_coefficient; /**< By default -0.75. */
+    double cubic_coefficient; /**< By default -0.75; TG_ZERO is 0. */
     bool antialias;           /**< Widens a filter by the factor that an axis shrinks by. */
     bool exclude_outside;     /**< Treats the taps outside x as Lanczos does. */
     /** For a crop: its ends for each length of `size`, and the value where u is outside x. */

@@ -2,7 +2,7 @@
 #ifndef TGRAPH_TRAINING_H
 #define TGRAPH_TRAINING_H
 
-#include "tgraph/graph.h"
+#include "tgraph/program.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -34,15 +34,17 @@ TG_API TG_NODISCARD tg_tensor *tg_cross_entropy(tg_tensor *logits, tg_tensor *ta
 TG_API TG_NODISCARD tg_tensor *tg_dropout(tg_tensor *x, tg_tensor *key, double probability);
 
 /** tg_batch_norm by the statistics of x [N, C, ...] itself. `mean` and `variance`, which are
- *  optional, move in place towards those by the share `momentum`, usually 0.1. */
+ *  optional, move in place towards those by the share `momentum`, usually 0.1. Fewer than two
+ * values a channel are TG_ERR_SHAPE, for symbolic lengths in each run. */
 TG_API TG_NODISCARD tg_tensor *tg_batch_norm_training(tg_tensor *x, tg_tensor *mean,
                                                       tg_tensor *variance, tg_tensor *scale,
                                                       tg_tensor *bias, double momentum,
                                                       double epsilon);
 
 /* Optimizers. Each holds named tensors: parameters, other states of the model, and its own, which
- * are "optimizer.steps" and, for a parameter NAME, "optimizer.NAME.mean" and ".square". It belongs
- * to its graph, which keeps any error. The rules are PyTorch's. */
+ * are "optimizer.steps" and, for a parameter NAME, "optimizer.NAME.mean" and ".square". AdamW adds
+ * "optimizer.NAME.steps" once that parameter has missed a step. An optimizer belongs to its graph,
+ * which keeps any error. The rules are PyTorch's. */
 
 typedef struct tg_optimizer tg_optimizer;
 
@@ -52,8 +54,9 @@ typedef struct {
     bool nesterov;
 } tg_sgd_options;
 
+/** For a beta or an epsilon of 0, write TG_ZERO. */
 typedef struct {
-    double beta1, beta2; /**< By default 0.9 and 0.999. */
+    double beta1, beta2; /**< By default 0.9 and 0.999. beta2 without beta1 is TG_ERR_ARG. */
     double epsilon;      /**< By default 1e-8. */
     double weight_decay; /**< By default none, which is Adam. */
 } tg_adamw_options;
@@ -77,12 +80,15 @@ typedef struct {
     tg_tensor *(*loss)(void *context); /**< Gives one float, from the parameters. */
     void *context;
     /** Optional. May replace the gradients, which are in the order of the parameters, for example
-     *  to clip them or to sum them over processes. */
+     *  to clip them or to sum them over processes. A parameter that the loss does not reach gets
+     *  zeros, and is updated only if it comes back with something else. */
     void (*adjust)(tg_tensor **gradients, int count, void *context);
 } tg_objective;
 
 /** Computes the loss, its gradients and the update as one compiled program, and gives the loss, or
  *  NaN on failure. Later steps with the same calls compile nothing, whatever their data and rate.
+ *  A parameter that the loss does not reach stays as it is, and so do its moments. Whatever the
+ *  objective writes in place is computed with the step, and is detached.
  *
  *  The optimizer's tensors are updated in their own memory, unless a tensor that you still hold
  *  needs an old value. If the run fails with TG_ERR_RANGE, they are lost until a checkpoint is
@@ -97,8 +103,16 @@ TG_API TG_NODISCARD tg_tensor *tg_record_train_step(tg_optimizer *optimizer,
                                                     const tg_objective *objective,
                                                     tg_tensor *learning_rate);
 
+/** Copy all the optimizer's tensors to or from the states of such a program, or on failure none.
+ *  `inputs` are its buffers, as for tg_program_run; only those of these states are touched. The
+ *  optimizer may be any that has the same tensors. */
+TG_API tg_status tg_copy_to_states(tg_optimizer *optimizer, const tg_program *program,
+                                   const tg_buffer *inputs);
+TG_API tg_status tg_copy_from_states(tg_optimizer *optimizer, const tg_program *program,
+                                     const tg_buffer *inputs);
+
 /** Writes all the optimizer's tensors as a safetensors file, which is replaced whole or not at
- *  all. */
+ *  all. TG_ERR_ARG if a program of its step has run since they were last copied or loaded. */
 TG_API tg_status tg_save_checkpoint(tg_optimizer *optimizer, const char *path);
 
 /** Reads them all back, or on failure none. The file must hold each in its dtype and shape. */

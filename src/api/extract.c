@@ -71,10 +71,18 @@ static void refuse_argument_of_body(const tg_value *value)
                             "which has no value outside it");
 }
 
+static void refuse_failed(const tg_value *value)
+{
+    const tg_error *error = value->bytes;
+    if (value->kind == TG_VALUE_FAILED)
+        tg_fail(error->status, "%s", error->message);
+}
+
 /* The node takes the only new reference, so it alone holds the bytes once the graph is freed. */
 static const tg_node *constant_of(const extraction *e, const tg_value *value)
 {
     refuse_argument_of_body(value);
+    refuse_failed(value);
     if (value->kind == TG_VALUE_LOST)
         tg_fail(TG_ERR_ARG, "the tensor depends on data that a failed run was overwriting");
     tg_arena *arena = &e->transfer.to->arena;
@@ -159,19 +167,26 @@ static tg_names numbered(tg_ir *ir, const char *stem, int count)
     return names;
 }
 
-tg_module tg_extract_history(tg_ir *ir, tg_graph *g, const tg_history *history, tg_values roots)
+void tg_check_computable(const tg_history *history)
 {
-    extraction e = begin(ir, g, history);
     TG_EACH (value, history->order) {
         refuse_argument_of_body(*value);
+        refuse_failed(*value);
         if ((*value)->kind == TG_VALUE_INPUT)
             tg_fail(
                 TG_ERR_ARG,
                 "the tensor depends on the input \"%s\", which has data only when a program runs",
                 (*value)->name);
+    }
+}
+
+tg_module tg_extract_history(tg_ir *ir, tg_graph *g, const tg_history *history, tg_values roots)
+{
+    tg_check_computable(history);
+    extraction e = begin(ir, g, history);
+    TG_EACH (value, history->order)
         if ((*value)->kind == TG_VALUE_DATA)
             add_param(&e, *value);
-    }
     const tg_region *body = finish(&e, history, roots);
     tg_module module = tg_module_of(ir, body, numbered(ir, "data", e.params.count),
                                     numbered(ir, "result", roots.count));

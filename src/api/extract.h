@@ -8,6 +8,9 @@
  * Fails with TG_ERR_ARG if the graph has no output. */
 tg_module tg_extract_program(tg_ir *ir, tg_graph *g);
 
+/* Fails if `history` holds a named input, the argument of a body, or a value that has failed. */
+void tg_check_computable(const tg_history *history);
+
 /* From the data in `history`, in its order, to `roots`. It must be the latest walk.
  * Fails with TG_ERR_ARG if they depend on a named input or a symbol. */
 tg_module tg_extract_history(tg_ir *ir, tg_graph *g, const tg_history *history, tg_values roots);

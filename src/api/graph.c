@@ -1,5 +1,6 @@
 #include "api/graph.h"
 
+#include "api/backlog.h"
 #include "api/handle.h"
 #include "api/run.h"
 #include "api/tuple.h"
@@ -15,6 +16,7 @@ tg_graph *tg_graph_new(const tg_graph_options *options)
         return NULL;
     g->values.arena = &g->ir.arena;
     g->scope = &g->root;
+    g->allowed_growth = TG_LEAST_ALLOWED_GROWTH;
     if (options && options->threads < 0)
         tg_graph_fail(g, TG_ERR_ARG, "graph_new: the thread count %d is negative",
                       options->threads);

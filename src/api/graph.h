@@ -40,6 +40,9 @@ struct tg_graph {
     TG_VEC(tg_tensor *) lasting_tensors; /* in no scope, and released with the graph */
     int unopened_scopes; /* that memory did not allow, but that the user will still end */
     uint64_t writes;     /* in place, so far */
+    LIST_HEAD(, tg_tensor) written; /* since the last step of training, the latest first */
+    struct tg_journal *journal;     /* see journal.h; NULL unless a step is being recorded */
+    size_t allowed_growth;          /* of `values`, before backlog.h looks at them */
 
     tg_interface inputs, outputs;
     tg_map symbols;                      /* by name */
@@ -47,8 +50,9 @@ struct tg_graph {
     TG_VEC(tg_requirement) requirements; /* likewise */
 
     tg_states states;
-    tg_values lengths; /* the computed ones, in order */
-    tg_map functions;  /* that loaded text may call, by name */
+    tg_blob *program_has_run; /* an atomic_bool that programs of a step of training set, or NULL */
+    tg_values lengths;        /* the computed ones, in order */
+    tg_map functions;         /* that loaded text may call, by name */
 
     int body_depth;  /* of the branches and loops being recorded */
     tg_value *token; /* see tuple.h */
@@ -59,6 +63,7 @@ struct tg_graph {
     const tg_type *scalar_types[TG_DTYPE_COUNT];
     tg_map dim_texts;
     struct tg_runner *runner;
+    uint64_t anchor_ops; /* see timeline.h */
     int64_t compilations;
     tg_fold_cache folded; /* for all its code, lazy or in programs */
     bool bounds_work;     /* while a file says what to realize, which might never end */

@@ -27,6 +27,13 @@ void tg_handle_detach(tg_tensor *x)
     x->scope = NULL;
 }
 
+void tg_handle_unlist(tg_tensor *x)
+{
+    if (x->is_listed)
+        LIST_REMOVE(x, written);
+    x->is_listed = false;
+}
+
 void tg_handle_drop(tg_tensor *x)
 {
     while (x && --x->references == 0) {
@@ -36,6 +43,7 @@ void tg_handle_drop(tg_tensor *x)
         tg_value_release(&x->graph->values, x->gradient);
         x->gradient = NULL;
         x->variable = 0;
+        tg_handle_unlist(x);
         LIST_INSERT_HEAD(&x->graph->spare_tensors, x, link);
         x = base;
     }

@@ -19,6 +19,8 @@ struct tg_tensor {
     uint64_t changed_at, checked_at; /* in the graph's count of writes */
     tg_tensor *heir;                 /* the way back down from tg_handle_lineage */
     uint64_t walk;                   /* the latest walk that met a value written to it */
+    LIST_ENTRY(tg_tensor) written;   /* in the graph's list of that name, if `is_listed` */
+    bool is_listed;
 
     uint64_t variable;  /* a number of its own if it is a variable, else 0 */
     tg_value *gradient; /* what tg_backward has added up, or NULL */
@@ -34,6 +36,9 @@ void tg_handle_bind(tg_tensor *x, tg_value *value);
 /* Takes `x` out of its scope, until tg_handle_drop. */
 void tg_handle_detach(tg_tensor *x);
 void tg_handle_drop(tg_tensor *x);
+
+/* Takes `x` out of the graph's list of written tensors, if it is there. */
+void tg_handle_unlist(tg_tensor *x);
 
 /* Fails unless `x` is a live tensor of `g`. */
 void tg_handle_check(const tg_graph *g, const tg_tensor *x);

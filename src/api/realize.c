@@ -1,6 +1,8 @@
 #include "api/realize.h"
 
+#include "api/extract.h"
 #include "api/handle.h"
+#include "api/pieces.h"
 #include "api/run.h"
 #include "api/tuple.h"
 #include "tgraph/tensor.h"
@@ -47,6 +49,18 @@ static void keep_repeated_writes(tg_graph *g)
     }
 }
 
+/* The rest of a loop that ran in pieces finds their code. */
+static bool goes_in_pieces(const tg_history *history)
+{
+    enum { SHORT_HISTORY = 64 };
+    if (history->order.count > TG_LONGEST_PROGRAM)
+        return true;
+    for (int i = 0; history->order.count > SHORT_HISTORY && i < history->order.count; i++)
+        if (history->order.at[i]->is_in_loop && history->order.at[i]->kind == TG_VALUE_PENDING)
+            return true;
+    return false;
+}
+
 static void realize(void *data)
 {
     const request *wanted = data;
@@ -58,10 +72,15 @@ static void realize(void *data)
     tg_history_walk(&g->history, &g->ir.arena, &g->values, g->roots);
     if (tg_add_effects(g, &g->roots))
         tg_history_walk(&g->history, &g->ir.arena, &g->values, g->roots);
-    keep_repeated_writes(g);
-    tg_run_history(g, &g->history, g->roots, true);
-    TG_EACH (root, g->roots)
-        tg_value_commit(&g->values, *root);
+    if (goes_in_pieces(&g->history) && !g->bounds_work) {
+        tg_check_computable(&g->history);
+        tg_realize_in_pieces(g, g->roots, TG_WORK_WANTED);
+    } else {
+        keep_repeated_writes(g);
+        tg_run_history(g, &g->history, g->roots, true);
+        TG_EACH (root, g->roots)
+            tg_value_commit(&g->values, *root);
+    }
     tg_drop_effects(g, false);
 }
 

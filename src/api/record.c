@@ -1,5 +1,6 @@
 #include "api/record.h"
 
+#include "api/backlog.h"
 #include "api/handle.h"
 #include "ir/build.h"
 #include "support/text.h"
@@ -122,6 +123,7 @@ tg_tensor *tg_record(tg_call *call)
     if (!call->graph || call->graph->error.status)
         return NULL;
 
+    tg_limit_backlog(call->graph);
     recording state = {call};
     if (tg_try(&call->graph->error, record, &state))
         tg_try_in_arena(NULL, blame_call, call);

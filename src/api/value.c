@@ -18,7 +18,8 @@ tg_value *tg_value_new(tg_value_pool *pool, tg_value_kind kind, const tg_type *t
     value->variable = 0;
     value->predecessor = NULL;
     value->written_to = NULL;
-    value->was_passed = false;
+    value->was_passed = value->is_trained = value->is_in_loop = false;
+    value->tape = TG_TAPE_KEPT;
     value->in = value->inline_in;
     value->bytes = value->element;
     value->blob = NULL;
@@ -109,10 +110,35 @@ void tg_value_fill(tg_value_pool *pool, tg_value *value, tg_blob *blob)
     pool->growth += blob->size;
 }
 
+void tg_value_fail(tg_value_pool *pool, tg_value *value, tg_blob *error)
+{
+    tg_value_fill(pool, value, error);
+    value->kind = TG_VALUE_FAILED;
+}
+
+void tg_value_empty(tg_value_pool *pool, tg_value *value)
+{
+    if (value->kind == TG_VALUE_PENDING)
+        return;
+    shrink(pool, value->blob->size);
+    tg_blob_release(value->blob);
+    value->kind = TG_VALUE_PENDING;
+    value->blob = NULL;
+    value->in_count = value->kept_count;
+    value->kept_count = 0;
+}
+
 void tg_value_commit(tg_value_pool *pool, tg_value *value)
 {
     if (!tg_value_sources(value))
         recycle(pool, drop_operands(value, NULL));
+}
+
+void tg_value_drop_tape(tg_value_pool *pool, tg_value *value, tg_tape_state state)
+{
+    value->tape = state;
+    if (value->kind != TG_VALUE_PENDING)
+        tg_value_commit(pool, value);
 }
 
 size_t tg_value_size(const tg_value *value)
@@ -145,6 +171,13 @@ static void enter(tg_history *history, tg_arena *arena, tg_value *value, uint64_
     TG_PUSH(arena, history->stack, (struct tg_visit){value, 0});
 }
 
+static int edge_count(const tg_value *value, tg_edges edges)
+{
+    if (edges == TG_FOLLOW_PENDING)
+        return value->in_count;
+    return edges == TG_FOLLOW_ALL ? value->in_count + value->kept_count : tg_value_sources(value);
+}
+
 void tg_history_walk(tg_history *history, tg_arena *arena, tg_value_pool *pool, tg_values roots)
 {
     uint64_t walk = ++pool->walks;
@@ -153,8 +186,7 @@ void tg_history_walk(tg_history *history, tg_arena *arena, tg_value_pool *pool, 
         enter(history, arena, *root, walk);
         while (history->stack.count) {
             struct tg_visit *top = &history->stack.at[history->stack.count - 1];
-            int count =
-                history->follows_gradients ? tg_value_sources(top->value) : top->value->in_count;
+            int count = edge_count(top->value, history->follows);
             if (top->next_operand < count && top->value->serial > history->since) {
                 enter(history, arena, top->value->in[top->next_operand++], walk);
             } else {

@@ -11,9 +11,17 @@ typedef enum {
     TG_VALUE_PENDING,  /* a result of a prototype on operands */
     TG_VALUE_DATA,     /* an argument of the code that realizes a tensor */
     TG_VALUE_CONSTANT, /* compiled in */
+    TG_VALUE_FAILED,   /* computed unasked; its blob holds the tg_error for whoever reads it */
     TG_VALUE_INPUT,    /* a named input of the graph */
     TG_VALUE_LOST,     /* data that a run was overwriting when it failed */
 } tg_value_kind;
+
+/* What became of the history that gradients would follow. */
+typedef enum {
+    TG_TAPE_KEPT,
+    TG_TAPE_UNUSED, /* dropped, since it led to no variable that still exists */
+    TG_TAPE_LOST,   /* dropped, since it led only to values of variables that were overwritten */
+} tg_tape_state;
 
 enum { TG_INLINE_OPERANDS = 3, TG_LARGEST_ELEMENT = 16 };
 
@@ -36,9 +44,12 @@ typedef struct tg_value {
     struct tg_value *predecessor; /* the data that it replaced in a tensor; not a reference */
     struct tg_tensor *written_to; /* that tensor, which may since have been released, or NULL */
     bool was_passed;              /* a run computed it on the way, and did not keep it */
+    bool is_trained;              /* data that the next step of training would overwrite */
+    bool is_in_loop;              /* it is what was left pending of a loop that ran in pieces */
 
-    bool is_tracked;         /* gradients may be asked of it */
-    int kept_count;          /* operands that it no longer needs, but gradients do */
+    bool is_tracked; /* gradients may be asked of it */
+    int kept_count;  /* operands that it no longer needs, but gradients do */
+    tg_tape_state tape;
     uint64_t variable;       /* the number of the variable that it is a value of, or 0 */
     struct tg_tensor *owner; /* that variable, unless it was released */
 
@@ -73,8 +84,17 @@ tg_value *tg_value_pending(tg_value_pool *pool, const tg_region *prototype, int 
 /* Takes the caller's reference to `blob`. A pending value becomes data, but keeps its operands. */
 void tg_value_fill(tg_value_pool *pool, tg_value *value, tg_blob *blob);
 
+/* The same, but `error` holds a tg_error. */
+void tg_value_fail(tg_value_pool *pool, tg_value *value, tg_blob *error);
+
+/* Undoes either, if it was done and not committed. The value must have been pending. */
+void tg_value_empty(tg_value_pool *pool, tg_value *value);
+
 /* Drops the operands of a filled value, unless gradients need them. */
 void tg_value_commit(tg_value_pool *pool, tg_value *value);
+
+/* From now on gradients stop at the value, which keeps no operand for them. */
+void tg_value_drop_tape(tg_value_pool *pool, tg_value *value, tg_tape_state state);
 
 static inline tg_value *tg_value_retain(tg_value *value)
 {
@@ -85,7 +105,8 @@ static inline tg_value *tg_value_retain(tg_value *value)
 /* How many operands a gradient of the value passes back to. */
 static inline int tg_value_sources(const tg_value *value)
 {
-    return value->is_tracked && !value->variable ? value->in_count + value->kept_count : 0;
+    bool passes_back = value->is_tracked && !value->variable && value->tape == TG_TAPE_KEPT;
+    return passes_back ? value->in_count + value->kept_count : 0;
 }
 
 void tg_value_release(tg_value_pool *pool, tg_value *value); /* accepts NULL */
@@ -96,13 +117,19 @@ size_t tg_value_size(const tg_value *value);
 /* The bytes of data or a constant, which outlast the value until `owner` is freed. */
 tg_blob *tg_value_blob(tg_arena *owner, const tg_value *value);
 
+typedef enum {
+    TG_FOLLOW_PENDING,   /* the operands that a value still needs */
+    TG_FOLLOW_GRADIENTS, /* its sources */
+    TG_FOLLOW_ALL,       /* all that it holds */
+} tg_edges;
+
 /* The values that some roots depend on, each after its operands. One may be used again and again,
  * and then stops allocating. */
 typedef struct {
     tg_values order; /* each value knows its `position` here, until the next walk */
     TG_VEC(struct tg_visit) stack;
-    bool follows_gradients; /* to the sources of each value, not to what it still needs */
-    uint64_t since;         /* values with a serial up to this are listed without their operands */
+    tg_edges follows;
+    uint64_t since; /* values with a serial up to this are listed without their operands */
 } tg_history;
 
 void tg_history_walk(tg_history *history, tg_arena *arena, tg_value_pool *pool, tg_values roots);

@@ -94,7 +94,8 @@ static size_t dumped_size(tg_tensor *x)
 
 static void *use_deep_graphs(void *result)
 {
-    tg_tensor *sum = tg_scalar(graph, TG_F32, 0), *unused = tg_scalar(graph, TG_F32, 0);
+    tg_tensor *sum = tg_scalar(graph, TG_F32, 0);
+    tg_tensor *unused = tg_input(graph, "unused", TG_F32, TG_SCALAR_SHAPE);
     add_one(sum, LONG_RUN);
     *(double *)result = tg_item(sum);
 

@@ -51,14 +51,15 @@ static void check_work_refused(void (*work)(tg_arena *scratch, void *unused), co
 
 static const char too_many_nodes[] = "there are more nodes in one graph than the limit of 1048576";
 
-START_TEST(a_lazy_tensor_with_too_long_a_history_is_refused)
+START_TEST(a_program_with_too_long_a_history_is_refused)
 {
-    tg_tensor *start = VECTOR(TG_F32, 1, 2), *x = tg_neg(start);
+    tg_tensor *start = tg_input(graph, "start", TG_F32, TG_SHAPE(2)), *x = tg_neg(start);
     for (int i = 0; i < TG_MAX_NODES; i++)
         tg_mul_(x, start);
-    tg_realize(x);
+    tg_output(graph, "x", x);
+    ck_assert_ptr_null(tg_compile(graph, NULL));
     check_graph_refused(too_many_nodes);
-    CHECK_TENSOR(tg_neg(start), "f32[2]", -1, -2);
+    CHECK_TENSOR(tg_neg(VECTOR(TG_F32, 1, 2)), "f32[2]", -1, -2);
 }
 END_TEST
 
@@ -194,7 +195,7 @@ void add_tests(TCase *tests)
 {
     use_graph(tests);
     tcase_add_checked_fixture(tests, NULL, forget_text);
-    tcase_add_test(tests, a_lazy_tensor_with_too_long_a_history_is_refused);
+    tcase_add_test(tests, a_program_with_too_long_a_history_is_refused);
     tcase_add_test(tests, a_pass_stops_once_it_has_made_too_many_nodes);
     tcase_add_test(tests, a_long_routine_never_reaches_llvm);
     tcase_add_test(tests, dimensions_have_a_limit);

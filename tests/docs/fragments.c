@@ -222,6 +222,34 @@ START_TEST(training_favours_the_only_label)
 }
 END_TEST
 
+static tg_tensor *height_of(void *optimizer)
+{
+    return tg_optimizer_tensor(optimizer, "height");
+}
+
+START_TEST(a_program_trains_a_checkpoint_further)
+{
+    enum { steps = 3 };
+    tg_graph *g = graph;
+    tg_optimizer *adamw = tg_adamw(g, NULL);
+    tg_tensor *height = tg_parameter(adamw, "height", tg_scalar(g, TG_F64, 5));
+    tg_save_checkpoint(adamw, "model.safetensors");
+    tg_objective objective = {height_of, adamw};
+    tg_tensor *rate = tg_scalar(g, TG_F64, 1);
+    int64_t count;
+    double states[3], last_loss;
+    tg_buffer inputs[] = {
+        {&count, TG_I64}, {&states[0], TG_F64}, {&states[1], TG_F64}, {&states[2], TG_F64}};
+    tg_buffer outputs[] = {inputs[3], inputs[2], inputs[1], inputs[0], {&last_loss, TG_F64}};
+    tg_error error;
+#include "training.a-step-as-a-program.inc"
+    tg_program_free(program);
+    tg_neg_(height);
+    ck_assert_int_eq(tg_load_checkpoint(adamw, "model.safetensors"), TG_OK);
+    CHECK_CLOSE(height, "f64[]", 1e-6, 5 - steps);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     use_graph(tests);
@@ -243,4 +271,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_scatter_counts_labels);
     tcase_add_test(tests, one_key_serves_two_draws);
     tcase_add_test(tests, training_favours_the_only_label);
+    tcase_add_test(tests, a_program_trains_a_checkpoint_further);
 }

@@ -55,7 +55,8 @@ static void compute(void *data)
     int64_t most = r->bound == TG_NO_BOUND ? TG_DIM_LIMIT : tg_expr_range(&g->ir, r->bound).max;
     if (most < 0)
         tg_fail(TG_ERR_ARG, "the bound %s is negative", tg_expr_text(&g->ir, r->bound));
-    if (tg_try(NULL, extract_alone, r) == TG_OK) {
+    tg_status alone = tg_try(NULL, extract_alone, r);
+    if (alone == TG_OK || alone == TG_ERR_RANGE) {
         read_now(r, most);
         return;
     }

@@ -2,6 +2,7 @@
 
 #include "api/conform.h"
 #include "api/gradients/variable.h"
+#include "api/journal.h"
 #include "ir/build.h"
 #include "tgraph/foreign.h"
 #include "tgraph/nn.h"
@@ -48,6 +49,12 @@ static void write_through_views(void *data)
     for (; x->base; x = x->base)
         tg_handle_bind(
             carrier, tg_value_pending(&g->values, inverse_of(&g->ir, x->view), 0, &carrier->value));
+    if (g->journal && x->changed_at <= g->journal->since)
+        tg_journal_add(g->journal, x);
+    tg_handle_unlist(x);
+    LIST_INSERT_HEAD(&g->written, x, written);
+    x->is_listed = true;
+
     tg_value *replaced = x->value->kind == TG_VALUE_DATA ? x->value : x->value->predecessor;
     tg_handle_bind(x, tg_value_retain(carrier->value));
     x->changed_at = ++g->writes;

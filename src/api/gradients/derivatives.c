@@ -256,8 +256,9 @@ static void backward(tg_tape *tape, void *data)
     tg_graph *g = tape->graph;
     tg_values ys = values_of(tape, r->ys), variables = {0};
     tg_value **seeds = seeds_for(tape, ys, r->seeds);
-    tg_history history = {.follows_gradients = true};
+    tg_history history = {.follows = TG_FOLLOW_GRADIENTS};
     tg_history_walk(&history, &tape->arena, &g->values, ys);
+    tg_refuse_lost_tape(&history, 0);
     TG_EACH (value, history.order)
         if (tg_variable_of(*value))
             TG_PUSH(&tape->arena, variables, *value);

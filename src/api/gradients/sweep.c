@@ -1,5 +1,6 @@
 #include "api/gradients/sweep.h"
 
+#include "api/gradients/variable.h"
 #include "ir/build.h"
 #include "passes/autodiff/autodiff.h"
 #include "passes/autodiff/batch.h"
@@ -204,12 +205,33 @@ static void pass_back(const sweep *s, const call *c)
                       hold(s->tape, back->prototype, i, operands.at));
 }
 
+void tg_refuse_lost_tape(const tg_history *history, uint64_t since)
+{
+    TG_EACH (value, history->order)
+        if ((*value)->tape == TG_TAPE_LOST && (*value)->serial > since)
+            tg_fail(TG_ERR_ARG,
+                    "y was computed from earlier values of variables, whose history is gone; "
+                    "detach what you carry from one step to the next");
+}
+
+/* A lost tape led to no starting point, but may have led to any other input that is older. */
+static void check_tape(const sweep *s)
+{
+    uint64_t oldest = UINT64_MAX;
+    TG_EACH (input, s->request->inputs)
+        if (!tg_is_starting_point(*input) && (*input)->serial < oldest)
+            oldest = (*input)->serial;
+    if (oldest != UINT64_MAX)
+        tg_refuse_lost_tape(&s->history, oldest);
+}
+
 tg_sweep_result tg_sweep_back(tg_tape *tape, tg_sweep_request request)
 {
     tg_value_pool *pool = &tape->graph->values;
-    sweep s = {tape, &request, {.follows_gradients = true}};
+    sweep s = {tape, &request, {.follows = TG_FOLLOW_GRADIENTS}};
     tg_history_walk(&s.history, &tape->arena, pool, request.outputs);
     s.of = TG_NEW(&tape->arena, progress, s.history.order.count);
+    check_tape(&s);
     find_active(&s);
 
     tg_sweep_result result = {TG_NEW(&tape->arena, tg_value *, request.inputs.count)};

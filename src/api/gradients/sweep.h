@@ -36,6 +36,9 @@ typedef struct {
     bool is_connected;     /* some output was computed from some input */
 } tg_sweep_result;
 
+/* Fails if a value in `history` with a serial past `since` has lost its tape. */
+void tg_refuse_lost_tape(const tg_history *history, uint64_t since);
+
 tg_sweep_result tg_sweep_back(tg_tape *tape, tg_sweep_request request);
 
 #endif

@@ -17,6 +17,7 @@ tg_value *tg_value_detached(tg_graph *g, tg_value *value)
                                 0, &value);
     }
     tg_value *twin = tg_value_new(&g->values, TG_VALUE_DATA, value->type);
+    twin->is_trained = value->is_trained;
     if (value->blob)
         tg_value_fill(&g->values, twin, tg_blob_retain(value->blob));
     else
@@ -41,6 +42,28 @@ void tg_variable_restart(tg_tensor *x)
 tg_tensor *tg_variable_of(const tg_value *value)
 {
     return value->variable && value->owner->variable == value->variable ? value->owner : NULL;
+}
+
+bool tg_is_starting_point(const tg_value *value)
+{
+    const tg_tensor *variable = tg_variable_of(value);
+    return value->kind == TG_VALUE_INPUT || (variable && variable->value == value);
+}
+
+void tg_drop_stale_tape(tg_graph *g, tg_arena *arena, tg_value *value)
+{
+    if (!tg_value_sources(value))
+        return;
+    tg_history history = {.follows = TG_FOLLOW_GRADIENTS};
+    tg_history_walk(&history, arena, &g->values, (tg_values){&value, 1});
+    bool is_stale = false;
+    TG_EACH (source, history.order) {
+        if (tg_is_starting_point(*source))
+            return;
+        is_stale |= (*source)->is_trained && tg_variable_of(*source);
+    }
+    if (is_stale)
+        tg_value_drop_tape(&g->values, value, TG_TAPE_LOST);
 }
 
 static void make_variable(void *data)

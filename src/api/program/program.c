@@ -68,6 +68,10 @@ static void take_module(void *data)
         tg_fail(TG_ERR_ARG, "a program runs on this machine, so it takes no target or cpu");
     job->program = tg_program_new(choose_threads(job->options));
     job->module = tg_chosen_module(&job->program->ir, job->g, job->options);
+    tg_blob *has_run = job->g->program_has_run;
+    if (has_run && job->module.states.count)
+        job->program->has_run =
+            tg_blob_defer(&job->program->ir.arena, tg_blob_retain(has_run))->bytes;
 }
 
 static void build(void *data)
@@ -257,6 +261,12 @@ static void age_frames(tg_program *program, tg_frame *current)
     }
 }
 
+static void note_run(const tg_program *program)
+{
+    if (program->has_run)
+        atomic_store_explicit(program->has_run, true, memory_order_relaxed);
+}
+
 static void execute(const tg_program_call *call, tg_observer *observer,
                     void (*begin_stage)(void *data, int stage))
 {
@@ -267,6 +277,7 @@ static void execute(const tg_program_call *call, tg_observer *observer,
                       &(tg_run){frame->symbols, frame->tensors, &call->program->threads,
                                 &frame->workspace, observer ? observer : &deaf, begin_stage,
                                 (void *)call});
+    note_run(call->program);
 }
 
 void tg_program_execute(const tg_program_call *call, tg_observer *observer)
@@ -365,6 +376,7 @@ static void interpret(tg_arena *arena, const tg_program_call *call)
     for (int i = 0; i < count; i++)
         if (results[i]->size)
             memcpy(outputs[i], values[i], results[i]->size);
+    note_run(program);
 }
 
 tg_status tg_program_interpret(tg_program *program, const tg_buffer *inputs,

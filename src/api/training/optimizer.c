@@ -1,8 +1,7 @@
-/* The named tensors of an optimizer, and their checkpoints. */
+/* The named tensors of an optimizer. */
 #include "api/training/optimizer.h"
 
 #include "api/check.h"
-#include "api/gradients/sweep.h"
 #include "tgraph/tgraph.h"
 
 #include <string.h>
@@ -12,14 +11,6 @@ typedef struct {
     const char *name;
     tg_tensor *tensor; /* the initial value, then the optimizer's own */
 } addition;
-
-/* The calls of the API that these bodies make leave their error in the graph. */
-static tg_tensor *sound(tg_graph *g, tg_tensor *x)
-{
-    if (g->error.status)
-        tg_fail(g->error.status, "%s", g->error.message);
-    return x;
-}
 
 static void check_free(const tg_optimizer *o, const char *name)
 {
@@ -31,14 +22,13 @@ static tg_tensor *add_tensor(tg_optimizer *o, const char *name, tg_tensor *initi
 {
     tg_graph *g = o->graph;
     tg_arena *arena = &g->ir.arena;
-    tg_optimizer_check_idle(o);
     check_free(o, name);
     tg_handle_check(g, initial);
     if (!tg_is_number(tg_element_count(initial)))
         tg_fail(TG_ERR_SHAPE, "%s has a symbolic length",
                 tg_type_text(&g->ir, initial->value->type));
 
-    tg_tensor *x = sound(g, tg_detach(initial));
+    tg_tensor *x = tg_sound(g, tg_detach(initial));
     tg_handle_detach(x);
     TG_PUSH(arena, g->lasting_tensors, x);
     TG_PUSH(arena, o->names, tg_format(arena, "%s", name));
@@ -49,7 +39,7 @@ static tg_tensor *add_tensor(tg_optimizer *o, const char *name, tg_tensor *initi
 
 static tg_tensor *add_zeros(tg_optimizer *o, const char *name, tg_dtype dtype, tg_shape shape)
 {
-    tg_tensor *zeros = sound(o->graph, tg_zeros(o->graph, dtype, shape));
+    tg_tensor *zeros = tg_sound(o->graph, tg_zeros(o->graph, dtype, shape));
     tg_tensor *x = add_tensor(o, name, zeros);
     tg_release(zeros);
     return x;
@@ -59,7 +49,7 @@ static void create(void *data)
 {
     tg_optimizer **o = (tg_optimizer **)data;
     *o = tg_arena_copy(&(*o)->graph->ir.arena, *o, sizeof **o);
-    (*o)->steps = add_zeros(*o, "optimizer.steps", TG_I64, TG_SCALAR_SHAPE);
+    (*o)->steps = add_zeros(*o, TG_STEPS_NAME, TG_I64, TG_SCALAR_SHAPE);
 }
 
 tg_optimizer *tg_optimizer_new(const char *call, const tg_optimizer *settings)
@@ -71,6 +61,7 @@ tg_optimizer *tg_optimizer_new(const char *call, const tg_optimizer *settings)
 static void add_state(void *data)
 {
     addition *a = data;
+    tg_optimizer_check_idle(a->optimizer);
     tg_check_name(a->name);
     if (!strncmp(a->name, "optimizer.", strlen("optimizer.")))
         tg_fail(TG_ERR_ARG, "the name \"%s\" is kept for the optimizer's own tensors", a->name);
@@ -87,13 +78,19 @@ static void add_parameter(void *data)
     tg_check_family(tg_dtype_of(a->tensor), TG_FLOAT);
     add_state(a);
 
-    tg_tensor *x = sound(o->graph, tg_require_grad(a->tensor));
-    tg_moments moments = {0};
+    tg_tensor *x = tg_sound(o->graph, tg_require_grad(a->tensor));
+    tg_moments moments = {.steps_name = tg_format(arena, "optimizer.%s.steps", a->name)};
     for (int i = 0; i < TG_MOST_MOMENTS && i < o->moment_count; i++)
         moments.at[i] = add_zeros(o, tg_format(arena, "optimizer.%s.%s", a->name, suffixes[i]),
                                   tg_working_dtype(tg_dtype_of(x)), tg_shape_of(x));
     TG_PUSH(arena, o->moments, moments);
     TG_PUSH(arena, o->parameters, x);
+}
+
+tg_tensor *tg_optimizer_count_apart(tg_optimizer *optimizer, int parameter, tg_tensor *steps)
+{
+    tg_moments *moments = &optimizer->moments.at[parameter];
+    return moments->steps = add_tensor(optimizer, moments->steps_name, steps);
 }
 
 tg_tensor *tg_parameter(tg_optimizer *optimizer, const char *name, tg_tensor *initial)
@@ -117,52 +114,4 @@ tg_tensor *tg_optimizer_tensor(const tg_optimizer *optimizer, const char *name)
         tg_graph_fail(tg_optimizer_graph(optimizer), TG_ERR_ARG,
                       "optimizer_tensor: there is no tensor \"%s\"", name ? name : "(NULL)");
     return x;
-}
-
-tg_status tg_save_checkpoint(tg_optimizer *optimizer, const char *path)
-{
-    if (!optimizer)
-        return TG_ERR_ARG;
-    return tg_save_safetensors(optimizer->graph, path, optimizer->names.at, optimizer->tensors.at,
-                               optimizer->tensors.count);
-}
-
-static tg_tensor *read_tensor(const tg_safetensors *file, const char *name, const tg_tensor *like)
-{
-    tg_graph *g = like->graph;
-    tg_tensor *saved = tg_safetensors_tensor(file, name);
-    if (!saved)
-        return NULL;
-    const tg_type *found = saved->value->type, *wanted = like->value->type;
-    if (found != wanted)
-        tg_graph_fail(g, found->dtype == wanted->dtype ? TG_ERR_SHAPE : TG_ERR_DTYPE,
-                      "load_checkpoint: \"%s\" is %s in the file but must be %s", name,
-                      tg_type_text(&g->ir, found), tg_type_text(&g->ir, wanted));
-    return saved;
-}
-
-typedef struct {
-    tg_optimizer *optimizer;
-    const char *path;
-} loading;
-
-static void load(tg_tape *tape, void *data)
-{
-    const loading *job = data;
-    const tg_optimizer *o = job->optimizer;
-    const tg_safetensors *file = tg_open_safetensors(o->graph, job->path, NULL);
-    tg_tensor **read = TG_NEW(&tape->arena, tg_tensor *, o->tensors.count);
-    for (int i = 0; i < o->tensors.count; i++)
-        read[i] = sound(o->graph, read_tensor(file, o->names.at[i], o->tensors.at[i]));
-    for (int i = 0; i < o->tensors.count; i++)
-        tg_assign(o->tensors.at[i], read[i]);
-}
-
-tg_status tg_load_checkpoint(tg_optimizer *optimizer, const char *path)
-{
-    tg_graph *g = tg_optimizer_graph(optimizer);
-    tg_scope_begin(g);
-    tg_status status = tg_with_tape(g, "load_checkpoint", load, &(loading){optimizer, path});
-    tg_scope_end(g);
-    return status;
 }

@@ -23,6 +23,8 @@ static void descend(tg_tensor *parameter, tg_tensor *from, tg_tensor *step)
 static void update_by_sgd(tg_optimizer *o, tg_tensor *const *gradients, tg_tensor *rate)
 {
     for (int i = 0; i < o->parameters.count; i++) {
+        if (!gradients[i])
+            continue;
         tg_tensor *x = widened(o->parameters.at[i]), *slope = widened(gradients[i]);
         tg_tensor *velocity = o->moments.at[i].at[0];
         if (o->sgd.weight_decay)
@@ -42,26 +44,49 @@ static tg_tensor *blend_in(tg_tensor *average, tg_tensor *sample, double beta)
 }
 
 /* 1 - beta^steps: the weight of the samples in an average that started at zero. */
-static tg_tensor *weight_so_far(const tg_optimizer *o, double beta)
+static tg_tensor *weight_so_far(tg_tensor *steps, double beta)
 {
-    tg_tensor *steps = tg_cast(o->steps, TG_F64);
+    steps = tg_cast(steps, TG_F64);
     return tg_scalar_sub(1, tg_pow(tg_scalar_like(steps, beta), steps));
+}
+
+/* The factors of the mean and of the root of the square that correct their bias. */
+typedef struct {
+    tg_tensor *step_size, *spread;
+} corrections;
+
+static corrections corrections_at(const tg_adamw_options *adamw, tg_tensor *steps, tg_tensor *rate)
+{
+    tg_tensor *step_size = tg_div(rate, weight_so_far(steps, adamw->beta1));
+    return (corrections){step_size, tg_rsqrt(weight_so_far(steps, adamw->beta2))};
 }
 
 static void update_by_adamw(tg_optimizer *o, tg_tensor *const *gradients, tg_tensor *rate)
 {
     const tg_adamw_options *adamw = &o->adamw;
-    tg_tensor *step_size = tg_div(rate, weight_so_far(o, adamw->beta1));
-    tg_tensor *correction = tg_rsqrt(weight_so_far(o, adamw->beta2));
+    corrections shared = corrections_at(adamw, o->steps, rate);
     tg_tensor *decay = tg_affine(rate, -adamw->weight_decay, 1);
     for (int i = 0; i < o->parameters.count; i++) {
+        if (!gradients[i])
+            continue;
+        const tg_moments *moments = &o->moments.at[i];
+        corrections by = moments->steps
+                             ? corrections_at(adamw, tg_add_scalar_(moments->steps, 1), rate)
+                             : shared;
         tg_tensor *slope = tg_detach(widened(gradients[i]));
-        tg_tensor *mean = blend_in(o->moments.at[i].at[0], slope, adamw->beta1);
-        tg_tensor *square = blend_in(o->moments.at[i].at[1], tg_square(slope), adamw->beta2);
-        tg_tensor *spread = tg_add_scalar(times(tg_sqrt(square), correction), adamw->epsilon);
+        tg_tensor *mean = blend_in(moments->at[0], slope, adamw->beta1);
+        tg_tensor *square = blend_in(moments->at[1], tg_square(slope), adamw->beta2);
+        tg_tensor *spread = tg_add_scalar(times(tg_sqrt(square), by.spread), adamw->epsilon);
         descend(o->parameters.at[i], times(widened(o->parameters.at[i]), decay),
-                tg_div(times(mean, step_size), spread));
+                tg_div(times(mean, by.step_size), spread));
     }
+}
+
+static double or_default(double option, double by_default)
+{
+    if (option == TG_ZERO)
+        return 0;
+    return option ? option : by_default;
 }
 
 static void check_below(tg_graph *g, const char *call, const char *name, double value, double limit)
@@ -82,12 +107,16 @@ tg_optimizer *tg_sgd(tg_graph *g, const tg_sgd_options *options)
 tg_optimizer *tg_adamw(tg_graph *g, const tg_adamw_options *options)
 {
     tg_adamw_options adamw = options ? *options : (tg_adamw_options){0};
-    adamw.beta1 = adamw.beta1 ? adamw.beta1 : 0.9;
-    adamw.beta2 = adamw.beta2 ? adamw.beta2 : 0.999;
-    adamw.epsilon = adamw.epsilon ? adamw.epsilon : 1e-8;
+    bool is_ambiguous = adamw.beta2 && !adamw.beta1; /* (0, 0.99) is as usual as (0.9, 0.95) */
+    adamw.beta1 = or_default(adamw.beta1, 0.9);
+    adamw.beta2 = or_default(adamw.beta2, 0.999);
+    adamw.epsilon = or_default(adamw.epsilon, 1e-8);
     check_below(g, "adamw", "beta1", adamw.beta1, 1);
     check_below(g, "adamw", "beta2", adamw.beta2, 1);
     check_below(g, "adamw", "epsilon", adamw.epsilon, INFINITY);
     check_below(g, "adamw", "weight_decay", adamw.weight_decay, INFINITY);
-    return tg_optimizer_new("adamw", &(tg_optimizer){g, update_by_adamw, 2, .adamw = adamw});
+    if (is_ambiguous)
+        tg_graph_fail(g, TG_ERR_ARG,
+                      "adamw: beta2 is set but beta1 is not; give it 0.9, or TG_ZERO for 0");
+    return tg_optimizer_new("adamw", &(tg_optimizer){g, update_by_adamw, 2, true, .adamw = adamw});
 }

@@ -1,61 +1,16 @@
 /* A step of training: the loss, its gradients and the update, run at once or named for a program.
  * Results are listed from the last layer back, so that each cotangent is soon used up. */
+#include "api/backlog.h"
 #include "api/gradients/sweep.h"
+#include "api/gradients/variable.h"
+#include "api/journal.h"
 #include "api/realize.h"
-#include "api/training/optimizer.h"
+#include "api/training/update.h"
 #include "tgraph/tgraph.h"
 
 #include <math.h>
 
-typedef struct {
-    tg_optimizer *optimizer;
-    const tg_objective *objective;
-    tg_tensor *rate;
-    bool is_named; /* the optimizer's tensors become states of a program */
-    tg_tensor *loss;
-} step;
-
-/* What the objective wrote to a state of the model must not chain one step's history to the next.
- */
-static void cut_histories(const tg_optimizer *o)
-{
-    TG_EACH (x, o->tensors)
-        if (!(*x)->variable && tg_requires_grad(*x))
-            tg_assign(*x, tg_detach(*x));
-}
-
-static tg_tensor *record_update(const step *s, tg_tensor **gradients)
-{
-    tg_optimizer *o = s->optimizer;
-    const tg_objective *objective = s->objective;
-    tg_tensor *loss = objective->loss(objective->context);
-    if (!loss)
-        tg_graph_fail(o->graph, TG_ERR_ARG, "train_step: the objective gave no loss");
-    if (tg_vjp(&loss, NULL, 1, o->parameters.at, o->parameters.count, gradients))
-        return NULL;
-    if (objective->adjust)
-        objective->adjust(gradients, o->parameters.count, objective->context);
-    for (int i = 0; i < o->parameters.count; i++)
-        if (!gradients[i] || !gradients[i]->value ||
-            gradients[i]->value->type != o->parameters.at[i]->value->type)
-            tg_graph_fail(o->graph, TG_ERR_ARG,
-                          "train_step: adjusted gradient %d lacks the type of its parameter", i);
-    if (tg_graph_status(o->graph))
-        return NULL;
-
-    tg_add_scalar_(o->steps, 1);
-    o->update(o, gradients, tg_cast(s->rate, TG_F64));
-    cut_histories(o);
-    return tg_detach(loss);
-}
-
-static void rebind(tg_tensor *x, tg_value *value)
-{
-    tg_handle_bind(x, tg_value_retain(value));
-    x->changed_at = ++x->graph->writes;
-}
-
-static void check_step(const step *s)
+static void check_step(const tg_step *s)
 {
     const tg_optimizer *o = s->optimizer;
     tg_optimizer_check_idle(o);
@@ -69,52 +24,122 @@ static void check_step(const step *s)
                 tg_type_text(&o->graph->ir, s->rate->value->type));
 }
 
-/* The scope and the tape end before anything runs, so that no temporary holds an old value. */
-static void record_step(tg_tape *tape, void *data)
+static void record_in_scope(tg_tape *tape, void *data)
 {
-    step *s = data;
+    tg_step *s = data;
+    s->loss = tg_keep(tg_record_update(s, &tape->arena));
+    /* What the objective wrote must not chain one step's history to the next. */
+    const tg_journal *journal = tape->graph->journal;
+    for (int i = 0; i < journal->writes.count; i++) {
+        tg_tensor *x = journal->writes.at[i].tensor;
+        if (!x->variable && tg_requires_grad(x))
+            tg_assign(x, tg_detach(x));
+    }
+}
+
+/* The scope and the inner tape end before anything runs, so that no temporary holds an old value.
+ */
+static const tg_journal *record_step(tg_tape *tape, tg_step *s, const char *call)
+{
+    tg_optimizer *o = s->optimizer;
+    check_step(s);
+    const tg_journal *journal = tg_journal_open(o->graph, &tape->arena);
+    tg_scope_begin(o->graph);
+    o->is_recording = true;
+    tg_with_tape(o->graph, call, record_in_scope, s);
+    o->is_recording = false;
+    tg_scope_end(o->graph);
+    tg_journal_close(journal);
+    return journal;
+}
+
+static bool is_owned(const tg_optimizer *o, const tg_tensor *x)
+{
+    TG_EACH (own, o->tensors)
+        if (*own == x)
+            return true;
+    return false;
+}
+
+static void name_step(tg_tape *tape, void *data)
+{
+    tg_step *s = data;
     tg_optimizer *o = s->optimizer;
     tg_graph *g = o->graph;
-    check_step(s);
-    int count = o->tensors.count;
-    tg_tensor **gradients = TG_NEW(&tape->arena, tg_tensor *, o->parameters.count);
-    for (int i = 0; i < count; i++) {
-        TG_PUSH(&tape->arena, tape->held, o->tensors.at[i]->value);
-        tg_value_retain(o->tensors.at[i]->value);
+    if (!g->program_has_run) {
+        g->program_has_run = tg_blob_defer(&g->ir.arena, tg_blob_new(sizeof(atomic_bool)));
+        atomic_init((atomic_bool *)g->program_has_run->bytes, false);
     }
-
-    tg_scope_begin(g);
-    for (int i = 0; s->is_named && i < count; i++) {
-        tg_tensor *x = o->tensors.at[i];
-        tg_assign(x, tg_input(g, o->names.at[i], tg_dtype_of(x), tg_shape_of(x)));
-    }
-    o->is_recording = true;
-    s->loss = tg_graph_status(g) ? NULL : tg_keep(record_update(s, gradients));
-    o->is_recording = false;
-    for (int i = count - 1; s->is_named && i >= 0; i--)
+    const tg_journal *journal = record_step(tape, s, "record_train_step");
+    for (int i = o->tensors.count - 1; i >= 0; i--)
         tg_output_state(g, o->names.at[i], o->tensors.at[i]);
-    tg_scope_end(g);
-    for (int i = 0; (s->is_named || tg_graph_status(g)) && i < count; i++)
-        rebind(o->tensors.at[i], tape->held.at[i]);
+    o->is_in_program |= !tg_graph_status(g);
+    TG_EACH (write, journal->writes)
+        if (tg_graph_status(g) || is_owned(o, write->tensor))
+            tg_journal_undo(write);
 }
 
 tg_tensor *tg_record_train_step(tg_optimizer *optimizer, const tg_objective *objective,
                                 tg_tensor *learning_rate)
 {
-    step s = {optimizer, objective, learning_rate, .is_named = true};
-    return tg_with_tape(tg_optimizer_graph(optimizer), "record_train_step", record_step, &s)
-               ? NULL
-               : s.loss;
+    tg_step s = {optimizer, objective, learning_rate, .is_named = true};
+    return tg_with_tape(tg_optimizer_graph(optimizer), "record_train_step", name_step, &s) ? NULL
+                                                                                           : s.loss;
 }
 
+/* What was written between two steps, such as a moving average of the weights, lets go of the old
+ * weights. It runs apart from the step, so that neither is blamed for an error of the other. */
+static void settle_earlier_writes(tg_tape *tape, const tg_journal *journal)
+{
+    tg_graph *g = tape->graph;
+    tg_values earlier = {0}, initial = {0};
+    while (!LIST_EMPTY(&g->written)) {
+        tg_tensor *x = LIST_FIRST(&g->written);
+        tg_handle_unlist(x);
+        if (x->changed_at > journal->since)
+            continue;
+        tg_drop_stale_tape(g, &tape->arena, x->value);
+        if (x->value->kind == TG_VALUE_PENDING)
+            TG_PUSH(&tape->arena, earlier, x->value);
+    }
+    tg_realize_unasked(g, earlier, true);
+
+    /* Initial values are computed apart, so that the first step is the same program as the rest. */
+    TG_EACH (write, journal->writes)
+        if (write->before->kind == TG_VALUE_PENDING && write->before->references > 1)
+            TG_PUSH(&tape->arena, initial, write->before);
+    tg_realize_unasked(g, initial, false);
+}
+
+typedef struct {
+    const tg_step *step;
+    const tg_journal *journal;
+} recorded_step;
+
+/* All that the objective wrote is a result, since it shares the work of the loss. */
 static void run_step(tg_tape *tape, void *data)
 {
-    const step *s = data;
+    const recorded_step *recorded = data;
+    const tg_optimizer *o = recorded->step->optimizer;
+    settle_earlier_writes(tape, recorded->journal);
     tg_tensors results = {0};
-    TG_PUSH(&tape->arena, results, s->loss);
-    for (int i = s->optimizer->tensors.count - 1; i >= 0; i--)
-        TG_PUSH(&tape->arena, results, s->optimizer->tensors.at[i]);
+    TG_PUSH(&tape->arena, results, recorded->step->loss);
+    for (int i = o->tensors.count - 1; i >= 0; i--)
+        TG_PUSH(&tape->arena, results, o->tensors.at[i]);
+    TG_EACH (write, recorded->journal->writes)
+        TG_PUSH(&tape->arena, results, write->tensor);
+    tg_journal_lend(recorded->journal);
     tg_realize_for("train_step", results.at, results.count);
+}
+
+static void take_step(tg_tape *tape, void *data)
+{
+    tg_step *s = data;
+    const tg_journal *journal = record_step(tape, s, "train_step");
+    if (tg_with_tape(tape->graph, "train_step", run_step, &(recorded_step){s, journal}))
+        tg_journal_undo_all(journal);
+    TG_EACH (x, s->optimizer->tensors)
+        (*x)->value->is_trained = true;
 }
 
 double tg_train_step(tg_optimizer *optimizer, const tg_objective *objective, double learning_rate)
@@ -126,12 +151,12 @@ double tg_train_step(tg_optimizer *optimizer, const tg_objective *objective, dou
         tg_graph_fail(g, TG_ERR_ARG,
                       "train_step: the learning rate is %g but must be finite and not negative",
                       learning_rate);
-    /* Initial values are computed apart, so that the first step is the same program as the rest. */
     tg_realize_for("train_step", optimizer->tensors.at, optimizer->tensors.count);
+    if (!tg_graph_status(g))
+        tg_limit_backlog(g);
     tg_scope_begin(g);
-    step s = {optimizer, objective, tg_scalar(g, TG_F64, learning_rate)};
-    tg_with_tape(g, "train_step", record_step, &s);
-    tg_with_tape(g, "train_step", run_step, &s);
+    tg_step s = {optimizer, objective, tg_scalar(g, TG_F64, learning_rate)};
+    tg_with_tape(g, "train_step", take_step, &s);
     double loss = tg_item(s.loss);
     tg_scope_end(g);
     return loss;

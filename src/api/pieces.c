@@ -1,0 +1,126 @@
+#include "api/pieces.h"
+
+#include "api/run.h"
+#include "api/timeline.h"
+
+#include <string.h>
+
+typedef struct {
+    tg_graph *graph;
+    tg_values roots;
+    tg_work work;
+    tg_arena *arena;
+    tg_timeline line;
+    int end; /* of the events to compute */
+
+    /* Lists of the events that each event is the last to read, by index + 1. */
+    int *first_dying, *next_dying;
+    tg_values results;
+    tg_history history;
+} job;
+
+static bool is_stored_across(const tg_event *event, int cut)
+{
+    return event->is_root || (!event->is_inlined && event->last_reader >= cut);
+}
+
+static void run_results(void *data)
+{
+    job *j = data;
+    tg_history_walk(&j->history, j->arena, &j->graph->values, j->results);
+    tg_run_history(j->graph, &j->history, j->results, false);
+}
+
+static void inherit_failure(tg_value_pool *pool, tg_value *value)
+{
+    for (int i = 0; i < value->in_count; i++)
+        if (value->in[i]->kind == TG_VALUE_FAILED)
+            tg_value_fail(pool, value, tg_blob_retain(value->in[i]->blob));
+}
+
+/* A range error is traced to its call by halving the piece. */
+static void run_piece(job *j, int first, int end)
+{
+    tg_value_pool *pool = &j->graph->values;
+    j->results.count = 0;
+    for (int i = first; i < end; i++) {
+        const tg_event *event = &j->line.events.at[i];
+        if (j->work != TG_WORK_WANTED)
+            inherit_failure(pool, event->value);
+        if (event->value->kind == TG_VALUE_PENDING && is_stored_across(event, end))
+            TG_PUSH(j->arena, j->results, event->value);
+    }
+    tg_error error;
+    if (!j->results.count || !tg_try(&error, run_results, j))
+        return;
+
+    tg_run_recover(j->graph);
+    if (j->work == TG_WORK_WANTED || error.status != TG_ERR_RANGE)
+        tg_fail(error.status, "%s", error.message);
+    if (end - first > 1) {
+        run_piece(j, first, (first + end) / 2);
+        run_piece(j, (first + end) / 2, end);
+    } else {
+        tg_blob *cause = tg_blob_new(sizeof error);
+        memcpy(cause->bytes, &error, sizeof error);
+        tg_value_fail(pool, j->results.at[0], cause);
+    }
+}
+
+static void list_deaths(job *j)
+{
+    j->first_dying = TG_NEW(j->arena, int, j->line.events.count);
+    j->next_dying = TG_NEW(j->arena, int, j->line.events.count);
+    for (int i = 0; i < j->end; i++) {
+        const tg_event *event = &j->line.events.at[i];
+        if (event->is_root)
+            continue;
+        j->next_dying[i] = j->first_dying[event->last_reader];
+        j->first_dying[event->last_reader] = i + 1;
+    }
+}
+
+static void empty_dead(const job *j, int first, int end)
+{
+    for (int reader = first; reader < end; reader++)
+        for (int dead = j->first_dying[reader]; dead; dead = j->next_dying[dead - 1])
+            tg_value_empty(&j->graph->values, j->line.events.at[dead - 1].value);
+}
+
+static void undo(void *data)
+{
+    const job *j = data;
+    for (int i = 0; i < j->end; i++)
+        tg_value_empty(&j->graph->values, j->line.events.at[i].value);
+}
+
+static void run_pieces(tg_arena *arena, void *data)
+{
+    job *j = data;
+    j->arena = arena;
+    j->line = tg_timeline_of(arena, &j->graph->values, j->roots, &j->graph->anchor_ops);
+    int pieces = j->line.cuts.count + (j->work == TG_WORK_UNFINISHED ? -1 : 1);
+    if (pieces < 1)
+        return;
+    TG_PUSH(arena, j->line.cuts, j->line.events.count);
+    j->end = j->line.cuts.at[pieces - 1];
+    list_deaths(j);
+
+    tg_arena_defer(arena, undo, j);
+    for (int piece = 0, first = 0; piece < pieces; first = j->line.cuts.at[piece++]) {
+        run_piece(j, first, j->line.cuts.at[piece]);
+        empty_dead(j, first, j->line.cuts.at[piece]);
+    }
+    for (int i = 0; i < j->line.events.count; i++) {
+        tg_value *value = j->line.events.at[i].value;
+        value->is_in_loop |= i >= j->end && !j->line.events.at[i].is_inlined;
+        if (value->kind != TG_VALUE_PENDING)
+            tg_value_commit(&j->graph->values, value);
+    }
+    j->end = 0;
+}
+
+void tg_realize_in_pieces(tg_graph *g, tg_values roots, tg_work work)
+{
+    tg_with_scratch(run_pieces, &(job){g, roots, work});
+}
