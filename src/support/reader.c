@@ -1,6 +1,8 @@
 #include "support/reader.h"
 
 #include "support/file.h"
+#include "support/numbers.h"
+#include "tgraph/threads.h"
 
 #include <assert.h>
 #include <errno.h>
@@ -88,25 +90,54 @@ static void check_version(const tg_reader *file)
         fail_as_changed(file);
 }
 
+/* Clearing fresh pages and copying into them keeps a core busy, so a large range is read by
+ * several, a huge page at a time. */
+enum { PIECE_BYTES = 2 << 20, MOST_THREADS = 8, CUT_SHORT = -1 };
+
 typedef struct {
     tg_reader file;
     size_t offset;
     char *bytes;
     size_t size;
+    atomic_int cause; /* of a failure: an errno, or CUT_SHORT */
 } transfer;
 
-/* A write stamps the file before it changes any byte, so the check comes last. */
-static void read_range(const transfer *job)
+static void read_piece(void *data, int piece)
 {
-    for (size_t done = 0; done < job->size;) {
+    transfer *job = data;
+    int64_t done = (int64_t)piece * PIECE_BYTES;
+    int64_t end = tg_lesser(done + PIECE_BYTES, (int64_t)job->size);
+    while (done < end && !job->cause) {
         ssize_t count = TEMP_FAILURE_RETRY(pread(job->file.descriptor, job->bytes + done,
-                                                 job->size - done, (off_t)(job->offset + done)));
-        if (count < 0)
-            tg_fail_to("read", job->file.path, errno);
-        if (count == 0)
-            fail_as_changed(&job->file);
-        done += (size_t)count;
+                                                 (size_t)(end - done), (off_t)job->offset + done));
+        if (count <= 0)
+            job->cause = count ? errno : CUT_SHORT;
+        done += count;
     }
+}
+
+/* The pool is a temporary one, since a host with threads of its own wants no others left behind. */
+static void read_pieces(transfer *job)
+{
+    int pieces = (int)tg_ceil_div((int64_t)job->size, PIECE_BYTES);
+    int useful = (int)tg_lesser((int64_t)job->size / PIECE_BYTES, MOST_THREADS);
+    tg_threads *threads =
+        useful > 1 ? tg_threads_new((int)tg_lesser(useful, tg_core_count())) : NULL;
+    if (threads)
+        threads->parallel_for(threads->pool, pieces, read_piece, job);
+    for (int piece = 0; !threads && piece < pieces; piece++)
+        read_piece(job, piece);
+    tg_threads_free(threads);
+}
+
+/* A write stamps the file before it changes any byte, so the check comes last. */
+static void read_range(transfer *job)
+{
+    read_pieces(job);
+    if (job->cause == CUT_SHORT)
+        fail_as_changed(&job->file);
+    if (job->cause)
+        tg_fail_to("read", job->file.path, job->cause);
     check_version(&job->file);
 }
 

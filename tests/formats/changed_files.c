@@ -5,6 +5,7 @@
 #include "support/text.h"
 
 #include <errno.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,7 +13,7 @@
 #include <unistd.h>
 
 static const char *interruption; /* a command, which runs before one of the reads */
-static int reads_before;
+static atomic_int reads_before;
 static char disk_calls[256];
 static int sync_error;
 
@@ -156,7 +157,7 @@ static const struct {
     {save_text, load_text},
 };
 
-static const int counts[] = {3, 5000, 600000};
+static const int counts[] = {3, 5000, 1100000}; /* the last is read by several threads */
 static const char *const changes[] = {"cp new w", "truncate -s 1 w"};
 enum { FORMATS = TG_COUNT_OF(formats), CASES = FORMATS * TG_COUNT_OF(counts) };
 
