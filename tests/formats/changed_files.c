@@ -298,6 +298,39 @@ START_TEST(elements_may_come_in_pieces)
 }
 END_TEST
 
+static int64_t outcome(const char *path, tg_bytes bytes)
+{
+    tg_graph *g = tg_graph_new(&(tg_graph_options){.interpret = true});
+    tg_status status =
+        path ? tg_load_onnx_file(g, path, NULL) : tg_load_onnx(g, bytes.at, bytes.size, NULL);
+    tg_tensor *w = tg_graph_find_output(g, "w");
+    const void *elements = tg_data(w);
+    size_t size = elements ? (size_t)tg_element_count(w) * tg_dtype_size(tg_dtype_of(w)) : 0;
+    int64_t hash = (int64_t)tg_hash(elements, size, status);
+    tg_graph_free(g);
+    return hash;
+}
+
+/* Only a file goes by way of an outline. Each bit around the elements is flipped in turn. */
+START_TEST(a_damaged_file_gives_what_its_bytes_give)
+{
+    enum { COUNT = 1100, MARGIN = 48 };
+    formats[3 + _i].save(COUNT, 1);
+    tg_arena arena = {0};
+    tg_bytes file = tg_file_read(&arena, "w");
+    uint8_t *bytes = (uint8_t *)file.at;
+    for (size_t at = 0; at < file.size; at = at == MARGIN ? file.size - MARGIN : at + 1) {
+        for (int bit = 0; bit < 8; bit++) {
+            bytes[at] ^= 1 << bit;
+            write_bytes("w", bytes, file.size);
+            ck_assert_msg(outcome("w", file) == outcome(NULL, file), "byte %zu, bit %d", at, bit);
+            bytes[at] ^= 1 << bit;
+        }
+    }
+    tg_arena_free(&arena);
+}
+END_TEST
+
 static tg_status save(int kind, tg_tensor *x)
 {
     if (kind == 0)
@@ -337,6 +370,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, an_open_file_that_is_overwritten_gives_no_more_tensors, 0, 2);
     tcase_add_loop_test(tests, a_mapped_file_is_shared, 0, 2);
     tcase_add_loop_test(tests, elements_may_come_in_pieces, 0, 3);
+    tcase_add_loop_test(tests, a_damaged_file_gives_what_its_bytes_give, 0, 2);
     tcase_add_loop_test(tests, a_save_syncs_the_file_before_the_rename_and_the_folder_after, 0, 3);
     tcase_add_loop_test(tests, a_failed_sync_leaves_the_old_file, 0, 2);
 }
