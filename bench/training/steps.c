@@ -46,7 +46,7 @@ static void check_graph(const tg_graph *g)
     check(!tg_graph_status(g), tg_graph_error(g));
 }
 
-/* Tensors are copied through a graph of their own, so that the mapped file does not count. */
+/* Tensors are copied through a graph of their own, so that nothing of the file stays. */
 static void load(training *t, const char *path)
 {
     tg_graph *reader = tg_graph_new(NULL);
