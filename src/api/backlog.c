@@ -196,7 +196,7 @@ static void run_selection(void *data)
 {
     selection *s = data;
     tg_graph *g = s->census.graph;
-    tg_history_walk(&g->history, &g->ir.arena, &g->values, s->roots);
+    tg_history_walk(&g->history, &g->arena, &g->values, s->roots);
     tg_run_history(g, &g->history, s->roots, true);
     TG_EACH (value, s->roots)
         tg_value_commit(&g->values, *value);

@@ -24,7 +24,7 @@ static uint64_t identity_of(const tg_value *value)
     return value->kind == TG_VALUE_DATA ? (uintptr_t)value->type : value->serial;
 }
 
-/* Types and prototypes are interned for the life of the graph, so their addresses identify them.
+/* Types and prototypes are interned, so their addresses identify them.
  * A prototype fixes its count of operands, so no two histories spell the same words. */
 static void describe(tg_code_key *key, tg_arena *arena, const tg_history *history, tg_values roots,
                      tg_states states)
@@ -43,6 +43,29 @@ static void describe(tg_code_key *key, tg_arena *arena, const tg_history *histor
         TG_PUSH(arena, *key, identity_of(value));
         for (int i = 0; i < value->in_count; i++)
             TG_PUSH(arena, *key, (uint64_t)value->in[i]->position);
+    }
+}
+
+static void move_key(const tg_code_key *key, tg_mover *move, void *data)
+{
+    uint64_t *word = key->at;
+    word += 1 + *word; /* the states */
+    word += 1 + *word; /* the roots */
+    while (word < key->at + key->count) {
+        tg_value_kind kind = (uint32_t)*word++;
+        const void *identity = (const void *)(uintptr_t)*word;
+        if (kind == TG_VALUE_PENDING || kind == TG_VALUE_DATA)
+            *word = (uintptr_t)move(data, identity, kind == TG_VALUE_DATA);
+        word += 1 + (kind == TG_VALUE_PENDING ? ((const tg_region *)identity)->params.count : 0);
+    }
+}
+
+void tg_code_cache_move_keys(tg_code_cache *cache, tg_mover *move, void *data)
+{
+    for (int i = 0; i < cache->count; i++) {
+        const tg_code_key *key = &cache->entries[i]->key;
+        move_key(key, move, data);
+        cache->hashes[i] = tg_hash(key->at, bytes_of(key), 0);
     }
 }
 
@@ -159,7 +182,7 @@ static tg_cached_code *compile(tg_code_cache *cache, tg_graph *g, const tg_histo
 const tg_executable *tg_code_for(tg_code_cache *cache, tg_graph *g, const tg_history *history,
                                  tg_values roots, tg_states states)
 {
-    describe(&cache->wanted, &g->ir.arena, history, roots, states);
+    describe(&cache->wanted, &g->arena, history, roots, states);
     uint64_t hash = tg_hash(cache->wanted.at, bytes_of(&cache->wanted), 0);
     tg_cached_code *entry = find(cache, hash);
     if (entry) {

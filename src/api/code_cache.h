@@ -34,6 +34,12 @@ typedef struct {
 const tg_executable *tg_code_for(tg_code_cache *cache, tg_graph *g, const tg_history *history,
                                  tg_values roots, tg_states states);
 
+/* Gives the address that a type or a prototype now has. */
+typedef const void *tg_mover(void *data, const void *old, bool is_type);
+
+/* Replaces each of those in the keys. */
+void tg_code_cache_move_keys(tg_code_cache *cache, tg_mover *move, void *data);
+
 /* Frees what a failure of tg_code_for left. */
 void tg_code_cache_recover(tg_code_cache *cache);
 

@@ -31,9 +31,9 @@ tg_dim tg_declare_symbol(tg_graph *g, const char *name, tg_range range)
     if (known)
         return known->dim;
 
-    symbol *added = TG_NEW(&g->ir.arena, symbol, 1);
+    symbol *added = TG_NEW(&g->arena, symbol, 1);
     *added = (symbol){range, tg_expr_symbol(&g->ir, name, range)};
-    tg_map_set(&g->ir.arena, &g->symbols, name, strlen(name), added);
+    tg_map_set(&g->arena, &g->symbols, name, strlen(name), added);
     return added->dim;
 }
 
@@ -151,8 +151,8 @@ static void spell(void *data)
     tg_check_dim(&g->ir, call->dim);
     call->text = tg_map_find(&g->dim_texts, &call->dim, sizeof call->dim);
     if (!call->text) {
-        call->text = tg_expr_text(&g->ir, call->dim);
-        tg_map_set(&g->ir.arena, &g->dim_texts, &call->dim, sizeof call->dim, call->text);
+        call->text = tg_format(&g->arena, "%s", tg_expr_text(&g->ir, call->dim));
+        tg_map_set(&g->arena, &g->dim_texts, &call->dim, sizeof call->dim, call->text);
     }
 }
 

@@ -1,6 +1,7 @@
 #include "api/graph.h"
 
 #include "api/backlog.h"
+#include "api/compact.h"
 #include "api/handle.h"
 #include "api/run.h"
 #include "api/tuple.h"
@@ -14,8 +15,9 @@ tg_graph *tg_graph_new(const tg_graph_options *options)
     tg_graph *g = calloc(1, sizeof *g);
     if (!g)
         return NULL;
-    g->values.arena = &g->ir.arena;
+    g->values.arena = &g->arena;
     g->scope = &g->root;
+    g->allowed_ir = TG_LEAST_ALLOWED_IR;
     g->allowed_growth = TG_LEAST_ALLOWED_GROWTH;
     if (options && options->threads < 0)
         tg_graph_fail(g, TG_ERR_ARG, "graph_new: the thread count %d is negative",
@@ -50,6 +52,7 @@ void tg_graph_free(tg_graph *g)
     tg_fold_cache_free(&g->folded);
     tg_arena_free(&g->printed);
     tg_ir_free(&g->ir);
+    tg_arena_free(&g->arena);
     free(g);
 }
 
@@ -72,8 +75,10 @@ const char *tg_graph_error(const tg_graph *g)
 
 void tg_graph_clear_error(tg_graph *g)
 {
-    if (g)
-        g->error.status = TG_OK;
+    if (!g)
+        return;
+    g->error.status = TG_OK;
+    tg_limit_ir(g); /* which holds the parts of messages */
 }
 
 tg_status tg_graph_try(tg_graph *g, const char *call, void (*body)(void *data), void *data)
@@ -83,7 +88,10 @@ tg_status tg_graph_try(tg_graph *g, const char *call, void (*body)(void *data), 
 
     /* Caught aside, because calls that `body` makes may have left an earlier error. */
     tg_error error;
-    if (tg_try(&error, body, data))
+    g->call_depth++;
+    tg_status status = tg_try(&error, body, data);
+    g->call_depth--;
+    if (status)
         tg_graph_fail(g, error.status, "%s%s%s", call ? call : "", call ? ": " : "", error.message);
     return g->error.status;
 }

@@ -33,9 +33,13 @@ typedef struct {
 
 struct tg_graph {
     tg_graph_options options;
-    tg_ir ir; /* types, lengths and prototypes; its arena is the graph's */
+    tg_arena arena;    /* all that lasts as long as the graph */
+    tg_ir ir;          /* types, lengths and prototypes, which compact.h may move */
+    size_t allowed_ir; /* the bytes at which it does */
+    int call_depth;    /* of tg_graph_try, under which it never does */
     tg_value_pool values;
     LIST_HEAD(, tg_tensor) spare_tensors;
+    tg_tensor *newest_tensor; /* of all, spare ones too */
     tg_scope root, *scope;
     TG_VEC(tg_tensor *) lasting_tensors; /* in no scope, and released with the graph */
     int unopened_scopes; /* that memory did not allow, but that the user will still end */

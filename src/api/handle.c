@@ -3,10 +3,13 @@
 tg_tensor *tg_handle_new(tg_graph *g)
 {
     tg_tensor *x = LIST_FIRST(&g->spare_tensors);
-    if (x)
+    if (x) {
         LIST_REMOVE(x, link);
-    else
-        x = TG_NEW(&g->ir.arena, tg_tensor, 1);
+    } else {
+        x = TG_NEW(&g->arena, tg_tensor, 1);
+        x->older = g->newest_tensor;
+        g->newest_tensor = x;
+    }
     x->graph = g;
     x->references = 1;
     x->scope = g->scope;
@@ -112,7 +115,7 @@ tg_tensor *tg_keep(tg_tensor *x)
 static void add_inner_scope(void *data)
 {
     tg_graph *g = data;
-    g->scope->inner = TG_NEW(&g->ir.arena, tg_scope, 1);
+    g->scope->inner = TG_NEW(&g->arena, tg_scope, 1);
     g->scope->inner->outer = g->scope;
 }
 

@@ -13,6 +13,7 @@ struct tg_tensor {
     int references;  /* its owner and its views */
     tg_scope *scope; /* NULL if it is named, or only its views hold it */
     LIST_ENTRY(tg_tensor) link;
+    tg_tensor *older; /* in the list of all */
 
     tg_tensor *base;
     const tg_region *view;

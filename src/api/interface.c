@@ -26,7 +26,7 @@ void tg_interface_check(const tg_graph *g, const tg_interface *interface, const 
 tg_tensor *tg_interface_add(tg_graph *g, tg_interface *interface, const char *name, tg_value *value)
 {
     tg_interface_check(g, interface, name);
-    tg_arena *arena = &g->ir.arena;
+    tg_arena *arena = &g->arena;
     tg_named named = {tg_format(arena, "%s", name), tg_handle_new(g), value};
     TG_PUSH(arena, interface->list, named);
     tg_value_retain(value);

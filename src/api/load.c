@@ -39,19 +39,19 @@ static void add_module(tg_graph *g, const tg_module *module, tg_arena *scratch)
     for (int i = 0; i < module->output_names.count; i++) {
         tg_handle_bind(holder, tg_value_pending(&g->values, module->body, i, inputs.at));
         if (module->body->results.at[i]->op == TG_OP_LENGTH)
-            TG_PUSH(&g->ir.arena, g->lengths, tg_value_retain(holder->value));
+            TG_PUSH(&g->arena, g->lengths, tg_value_retain(holder->value));
         else
             tg_interface_add(g, &g->outputs, module->output_names.at[i], holder->value);
     }
     tg_release(holder);
 
     TG_EACH (state, module->states)
-        TG_PUSH(&g->ir.arena, g->states,
+        TG_PUSH(&g->arena, g->states,
                 (tg_state){before.input + state->input, before.output + state->output});
     TG_EACH (symbol, module->symbols)
-        TG_PUSH(&g->ir.arena, g->declared_symbols, *symbol);
+        TG_PUSH(&g->arena, g->declared_symbols, *symbol);
     TG_EACH (requirement, module->requirements)
-        TG_PUSH(&g->ir.arena, g->requirements, *requirement);
+        TG_PUSH(&g->arena, g->requirements, *requirement);
 }
 
 static void load(void *data)

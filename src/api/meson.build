@@ -5,6 +5,7 @@ sources += files(
     'backlog.c',
     'check.c',
     'code_cache.c',
+    'compact.c',
     'conform.c',
     'dim.c',
     'donors.c',

@@ -24,7 +24,7 @@ static void list_roots(const request *wanted)
         tg_handle_check(g, wanted->tensors[i]);
         tg_value *value = tg_handle_value(wanted->tensors[i]);
         if (value->walk != walk && value->kind != TG_VALUE_DATA && value->kind != TG_VALUE_CONSTANT)
-            TG_PUSH(&g->ir.arena, *roots, value);
+            TG_PUSH(&g->arena, *roots, value);
         value->walk = walk;
     }
 }
@@ -42,7 +42,7 @@ static void keep_repeated_writes(tg_graph *g)
             continue;
         if (value->was_passed) {
             value->predecessor = NULL; /* nobody asked for it, so a failed run must lose nothing */
-            TG_PUSH(&g->ir.arena, g->roots, value);
+            TG_PUSH(&g->arena, g->roots, value);
         }
         value->was_passed = value->written_to->walk != value->walk;
         value->written_to->walk = value->walk;
@@ -69,9 +69,9 @@ static void realize(void *data)
     if (!g->roots.count)
         return;
 
-    tg_history_walk(&g->history, &g->ir.arena, &g->values, g->roots);
+    tg_history_walk(&g->history, &g->arena, &g->values, g->roots);
     if (tg_add_effects(g, &g->roots))
-        tg_history_walk(&g->history, &g->ir.arena, &g->values, g->roots);
+        tg_history_walk(&g->history, &g->arena, &g->values, g->roots);
     if (goes_in_pieces(&g->history) && !g->bounds_work) {
         tg_check_computable(&g->history);
         tg_realize_in_pieces(g, g->roots, TG_WORK_WANTED);

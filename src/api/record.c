@@ -1,6 +1,7 @@
 #include "api/record.h"
 
 #include "api/backlog.h"
+#include "api/compact.h"
 #include "api/handle.h"
 #include "ir/build.h"
 #include "support/text.h"
@@ -27,9 +28,9 @@ static const tg_region *build_prototype(tg_graph *g, const tg_call *call)
         const tg_node *param = NULL;
         if (call->operands[i]) {
             param = tg_ir_param(ir, g->params.count, call->operands[i]->value->type);
-            TG_PUSH(&ir->arena, g->params, param);
+            TG_PUSH(&g->arena, g->params, param);
         }
-        TG_PUSH(&ir->arena, g->operand_nodes, param);
+        TG_PUSH(&g->arena, g->operand_nodes, param);
     }
     const tg_node *result = call->build(ir, g->operand_nodes.at, call);
     return tg_ir_region(ir, g->params, (tg_nodes){&result, 1});
@@ -67,7 +68,7 @@ static void record(void *data)
         if (!call->operands[i] && i >= call->count - call->optional)
             continue;
         tg_handle_check(g, call->operands[i]);
-        TG_PUSH(&g->ir.arena, g->operand_values, tg_handle_value(call->operands[i]));
+        TG_PUSH(&g->arena, g->operand_values, tg_handle_value(call->operands[i]));
     }
 
     const tg_region *prototype = find_prototype(g, call);
@@ -124,6 +125,7 @@ tg_tensor *tg_record(tg_call *call)
         return NULL;
 
     tg_limit_backlog(call->graph);
+    tg_limit_ir(call->graph);
     recording state = {call};
     if (tg_try(&call->graph->error, record, &state))
         tg_try_in_arena(NULL, blame_call, call);

@@ -2,7 +2,7 @@
  *
  * A call is described by a builder, which checks the arguments and spells the operation in IR, on
  * parameters that have the types of the operands. That region is the call's prototype. It is
- * interned, so the graph grows with the number of distinct signatures, not of calls.
+ * interned, so calls with one signature share it. Recording may move it and all types (compact.h).
  *
  *     tg_tensor *tg_elu(tg_tensor *x, double alpha)
  *     {

@@ -1,7 +1,6 @@
 #include "api/run.h"
 
 #include "api/code/shared_pool.h"
-#include "api/code_cache.h"
 #include "api/donors.h"
 #include "api/extract.h"
 #include "ir/interpret.h"
@@ -23,7 +22,7 @@ typedef struct tg_runner {
 static tg_blob **add_result(tg_graph *g)
 {
     runner *r = g->runner;
-    TG_PUSH(&g->ir.arena, r->results, NULL);
+    TG_PUSH(&g->arena, r->results, NULL);
     return &r->results.at[r->results.count - 1];
 }
 
@@ -33,18 +32,18 @@ static void run_compiled(tg_graph *g, const tg_history *history, tg_values roots
     runner *r = g->runner;
     for (int i = 0; !may_overwrite && i < roots.count; i++)
         roots.at[i]->predecessor = NULL;
-    tg_find_donors(&r->donors, &g->ir.arena, history, roots);
+    tg_find_donors(&r->donors, &g->arena, history, roots);
     const tg_executable *executable = tg_code_for(&r->cache, g, history, roots, r->donors.states);
 
     r->addresses.count = 0;
     TG_EACH (value, history->order)
         if ((*value)->kind == TG_VALUE_DATA)
-            TG_PUSH(&g->ir.arena, r->addresses, (*value)->bytes);
+            TG_PUSH(&g->arena, r->addresses, (*value)->bytes);
     for (int i = 0; i < roots.count; i++) {
         const tg_value *donor = r->donors.of_roots.at[i];
         tg_blob **result = add_result(g);
         *result = donor ? tg_blob_retain(donor->blob) : tg_blob_new(tg_value_size(roots.at[i]));
-        TG_PUSH(&g->ir.arena, r->addresses, (*result)->bytes);
+        TG_PUSH(&g->arena, r->addresses, (*result)->bytes);
     }
 
     tg_threads threads = *tg_shared_threads();
@@ -79,7 +78,7 @@ static void run_interpreter(tg_graph *g, const tg_history *history, tg_values ro
 void tg_run_history(tg_graph *g, const tg_history *history, tg_values roots, bool may_overwrite)
 {
     if (!g->runner)
-        g->runner = TG_NEW(&g->ir.arena, runner, 1);
+        g->runner = TG_NEW(&g->arena, runner, 1);
     runner *r = g->runner;
     if (g->options.interpret || g->bounds_work)
         run_interpreter(g, history, roots);
@@ -103,6 +102,12 @@ void tg_run_recover(tg_graph *g)
         tg_blob_release(r->results.at[--r->results.count]);
     tg_code_cache_recover(&r->cache);
     tg_ir_free(&r->interpreted);
+}
+
+void tg_runner_move_keys(runner *r, tg_mover *move, void *data)
+{
+    if (r)
+        tg_code_cache_move_keys(&r->cache, move, data);
 }
 
 void tg_runner_free(runner *r)

@@ -45,7 +45,7 @@ void tg_record_tuple(tg_graph *g, tg_op op, const void *attrs, tg_values operand
         tg_tensor *result = tg_handle_new(g);
         result->value = tg_value_pending(&g->values, a.prototype, i, operands.at);
         if (token >= 0 && !g->body_depth) {
-            TG_PUSH(&g->ir.arena, g->effects, (tg_effect){result->value, is_last});
+            TG_PUSH(&g->arena, g->effects, (tg_effect){result->value, is_last});
             tg_value_retain(result->value);
         }
         if (i == token) {
@@ -73,7 +73,7 @@ bool tg_add_effects(tg_graph *g, tg_values *roots)
         (*root)->walk = listed;
     for (int i = 0; i < end; i++)
         if (g->effects.at[i].value->walk != listed)
-            TG_PUSH(&g->ir.arena, *roots, g->effects.at[i].value);
+            TG_PUSH(&g->arena, *roots, g->effects.at[i].value);
     return true;
 }
 

@@ -6,10 +6,13 @@
 tg_value *tg_value_new(tg_value_pool *pool, tg_value_kind kind, const tg_type *type)
 {
     tg_value *value = pool->spare;
-    if (value)
+    if (value) {
         pool->spare = value->next;
-    else
+    } else {
         value = TG_NEW(pool->arena, tg_value, 1);
+        value->older = pool->newest;
+        pool->newest = value;
+    }
     value->kind = kind;
     value->references = 1;
     value->type = type;

@@ -56,7 +56,8 @@ typedef struct tg_value {
     uint64_t walk; /* the latest walk that came here, and where it listed this value */
     int position;
 
-    struct tg_value *next; /* while it is spare or being freed */
+    struct tg_value *older; /* in the list of all, spare ones too */
+    struct tg_value *next;  /* while it is spare or being freed */
     union {
         struct tg_value *inline_in[TG_INLINE_OPERANDS];
         alignas(TG_LARGEST_ELEMENT) char element[TG_LARGEST_ELEMENT];
@@ -67,7 +68,7 @@ typedef TG_VEC(tg_value *) tg_values;
 
 typedef struct {
     tg_arena *arena;
-    tg_value *spare;
+    tg_value *spare, *newest;
     uint64_t serials, walks;
     size_t growth; /* of the bytes in values and their data, since they were fewest */
 

@@ -145,10 +145,10 @@ START_TEST(a_long_loop_runs_in_constant_memory)
 {
     tg_tensor *state = VECTOR(TG_F64, 0, 0, 0);
     run_steps(state, 0, 10);
-    size_t in_graph = graph->ir.arena.total, in_heap = heap_bytes();
+    size_t in_graph = graph->arena.total + graph->ir.arena.total, in_heap = heap_bytes();
     run_steps(state, 10, LONG_RUN);
     size_t heap_after = heap_bytes();
-    ck_assert_uint_eq(graph->ir.arena.total, in_graph);
+    ck_assert_uint_eq(graph->arena.total + graph->ir.arena.total, in_graph);
     ck_assert_uint_le(heap_after, in_heap + 4096);
     ck_assert_int_eq(tg_graph_compilations(graph), 1);
 }
@@ -192,6 +192,60 @@ START_TEST(a_write_to_a_released_tensor_goes_with_its_last_reader)
 }
 END_TEST
 
+typedef enum {
+    NEW_BOUNDS,
+    NEW_SHAPES,
+    NEW_SLOPES,
+    CALL_ERRORS,
+    READ_ERRORS,
+    NOVELTY_COUNT
+} novelty;
+
+static void record_something_new(novelty kind, tg_tensor *x, int step)
+{
+    tg_tensor *made = NULL;
+    if (kind == NEW_BOUNDS)
+        made = tg_narrow(tg_broadcast_to(x, TG_SHAPE(LONG_RUN, 2)), 0, step, 1);
+    else if (kind == NEW_SHAPES)
+        made = tg_grad(tg_sum(tg_broadcast_to(x, TG_SHAPE(step, 2)), TG_ALL_AXES, TG_DROP_AXES), x);
+    else if (kind == NEW_SLOPES)
+        made = tg_leaky_relu(x, 1.0 / (step + 1));
+    else if (kind == CALL_ERRORS)
+        made = tg_reshape(x, TG_SHAPE(step + 3));
+    else
+        made = tg_item(x) > 0 ? x : NULL;
+    if (!made != (kind >= CALL_ERRORS))
+        ck_abort_msg("step %d: %s", step, tg_graph_error(graph));
+    if (!made)
+        tg_graph_clear_error(graph);
+}
+
+/* Pending values, views, history for gradients and code all outlast what is forgotten. */
+START_TEST(ever_new_calls_and_errors_are_forgotten)
+{
+    tg_tensor *x = tg_require_grad(VECTOR(TG_F32, 1, 2)), *base = VECTOR(TG_F32, 3, 4);
+    tg_tensor *column = tg_unsqueeze(base, 1), *pending = tg_mul_scalar(base, 2);
+    tg_tensor *realized = tg_sum(tg_square(x), TG_ALL_AXES, TG_DROP_AXES);
+    ck_assert_double_eq(tg_item(realized), 5);
+    const char *text = tg_dim_text(graph, 12);
+    size_t at_first = heap_bytes(), most = at_first;
+    for (int step = 0; step < LONG_RUN; step++) {
+        tg_scope_begin(graph);
+        record_something_new(_i, x, step);
+        tg_scope_end(graph);
+        if (step % 100 == 0 && heap_bytes() > most)
+            most = heap_bytes();
+    }
+    ck_assert_uint_lt(most - at_first, 5 << 20);
+    ck_assert_double_eq(tg_item(tg_sum(tg_square(x), TG_ALL_AXES, TG_DROP_AXES)), 5);
+    ck_assert_int_eq(tg_graph_compilations(graph), 1);
+    CHECK_TENSOR(tg_grad(realized, x), "f32[2]", 2, 4);
+    CHECK_TENSOR(tg_neg_(column), "f32[2,1]", -3, -4);
+    CHECK_TENSOR(pending, "f32[2]", 6, 8);
+    ck_assert_str_eq(text, "12");
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     use_graph(tests);
@@ -203,5 +257,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_full_cache_gives_up_its_oldest_code);
     tcase_add_test(tests, a_loop_that_reads_only_its_loss_stops_compiling);
     tcase_add_test(tests, a_write_to_a_released_tensor_goes_with_its_last_reader);
+    tcase_add_loop_test(tests, ever_new_calls_and_errors_are_forgotten, 0, NOVELTY_COUNT);
     tcase_add_test(tests, a_long_loop_runs_in_constant_memory);
 }

@@ -71,7 +71,7 @@ static void compute(void *data)
                                   .op = TG_OP_LENGTH, .args = &(tg_length_attrs){symbol, r->bound});
     if (!length)
         return;
-    TG_PUSH(&g->ir.arena, g->lengths, length->value);
+    TG_PUSH(&g->arena, g->lengths, length->value);
     tg_value_retain(length->value);
     tg_release(length);
     r->length = symbol;

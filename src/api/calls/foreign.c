@@ -32,7 +32,7 @@ static void provide(void *data)
     tg_function function = checked_function(call->function);
     if (!function.address || !*function.name)
         tg_fail(TG_ERR_ARG, "the function needs both an address and a name");
-    tg_arena *arena = &call->g->ir.arena;
+    tg_arena *arena = &call->g->arena;
     tg_map_set(arena, &call->g->functions, function.name, strlen(function.name),
                tg_arena_copy(arena, &function, sizeof function));
 }

@@ -54,7 +54,7 @@ static void require_two_values(void *data)
                 tg_type_text(&g->ir, x->value->type));
     if (!tg_expr_at_most(&g->ir, 0, spare))
         TG_PUSH(
-            &g->ir.arena, g->requirements,
+            &g->arena, g->requirements,
             (tg_requirement){spare, "batch_norm_training: each channel needs more than one value"});
 }
 

@@ -21,7 +21,7 @@ static void check_free(const tg_optimizer *o, const char *name)
 static tg_tensor *add_tensor(tg_optimizer *o, const char *name, tg_tensor *initial)
 {
     tg_graph *g = o->graph;
-    tg_arena *arena = &g->ir.arena;
+    tg_arena *arena = &g->arena;
     check_free(o, name);
     tg_handle_check(g, initial);
     if (!tg_is_number(tg_element_count(initial)))
@@ -48,7 +48,7 @@ static tg_tensor *add_zeros(tg_optimizer *o, const char *name, tg_dtype dtype, t
 static void create(void *data)
 {
     tg_optimizer **o = (tg_optimizer **)data;
-    *o = tg_arena_copy(&(*o)->graph->ir.arena, *o, sizeof **o);
+    *o = tg_arena_copy(&(*o)->graph->arena, *o, sizeof **o);
     (*o)->steps = add_zeros(*o, TG_STEPS_NAME, TG_I64, TG_SCALAR_SHAPE);
 }
 
@@ -73,7 +73,7 @@ static void add_parameter(void *data)
     static const char *const suffixes[TG_MOST_MOMENTS] = {"mean", "square"};
     addition *a = data;
     tg_optimizer *o = a->optimizer;
-    tg_arena *arena = &o->graph->ir.arena;
+    tg_arena *arena = &o->graph->arena;
     tg_handle_check(o->graph, a->tensor);
     tg_check_family(tg_dtype_of(a->tensor), TG_FLOAT);
     add_state(a);

@@ -1,6 +1,7 @@
 /* A step of training: the loss, its gradients and the update, run at once or named for a program.
  * Results are listed from the last layer back, so that each cotangent is soon used up. */
 #include "api/backlog.h"
+#include "api/compact.h"
 #include "api/gradients/sweep.h"
 #include "api/gradients/variable.h"
 #include "api/journal.h"
@@ -67,7 +68,7 @@ static void name_step(tg_tape *tape, void *data)
     tg_optimizer *o = s->optimizer;
     tg_graph *g = o->graph;
     if (!g->program_has_run) {
-        g->program_has_run = tg_blob_defer(&g->ir.arena, tg_blob_new(sizeof(atomic_bool)));
+        g->program_has_run = tg_blob_defer(&g->arena, tg_blob_new(sizeof(atomic_bool)));
         atomic_init((atomic_bool *)g->program_has_run->bytes, false);
     }
     const tg_journal *journal = record_step(tape, s, "record_train_step");
@@ -152,8 +153,10 @@ double tg_train_step(tg_optimizer *optimizer, const tg_objective *objective, dou
                       "train_step: the learning rate is %g but must be finite and not negative",
                       learning_rate);
     tg_realize_for("train_step", optimizer->tensors.at, optimizer->tensors.count);
-    if (!tg_graph_status(g))
+    if (!tg_graph_status(g)) {
         tg_limit_backlog(g);
+        tg_limit_ir(g);
+    }
     tg_scope_begin(g);
     tg_step s = {optimizer, objective, tg_scalar(g, TG_F64, learning_rate)};
     tg_with_tape(g, "train_step", take_step, &s);
