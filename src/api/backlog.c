@@ -85,6 +85,14 @@ static tg_values values_of_tensors(census *c, tg_arena *arena)
     return roots;
 }
 
+/* tg_backward may come a little after an update, which may itself take several writes. */
+static bool is_recent_variable(const tg_value *value)
+{
+    enum { RECENT_WRITES = 4 };
+    const tg_tensor *variable = tg_variable_of(value);
+    return variable && variable->version - value->version <= RECENT_WRITES;
+}
+
 /* A value is pinned by a reference from outside the walk, or by a pinned one that may be
  * differentiated, and so would keep its operands if it were realized. */
 static void find_pinned(const census *c)
@@ -100,8 +108,8 @@ static void find_pinned(const census *c)
         a->reaches_variable = tg_variable_of(value) || value->tape == TG_TAPE_LOST;
         for (int j = 0; j < tg_value_sources(value); j++) {
             const account *source = &c->of[value->in[j]->position];
-            a->is_differentiable |=
-                source->is_differentiable || (source->is_pinned && value->in[j]->is_tracked);
+            a->is_differentiable |= source->is_differentiable || is_recent_variable(value->in[j]) ||
+                                    (source->is_pinned && value->in[j]->is_tracked);
             a->reaches_variable |= source->reaches_variable;
         }
     }

@@ -24,6 +24,7 @@ struct tg_tensor {
     bool is_listed;
 
     uint64_t variable;  /* a number of its own if it is a variable, else 0 */
+    uint64_t version;   /* goes up with each write to the variable */
     tg_value *gradient; /* what tg_backward has added up, or NULL */
 };
 

@@ -51,6 +51,7 @@ typedef struct tg_value {
     int kept_count;  /* operands that it no longer needs, but gradients do */
     tg_tape_state tape;
     uint64_t variable;       /* the number of the variable that it is a value of, or 0 */
+    uint64_t version;        /* of that variable, which counts its writes */
     struct tg_tensor *owner; /* that variable, unless it was released */
 
     uint64_t walk; /* the latest walk that came here, and where it listed this value */

@@ -160,6 +160,26 @@ START_TEST(a_gradient_through_dropped_history_is_an_error)
 }
 END_TEST
 
+START_TEST(backward_may_come_just_after_the_update)
+{
+    enum { BATCHES = 8 };
+    model m = new_model(0, false);
+    tg_tensor *total = m.total = tg_zeros(graph, TG_F32, TG_SCALAR_SHAPE);
+    tg_scope_begin(graph);
+    for (int batch = 0; batch < BATCHES; batch++)
+        loss_of(&m);
+    tg_add_scalar_(m.weights, 1);
+    tg_scope_end(graph);
+    ck_assert_int_eq(tg_realize(m.weights), TG_OK);
+    m.total = NULL;
+    for (int batch = 0; batch < BATCHES; batch++)
+        loss_of(&m);
+    ck_assert_int_eq(tg_backward(total, NULL), TG_OK);
+    ck_assert_float_eq(((const float *)tg_data(tg_grad_of(m.weights)))[0],
+                       -BATCHES / (float)m.length);
+}
+END_TEST
+
 START_TEST(an_error_between_steps_spares_the_steps)
 {
     model m = new_model(1, true);
@@ -200,6 +220,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_moving_average_leaves_the_step_in_place, 0, 4);
     tcase_add_loop_test(tests, a_loop_without_an_optimizer_stays_level, 0, 8);
     tcase_add_test(tests, a_gradient_through_dropped_history_is_an_error);
+    tcase_add_test(tests, backward_may_come_just_after_the_update);
     tcase_add_test(tests, an_error_between_steps_spares_the_steps);
     tcase_add_loop_test(tests, a_failed_step_adds_nothing_to_a_total, 0, 2);
 }

@@ -29,12 +29,14 @@ static void claim_value(tg_tensor *x)
 {
     x->value->is_tracked = true;
     x->value->owner = x;
+    x->value->version = x->version;
     x->value->variable = x->variable;
 }
 
 void tg_variable_restart(tg_tensor *x)
 {
     tg_handle_bind(x, tg_value_detached(x->graph, x->value));
+    x->version++;
     claim_value(x);
 }
 
