@@ -39,6 +39,7 @@ typedef struct {
 /* Fails if a value in `history` with a serial past `since` has lost its tape. */
 void tg_refuse_lost_tape(const tg_history *history, uint64_t since);
 
+/* Leaves the history of the outputs, as gradients follow it, as the latest walk. */
 tg_sweep_result tg_sweep_back(tg_tape *tape, tg_sweep_request request);
 
 #endif

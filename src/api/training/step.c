@@ -25,12 +25,12 @@ static void check_step(const tg_step *s)
                 tg_type_text(&o->graph->ir, s->rate->value->type));
 }
 
-static void record_in_scope(tg_tape *tape, void *data)
+static void record_in_scope(void *data)
 {
     tg_step *s = data;
-    s->loss = tg_keep(tg_record_update(s, &tape->arena));
+    const tg_journal *journal = s->optimizer->graph->journal;
+    s->loss = tg_keep(tg_record_update(s, journal->arena));
     /* What the objective wrote must not chain one step's history to the next. */
-    const tg_journal *journal = tape->graph->journal;
     for (int i = 0; i < journal->writes.count; i++) {
         tg_tensor *x = journal->writes.at[i].tensor;
         if (!x->variable && tg_requires_grad(x))
@@ -38,8 +38,7 @@ static void record_in_scope(tg_tape *tape, void *data)
     }
 }
 
-/* The scope and the inner tape end before anything runs, so that no temporary holds an old value.
- */
+/* The scope ends before anything runs, so that no temporary holds an old value. */
 static const tg_journal *record_step(tg_tape *tape, tg_step *s, const char *call)
 {
     tg_optimizer *o = s->optimizer;
@@ -47,7 +46,7 @@ static const tg_journal *record_step(tg_tape *tape, tg_step *s, const char *call
     const tg_journal *journal = tg_journal_open(o->graph, &tape->arena);
     tg_scope_begin(o->graph);
     o->is_recording = true;
-    tg_with_tape(o->graph, call, record_in_scope, s);
+    tg_graph_try(o->graph, call, record_in_scope, s);
     o->is_recording = false;
     tg_scope_end(o->graph);
     tg_journal_close(journal);
@@ -90,25 +89,25 @@ tg_tensor *tg_record_train_step(tg_optimizer *optimizer, const tg_objective *obj
 
 /* What was written between two steps, such as a moving average of the weights, lets go of the old
  * weights. It runs apart from the step, so that neither is blamed for an error of the other. */
-static void settle_earlier_writes(tg_tape *tape, const tg_journal *journal)
+static void settle_earlier_writes(const tg_journal *journal)
 {
-    tg_graph *g = tape->graph;
+    tg_graph *g = journal->graph;
     tg_values earlier = {0}, initial = {0};
     while (!LIST_EMPTY(&g->written)) {
         tg_tensor *x = LIST_FIRST(&g->written);
         tg_handle_unlist(x);
         if (x->changed_at > journal->since)
             continue;
-        tg_drop_stale_tape(g, &tape->arena, x->value);
+        tg_drop_stale_tape(g, journal->arena, x->value);
         if (x->value->kind == TG_VALUE_PENDING)
-            TG_PUSH(&tape->arena, earlier, x->value);
+            TG_PUSH(journal->arena, earlier, x->value);
     }
     tg_realize_unasked(g, earlier, true);
 
     /* Initial values are computed apart, so that the first step is the same program as the rest. */
     TG_EACH (write, journal->writes)
         if (write->before->kind == TG_VALUE_PENDING && write->before->references > 1)
-            TG_PUSH(&tape->arena, initial, write->before);
+            TG_PUSH(journal->arena, initial, write->before);
     tg_realize_unasked(g, initial, false);
 }
 
@@ -118,18 +117,19 @@ typedef struct {
 } recorded_step;
 
 /* All that the objective wrote is a result, since it shares the work of the loss. */
-static void run_step(tg_tape *tape, void *data)
+static void run_step(void *data)
 {
     const recorded_step *recorded = data;
     const tg_optimizer *o = recorded->step->optimizer;
-    settle_earlier_writes(tape, recorded->journal);
+    const tg_journal *journal = recorded->journal;
+    settle_earlier_writes(journal);
     tg_tensors results = {0};
-    TG_PUSH(&tape->arena, results, recorded->step->loss);
+    TG_PUSH(journal->arena, results, recorded->step->loss);
     for (int i = o->tensors.count - 1; i >= 0; i--)
-        TG_PUSH(&tape->arena, results, o->tensors.at[i]);
-    TG_EACH (write, recorded->journal->writes)
-        TG_PUSH(&tape->arena, results, write->tensor);
-    tg_journal_lend(recorded->journal);
+        TG_PUSH(journal->arena, results, o->tensors.at[i]);
+    TG_EACH (write, journal->writes)
+        TG_PUSH(journal->arena, results, write->tensor);
+    tg_journal_lend(journal);
     tg_realize_for("train_step", results.at, results.count);
 }
 
@@ -137,7 +137,7 @@ static void take_step(tg_tape *tape, void *data)
 {
     tg_step *s = data;
     const tg_journal *journal = record_step(tape, s, "train_step");
-    if (tg_with_tape(tape->graph, "train_step", run_step, &(recorded_step){s, journal}))
+    if (tg_graph_try(tape->graph, "train_step", run_step, &(recorded_step){s, journal}))
         tg_journal_undo_all(journal);
     TG_EACH (x, s->optimizer->tensors)
         (*x)->value->is_trained = true;

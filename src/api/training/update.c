@@ -9,17 +9,13 @@ static void become_input(const tg_optimizer *o, int tensor)
     tg_assign(x, tg_input(o->graph, o->names.at[tensor], tg_dtype_of(x), tg_shape_of(x)));
 }
 
-/* The zero gradients of the parameters that `loss` was not computed from, and NULL for the rest. */
-static tg_tensor **find_unreached(const tg_optimizer *o, tg_arena *arena, tg_tensor *loss,
-                                  tg_tensor *const *gradients)
+/* The zero gradients of the parameters that the sweep, which is the latest walk, did not come to,
+ * and NULL for the rest. */
+static tg_tensor **find_unreached(const tg_optimizer *o, tg_arena *arena, tg_tensor *const *gradients)
 {
-    tg_value_pool *pool = &o->graph->values;
-    tg_value *root = tg_handle_value(loss);
-    tg_history_walk(&(tg_history){.follows = TG_FOLLOW_GRADIENTS}, arena, pool,
-                    (tg_values){&root, 1});
     tg_tensor **zeros = TG_NEW(arena, tg_tensor *, o->parameters.count);
     for (int i = 0; i < o->parameters.count; i++)
-        if (o->parameters.at[i]->value->walk != pool->walks)
+        if (o->parameters.at[i]->value->walk != o->graph->values.walks)
             zeros[i] = gradients[i];
     return zeros;
 }
@@ -82,7 +78,7 @@ tg_tensor *tg_record_update(const tg_step *s, tg_arena *arena)
     tg_tensor **gradients = TG_NEW(arena, tg_tensor *, count);
     if (tg_vjp(&loss, NULL, 1, o->parameters.at, count, gradients))
         return NULL;
-    tg_tensor **zeros = find_unreached(o, arena, loss, gradients);
+    tg_tensor **zeros = find_unreached(o, arena, gradients);
     uint64_t before_adjusting = g->writes;
     if (s->objective->adjust)
         adjust(s, gradients);
