@@ -65,8 +65,12 @@ typedef struct {
 TG_API TG_NODISCARD tg_optimizer *tg_sgd(tg_graph *g, const tg_sgd_options *options);
 TG_API TG_NODISCARD tg_optimizer *tg_adamw(tg_graph *g, const tg_adamw_options *options);
 
+/** Releases an optimizer and all its tensors ahead of their graph. Results computed from them, such
+ *  as by tg_detach, stay valid. Accepts NULL. */
+TG_API void tg_release_optimizer(tg_optimizer *optimizer);
+
 /** A variable that starts as `initial`, a float tensor of plain lengths, and that each step
- *  updates. It lasts as long as the graph. TG_ERR_ARG if the name is taken. */
+ *  updates. It lasts as long as the optimizer. TG_ERR_ARG if the name is taken. */
 TG_API tg_tensor *tg_parameter(tg_optimizer *optimizer, const char *name, tg_tensor *initial);
 
 /** The same for a tensor that the objective itself writes to, such as a running mean or a key. */

@@ -53,6 +53,7 @@ static void move_key(const tg_code_key *key, tg_mover *move, void *data)
     word += 1 + *word; /* the roots */
     while (word < key->at + key->count) {
         tg_value_kind kind = (uint32_t)*word++;
+        /* NOLINTNEXTLINE(performance-no-int-to-ptr): a key spells addresses as words */
         const void *identity = (const void *)(uintptr_t)*word;
         if (kind == TG_VALUE_PENDING || kind == TG_VALUE_DATA)
             *word = (uintptr_t)move(data, identity, kind == TG_VALUE_DATA);

@@ -144,6 +144,25 @@ START_TEST(a_loop_without_an_optimizer_stays_level)
 }
 END_TEST
 
+START_TEST(one_model_after_another_takes_the_memory_of_one)
+{
+    model outlasting = new_model(0, true);
+    for (int fold = 0; fold < 30; fold++) {
+        tg_scope_begin(graph);
+        model m = new_model(0, true);
+        tg_train_step(m.optimizer, &(tg_objective){loss_of, &m}, rate_for(&m));
+        tg_tensor *trained = tg_detach(m.weights);
+        tg_release_optimizer(m.optimizer);
+        ck_assert(is_close(((const float *)tg_data(trained))[0], 0.01, 1e-6));
+        tg_scope_end(graph);
+        watch_heap(fold);
+    }
+    ck_assert_uint_le(heap_growth(), 1 << 16);
+    ck_assert_double_eq(
+        tg_train_step(outlasting.optimizer, &(tg_objective){loss_of, &outlasting}, 1), 0.5);
+}
+END_TEST
+
 START_TEST(a_gradient_through_dropped_history_is_an_error)
 {
     model m = new_model(0, true);
@@ -219,6 +238,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_total_in_the_objective_is_part_of_the_step, 0, 4);
     tcase_add_loop_test(tests, a_moving_average_leaves_the_step_in_place, 0, 4);
     tcase_add_loop_test(tests, a_loop_without_an_optimizer_stays_level, 0, 8);
+    tcase_add_test(tests, one_model_after_another_takes_the_memory_of_one);
     tcase_add_test(tests, a_gradient_through_dropped_history_is_an_error);
     tcase_add_test(tests, backward_may_come_just_after_the_update);
     tcase_add_test(tests, an_error_between_steps_spares_the_steps);

@@ -13,9 +13,9 @@ static void set_program_has_run(const tg_optimizer *o, bool has_run)
 
 tg_status tg_save_checkpoint(tg_optimizer *optimizer, const char *path)
 {
-    if (!optimizer)
+    tg_graph *g = tg_optimizer_graph(optimizer);
+    if (!g)
         return TG_ERR_ARG;
-    tg_graph *g = optimizer->graph;
     if (optimizer->is_in_program && atomic_load((atomic_bool *)g->program_has_run->bytes))
         return tg_graph_fail(g, TG_ERR_ARG,
                              "save_checkpoint: a program has trained its own copy of the tensors; "

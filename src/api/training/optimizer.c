@@ -21,7 +21,7 @@ static void check_free(const tg_optimizer *o, const char *name)
 static tg_tensor *add_tensor(tg_optimizer *o, const char *name, tg_tensor *initial)
 {
     tg_graph *g = o->graph;
-    tg_arena *arena = &g->arena;
+    tg_arena *arena = &o->arena;
     check_free(o, name);
     tg_handle_check(g, initial);
     if (!tg_is_number(tg_element_count(initial)))
@@ -30,7 +30,7 @@ static tg_tensor *add_tensor(tg_optimizer *o, const char *name, tg_tensor *initi
 
     tg_tensor *x = tg_sound(g, tg_detach(initial));
     tg_handle_detach(x);
-    TG_PUSH(arena, g->lasting_tensors, x);
+    TG_PUSH(&g->arena, g->lasting_tensors, x);
     TG_PUSH(arena, o->names, tg_format(arena, "%s", name));
     TG_PUSH(arena, o->tensors, x);
     tg_map_set(arena, &o->by_name, name, strlen(name), x);
@@ -45,10 +45,16 @@ static tg_tensor *add_zeros(tg_optimizer *o, const char *name, tg_dtype dtype, t
     return x;
 }
 
+static void free_arena(void *optimizer)
+{
+    tg_arena_free(&((tg_optimizer *)optimizer)->arena);
+}
+
 static void create(void *data)
 {
     tg_optimizer **o = (tg_optimizer **)data;
     *o = tg_arena_copy(&(*o)->graph->arena, *o, sizeof **o);
+    tg_arena_defer(&(*o)->graph->arena, free_arena, *o);
     (*o)->steps = add_zeros(*o, TG_STEPS_NAME, TG_I64, TG_SCALAR_SHAPE);
 }
 
@@ -56,6 +62,31 @@ tg_optimizer *tg_optimizer_new(const char *call, const tg_optimizer *settings)
 {
     tg_optimizer *o = (tg_optimizer *)settings;
     return tg_graph_try(settings->graph, call, create, (void *)&o) ? NULL : o;
+}
+
+void tg_release_optimizer(tg_optimizer *optimizer)
+{
+    tg_graph *g = tg_optimizer_graph(optimizer);
+    if (!g)
+        return;
+    if (optimizer->is_recording) {
+        tg_graph_fail(g, TG_ERR_ARG,
+                      "release_optimizer: it cannot be called by the objective of a step");
+        return;
+    }
+    uint64_t walk = ++g->values.walks;
+    TG_EACH (x, optimizer->tensors)
+        (*x)->walk = walk;
+    int kept = 0;
+    TG_EACH (x, g->lasting_tensors) {
+        if ((*x)->walk == walk)
+            tg_handle_drop(*x);
+        else
+            g->lasting_tensors.at[kept++] = *x;
+    }
+    g->lasting_tensors.count = kept;
+    tg_arena_free(&optimizer->arena);
+    *optimizer = (tg_optimizer){0};
 }
 
 static void add_state(void *data)
@@ -73,7 +104,7 @@ static void add_parameter(void *data)
     static const char *const suffixes[TG_MOST_MOMENTS] = {"mean", "square"};
     addition *a = data;
     tg_optimizer *o = a->optimizer;
-    tg_arena *arena = &o->graph->arena;
+    tg_arena *arena = &o->arena;
     tg_handle_check(o->graph, a->tensor);
     tg_check_family(tg_dtype_of(a->tensor), TG_FLOAT);
     add_state(a);

@@ -32,6 +32,7 @@ struct tg_optimizer {
         tg_adamw_options adamw;
     };
 
+    tg_arena arena;     /* of its lists and names */
     tg_tensors tensors; /* all of them */
     tg_names names;
     tg_map by_name;

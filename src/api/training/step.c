@@ -145,9 +145,9 @@ static void take_step(tg_tape *tape, void *data)
 
 double tg_train_step(tg_optimizer *optimizer, const tg_objective *objective, double learning_rate)
 {
-    if (!optimizer)
+    tg_graph *g = tg_optimizer_graph(optimizer);
+    if (!g)
         return NAN;
-    tg_graph *g = optimizer->graph;
     if (!(learning_rate >= 0 && learning_rate < INFINITY))
         tg_graph_fail(g, TG_ERR_ARG,
                       "train_step: the learning rate is %g but must be finite and not negative",

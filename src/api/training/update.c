@@ -11,7 +11,8 @@ static void become_input(const tg_optimizer *o, int tensor)
 
 /* The zero gradients of the parameters that the sweep, which is the latest walk, did not come to,
  * and NULL for the rest. */
-static tg_tensor **find_unreached(const tg_optimizer *o, tg_arena *arena, tg_tensor *const *gradients)
+static tg_tensor **find_unreached(const tg_optimizer *o, tg_arena *arena,
+                                  tg_tensor *const *gradients)
 {
     tg_tensor **zeros = TG_NEW(arena, tg_tensor *, o->parameters.count);
     for (int i = 0; i < o->parameters.count; i++)
