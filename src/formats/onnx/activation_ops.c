@@ -57,19 +57,19 @@ static tg_tensor *hard_swish(tg_tensor *x)
 static tg_tensor *gated(tg_onnx_node *node, tg_tensor *gate)
 {
     bool is_gated = tg_onnx_has_input(node, 1);
-    return tg_onnx_narrowed(node, is_gated ? tg_mul(gate, tg_onnx_input(node, 1)) : gate);
+    return is_gated ? tg_mul(gate, tg_onnx_input(node, 1)) : gate;
 }
 
 static tg_tensor *swish(tg_onnx_node *node)
 {
-    tg_tensor *x = tg_onnx_wide_input(node, 0);
+    tg_tensor *x = tg_onnx_input(node, 0);
     return gated(node, tg_mul(x, tg_sigmoid(tg_mul_scalar(x, tg_onnx_real(node, "alpha", 1)))));
 }
 
 static tg_tensor *gelu(tg_onnx_node *node)
 {
     bool approximate = TG_ONNX_CHOICE(node, "approximate", "none", "tanh");
-    return gated(node, (approximate ? tg_gelu_tanh : tg_gelu)(tg_onnx_wide_input(node, 0)));
+    return gated(node, (approximate ? tg_gelu_tanh : tg_gelu)(tg_onnx_input(node, 0)));
 }
 
 static tg_tensor *softsign(tg_tensor *x)

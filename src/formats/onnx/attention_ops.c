@@ -27,7 +27,9 @@ static tg_tensor *with_past(tg_onnx_node *node, int index, int past_index)
     tg_tensor *x = by_head(node, index, "kv_num_heads");
     if (!tg_onnx_has_input(node, past_index))
         return x;
-    return tg_concat((tg_tensor *[]){tg_onnx_input(node, past_index), x}, 2, 2);
+    /* A cache of halves stays one, and the new rows are rounded to join it. */
+    tg_tensor *past = tg_onnx_input(node, past_index);
+    return tg_concat((tg_tensor *[]){past, tg_cast(x, tg_dtype_of(past))}, 2, 2);
 }
 
 static void hide(tg_attention_options *options, tg_tensor *hidden)
@@ -42,7 +44,7 @@ static void apply_mask(tg_onnx_node *node, tg_attention_options *options, tg_dim
     bool is_bool = tg_onnx_input_dtype(node, MASK) == TG_BOOL;
     tg_dim missing = tg_dim_max(node->g, tg_dim_sub(node->g, keys, tg_length(mask, -1)), 0);
     if (!is_bool)
-        mask = tg_cast(mask, tg_onnx_input_dtype(node, QUERY));
+        mask = tg_onnx_like_input(node, mask);
     mask = tg_pad(mask, TG_INTS(0), TG_INTS(missing),
                   &(tg_pad_options){.value = is_bool ? 0 : -INFINITY});
     if (is_bool)
@@ -97,8 +99,7 @@ static tg_tensor *scores_at(int step, tg_tensor *q, tg_tensor *k,
                             const tg_attention_options *options)
 {
     enum { PRODUCT, CAPPED, BIASED, NORMALIZED };
-    q = tg_onnx_widened(q);
-    k = tg_onnx_repeat_each(tg_onnx_widened(k), 1, tg_length(q, 1));
+    k = tg_onnx_repeat_each(k, 1, tg_length(q, 1));
     tg_tensor *scale = options->scale ? tg_scalar_like(q, options->scale)
                                       : tg_rsqrt(tg_onnx_length_like(q, tg_length(q, 3)));
     tg_tensor *scores = tg_matmul(tg_mul(q, scale), tg_swap_axes(k, 2, 3));
@@ -118,10 +119,10 @@ static tg_tensor *attention(tg_onnx_node *node)
 {
     if (tg_onnx_has_input(node, PAST_KEY) != tg_onnx_has_input(node, PAST_VALUE))
         tg_fail(TG_ERR_FORMAT, "'past_key' and 'past_value' must come together");
-    tg_tensor *q = by_head(node, QUERY, "q_num_heads");
+    tg_tensor *q = tg_onnx_widened(by_head(node, QUERY, "q_num_heads"));
     tg_tensor *k = with_past(node, KEY, PAST_KEY), *v = with_past(node, VALUE, PAST_VALUE);
     tg_onnx_set_output(node, 1, k);
-    tg_onnx_set_output(node, 2, v);
+    tg_onnx_set_typed_output(node, 2, v, tg_onnx_input_dtype(node, VALUE));
 
     tg_attention_options options = {tg_onnx_real(node, "scale", 0),
                                     fmax(tg_onnx_real(node, "softcap", 0), 0)};
@@ -142,9 +143,9 @@ static tg_tensor *attention(tg_onnx_node *node)
     if (step < 0 || step > 3)
         tg_onnx_only(node, "qk_matmul_output_mode", 0);
     if (tg_onnx_has_output(node, 3))
-        tg_onnx_set_output(node, 3, tg_onnx_narrowed(node, scores_at(step, q, k, &options)));
+        tg_onnx_set_output(node, 3, tg_onnx_like_input(node, scores_at(step, q, k, &options)));
     tg_tensor *result = tg_attention(q, k, tg_cast(v, dtype), &options);
-    return like_first_input(node, tg_onnx_narrowed(node, result));
+    return like_first_input(node, tg_onnx_like_input(node, result));
 }
 
 /* A table of cosines or sines as [batch, 1, position, pair]. */
@@ -174,11 +175,11 @@ static tg_tensor *rotary_embedding(tg_onnx_node *node)
         tg_mul(paired, tg_unsqueeze(cosine, pair_axis)),
         tg_mul(tg_flip(paired, TG_AXES(pair_axis)), tg_mul(tg_unsqueeze(sine, pair_axis), signs)));
     tg_tensor *parts[] = {tg_onnx_merge_last(turned), tg_slice(x, 3, width, TG_END, 1)};
-    return like_first_input(node, tg_onnx_narrowed(node, tg_concat(parts, 2, 3)));
+    return like_first_input(node, tg_concat(parts, 2, 3));
 }
 
 const tg_onnx_operator tg_onnx_attention_ops[] = {
-    {"Attention", 23, 3, 7, attention},
-    {"RotaryEmbedding", 23, 3, 4, rotary_embedding},
+    {"Attention", 23, 3, 7, attention, .halves = TG_HALVES_CARRIED},
+    {"RotaryEmbedding", 23, 3, 4, rotary_embedding, .halves = TG_HALVES_CARRIED},
     {0},
 };

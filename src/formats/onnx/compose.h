@@ -4,7 +4,7 @@
 
 #include "tgraph/tgraph.h"
 
-/* Halves as f32, so that a formula of several steps rounds only once. */
+/* Halves as f32. */
 tg_tensor *tg_onnx_widened(tg_tensor *x);
 
 /* A length as a scalar in the graph and dtype of `x`. */

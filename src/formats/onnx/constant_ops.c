@@ -87,19 +87,19 @@ static tg_tensor *real_range(tg_onnx_node *node, tg_dtype dtype)
 
     tg_dtype wide = dtype == TG_F64 ? TG_F64 : TG_F32;
     tg_tensor *position = tg_iota(node->g, wide, TG_SHAPE((int64_t)fmax(count, 0)), 0);
-    return tg_cast(tg_affine(position, step, tg_onnx_input_real(node, 0)), dtype);
+    return tg_affine(position, step, tg_onnx_input_real(node, 0));
 }
 
 /* A range whose length the data decides, such as a predicted duration. */
 static tg_tensor *late_range(tg_onnx_node *node)
 {
-    tg_tensor *start = tg_onnx_wide_input(node, 0), *step = tg_onnx_wide_input(node, 2);
-    tg_tensor *span = tg_sub(tg_onnx_wide_input(node, 1), start);
+    tg_tensor *start = tg_onnx_input(node, 0), *step = tg_onnx_input(node, 2);
+    tg_tensor *span = tg_sub(tg_onnx_input(node, 1), start);
     tg_dtype real = tg_dtype_of(span) == TG_F32 ? TG_F32 : TG_F64;
     tg_tensor *count = tg_cast(tg_ceil(tg_div(tg_cast(span, real), tg_cast(step, real))), TG_I64);
     tg_dim length = tg_onnx_computed_length(node, tg_maximum_scalar(count, 0), TG_NO_BOUND);
     tg_tensor *position = tg_arange(node->g, tg_dtype_of(span), 0, length, 1);
-    return tg_onnx_narrowed(node, tg_flatten(tg_add(tg_mul(position, step), start)));
+    return tg_onnx_like_input(node, tg_flatten(tg_add(tg_mul(position, step), start)));
 }
 
 static tg_tensor *range(tg_onnx_node *node)
@@ -122,8 +122,9 @@ static tg_tensor *eye_like(tg_onnx_node *node)
     tg_onnx_expect_count("the shape of the input", tg_rank(x), 2);
     tg_tensor *diagonal = tg_sub(tg_iota(node->g, TG_I64, tg_shape_of(x), 1),
                                  tg_iota(node->g, TG_I64, tg_shape_of(x), 0));
-    return tg_cast(tg_eq_scalar(diagonal, tg_onnx_int(node, "k", 0)),
-                   tg_onnx_dtype_attribute(node, "dtype", tg_dtype_of(x)));
+    return tg_onnx_declare_output(
+        node, 0, tg_eq_scalar(diagonal, tg_onnx_int(node, "k", 0)),
+        tg_onnx_dtype_attribute(node, "dtype", tg_onnx_input_dtype(node, 0)));
 }
 
 static tg_tensor *one_hot(tg_onnx_node *node)
@@ -140,8 +141,9 @@ static tg_tensor *one_hot(tg_onnx_node *node)
     tg_shape lengths = tg_shape_of(indices);
     lengths.at[axis] = depth;
     tg_tensor *values = tg_reshape(tg_onnx_input(node, 2), TG_SHAPE(2));
-    return tg_where(tg_eq(indices, tg_iota(node->g, TG_I64, lengths, axis)),
-                    tg_narrow(values, 0, 1, 1), tg_narrow(values, 0, 0, 1));
+    tg_tensor *chosen = tg_where(tg_eq(indices, tg_iota(node->g, TG_I64, lengths, axis)),
+                                 tg_narrow(values, 0, 1, 1), tg_narrow(values, 0, 0, 1));
+    return tg_onnx_declare_output(node, 0, chosen, tg_onnx_input_dtype(node, 2));
 }
 
 const tg_onnx_operator tg_onnx_constant_ops[] = {

@@ -73,7 +73,11 @@ static tg_tensor *cast_to(tg_onnx_node *node, tg_dtype dtype)
     /* These two concern only the floats of 8 bits, which are refused. */
     tg_onnx_dismiss(node, "saturate");
     tg_onnx_dismiss(node, "round_mode");
-    return tg_cast(tg_onnx_input(node, 0), dtype);
+    /* A converter turns the casts that led a norm into f32 into ones from half to half. */
+    tg_tensor *x = tg_onnx_input(node, 0);
+    return dtype == tg_onnx_input_dtype(node, 0)
+               ? x
+               : tg_onnx_declare_output(node, 0, tg_cast(x, dtype), dtype);
 }
 
 static tg_tensor *cast(tg_onnx_node *node)
@@ -130,7 +134,7 @@ const tg_onnx_operator tg_onnx_elementwise_ops[] = {
     {"GreaterOrEqual", 12, 2, 2, tg_onnx_binary, TG_FOLD_GE, .binary = tg_ge},
     {"IsNaN", 9, 1, 1, tg_onnx_unary, .unary = is_nan},
     {"IsInf", 10, 1, 1, is_inf},
-    {"Where", 9, 3, 3, where, TG_FOLD_WHERE},
+    {"Where", 9, 3, 3, where, TG_FOLD_WHERE, .halves = TG_HALVES_MOVED},
 
     {"Not", 1, 1, 1, tg_onnx_unary, TG_FOLD_NOT, .unary = tg_logical_not},
     {"And", 1, 2, 2, tg_onnx_binary, TG_FOLD_MIN, .binary = tg_logical_and},
@@ -142,8 +146,9 @@ const tg_onnx_operator tg_onnx_elementwise_ops[] = {
     {"BitwiseXor", 18, 2, 2, tg_onnx_binary, .binary = tg_bitwise_xor},
     {"BitShift", 11, 2, 2, bit_shift},
 
-    {"Cast", 6, 1, 1, cast, TG_FOLD_CAST},
-    {"CastLike", 15, 2, 2, cast_like, TG_FOLD_CAST, .last_input_gives_type = true},
-    {"BitCast", 26, 1, 1, bit_cast},
+    {"Cast", 6, 1, 1, cast, TG_FOLD_CAST, .halves = TG_HALVES_CARRIED},
+    {"CastLike", 15, 2, 2, cast_like, TG_FOLD_CAST, .halves = TG_HALVES_CARRIED,
+     .last_input_gives_type = true},
+    {"BitCast", 26, 1, 1, bit_cast, .halves = TG_HALVES_ROUNDED},
     {0},
 };

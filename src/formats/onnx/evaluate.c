@@ -1,4 +1,5 @@
 /* Computing values at import, in the scratch graph. */
+#include "formats/onnx/halves.h"
 #include "formats/onnx/operators.h"
 #include "support/limits.h"
 
@@ -23,12 +24,14 @@ void tg_onnx_set_constant(tg_onnx_importer *importer, tg_onnx_value *value, tg_o
     value->elements = *buffer;
     value->producer = NULL;
     value->obstacle = NULL;
+    value->is_constant = true;
     tg_raise_graph_error(importer->graph);
 }
 
 void tg_onnx_record(tg_onnx_node *node, tg_graph *g)
 {
     node->g = g;
+    tg_onnx_prepare_operands(node);
     node->results[0] = node->op->record(node);
     tg_raise_graph_error(g);
 }

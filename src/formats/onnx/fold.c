@@ -44,6 +44,7 @@ void tg_onnx_set_dims(tg_onnx_importer *importer, tg_onnx_value *value, tg_dtype
         value->tensor = tensor_of_dims(importer->graph, dtype, shape, list);
         tg_raise_graph_error(importer->graph);
         value->dims = list.at;
+        value->is_constant = false;
         value->obstacle =
             tg_format(arena, "the symbolic length '%s'", tg_dim_text(importer->graph, *symbolic));
         return;

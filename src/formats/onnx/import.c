@@ -60,7 +60,7 @@ static void import_model(void *data)
     tg_onnx_import_inputs(importer, graph, job->options);
     tg_tensor *key = job->options->random_key;
     importer->scope.random_key = key ? key : tg_random_key(importer->graph, 0);
-    tg_onnx_import_nodes(importer, graph->node, graph->n_node);
+    tg_onnx_import_nodes(importer, graph);
     for (size_t i = 0; i < graph->n_output; i++)
         import_output(importer, graph->output[i]);
 }

@@ -22,10 +22,12 @@ typedef TG_VEC(tg_onnx_value *) tg_onnx_values;
 struct tg_onnx_value {
     const char *name;
     tg_tensor *tensor;      /* in the user's graph; NULL for a sequence or an empty optional */
-    tg_tensor *shadow;      /* in the scratch graph, once it is there */
+    tg_tensor *unrounded;   /* the f32 behind a half that nodes computed, or NULL; see halves.h */
+    tg_tensor *shadow;      /* in the scratch graph, once it is there; unrounded likewise */
     tg_onnx_node *producer; /* NULL for an input or a constant */
     tg_buffer elements;     /* of a constant, or of an input that was given */
     const char *obstacle;   /* what keeps it from being computed at import, or NULL */
+    bool is_constant;       /* it depends on no input, not even one that was given */
     const tg_dim *dims;     /* its elements, if there is an obstacle and yet they are tracked */
     const struct tg_onnx_fractions *fractions; /* the same for a float */
     tg_onnx_values *sequence;                  /* its items, if it is one */
@@ -36,6 +38,7 @@ typedef struct tg_onnx_scope {
     tg_map values;                     /* by name */
     const struct tg_onnx_scope *outer; /* whose values are in sight too, or NULL */
     tg_map attributes;                 /* of the call of the function around it, by name */
+    tg_map outgoing;                   /* see tg_onnx_find_outgoing */
     tg_tensor *random_key;
     int opset, depth;
 } tg_onnx_scope;
@@ -45,6 +48,7 @@ typedef struct {
     tg_graph *graph, *scratch;
     tg_onnx_scope scope;
     tg_map functions;  /* by domain, name and overload */
+    tg_map orders;     /* see tg_onnx_order */
     int node_count;    /* so far, with each use of a body or function counted anew */
     int64_t expansion; /* see tg_onnx_count_expansion */
     int length_count;  /* of those that a run computes */
@@ -58,6 +62,8 @@ struct tg_onnx_node {
     int opset;
     tg_onnx_values inputs, outputs; /* NULL where an optional one is left out */
     bool *attribute_was_read;
+    bool is_outgoing;
+    tg_dtype *output_dtypes; /* in the model, of those outputs that are floats */
 
     /* The graph that the node is being recorded in, and its operands and results there. */
     tg_graph *g;
@@ -92,7 +98,8 @@ void tg_onnx_import_inputs(tg_onnx_importer *importer, const TgOnnx__GraphProto 
 /* Makes `value` that constant. */
 void tg_onnx_set_constant(tg_onnx_importer *importer, tg_onnx_value *value, tg_onnx_array array);
 
-/* Applies the node's operator to its `operands`, which are in `g`, and fills its `results`. */
+/* Applies the node's operator to its `operands`, which are in `g`, and fills its `results`. Both
+ * are carried tensors, as halves.h has them. */
 void tg_onnx_record(tg_onnx_node *node, tg_graph *g);
 
 /* A value that has no obstacle, in the scratch graph. */

@@ -28,7 +28,7 @@ tg_onnx_value *tg_onnx_lookup(const tg_onnx_importer *importer, const char *name
         if (value)
             return value;
     }
-    tg_fail(TG_ERR_FORMAT, "'%s' is no input, initializer or output of an earlier node", name);
+    tg_fail(TG_ERR_FORMAT, "'%s' is no input, initializer or output of a node", name);
 }
 
 typedef struct {

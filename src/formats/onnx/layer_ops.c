@@ -17,17 +17,17 @@ static void check_stash_type(tg_onnx_node *node)
 /* Parameters may have another float dtype than the data. */
 static tg_tensor *parameter(tg_onnx_node *node, int index)
 {
-    return tg_cast(tg_onnx_input(node, index), tg_onnx_input_dtype(node, 0));
+    return tg_onnx_like_input(node, tg_onnx_input(node, index));
 }
 
 /* Gives a statistic of the batch, and blends it into the running one of input `index`. */
 static tg_tensor *track(tg_onnx_node *node, int index, tg_tensor *statistic)
 {
     double momentum = tg_onnx_real(node, "momentum", 0.9F);
-    tg_tensor *running = tg_add(tg_mul_scalar(tg_onnx_wide_input(node, index), momentum),
+    tg_tensor *running = tg_add(tg_mul_scalar(tg_onnx_input(node, index), momentum),
                                 tg_mul_scalar(statistic, 1 - momentum));
-    tg_onnx_set_output(node, index - 2, tg_cast(running, tg_onnx_input_dtype(node, index)));
-    return tg_onnx_narrowed(node, statistic);
+    tg_onnx_set_typed_output(node, index - 2, running, tg_onnx_input_dtype(node, index));
+    return statistic;
 }
 
 static tg_tensor *batch_norm(tg_onnx_node *node)
@@ -38,8 +38,8 @@ static tg_tensor *batch_norm(tg_onnx_node *node)
               *variance = parameter(node, 4);
     if (tg_onnx_int(node, "training_mode", 0)) {
         tg_axes axes = tg_axes_other(&TG_AXES(1), tg_rank(x));
-        mean = track(node, 3, tg_mean(tg_onnx_widened(x), axes, TG_DROP_AXES));
-        variance = track(node, 4, tg_variance(tg_onnx_widened(x), axes, 0, TG_DROP_AXES));
+        mean = track(node, 3, tg_mean(x, axes, TG_DROP_AXES));
+        variance = track(node, 4, tg_variance(x, axes, 0, TG_DROP_AXES));
     }
     return tg_batch_norm(x, mean, variance, parameter(node, 1), parameter(node, 2), epsilon(node));
 }
@@ -53,8 +53,8 @@ static tg_tensor *layer_norm(tg_onnx_node *node)
         tg_axes axes = tg_ints_span(first_axis, tg_rank(x));
         tg_tensor *stashed = tg_cast(x, TG_F32);
         tg_tensor *variance = tg_variance(stashed, axes, 0, TG_KEEP_AXES);
-        tg_onnx_set_output(node, 1, tg_mean(stashed, axes, TG_KEEP_AXES));
-        tg_onnx_set_output(node, 2, tg_rsqrt(tg_add_scalar(variance, epsilon(node))));
+        tg_onnx_set_typed_output(node, 1, tg_mean(stashed, axes, TG_KEEP_AXES), TG_F32);
+        tg_onnx_set_typed_output(node, 2, tg_rsqrt(tg_add_scalar(variance, epsilon(node))), TG_F32);
     }
     return tg_layer_norm(x, first_axis, tg_onnx_input(node, 1), tg_onnx_input(node, 2),
                          epsilon(node));
@@ -65,7 +65,7 @@ static tg_tensor *rms_norm(tg_onnx_node *node)
     check_stash_type(node);
     tg_tensor *result = tg_rms_norm(tg_onnx_input(node, 0), tg_onnx_int(node, "axis", -1),
                                     parameter(node, 1), epsilon(node));
-    return tg_cast(result, tg_onnx_input_dtype(node, 1));
+    return tg_onnx_declare_output(node, 0, result, tg_onnx_input_dtype(node, 1));
 }
 
 static tg_tensor *instance_norm(tg_onnx_node *node)
@@ -94,12 +94,12 @@ static tg_tensor *group_norm(tg_onnx_node *node)
 
 static tg_tensor *mean_variance_norm(tg_onnx_node *node)
 {
-    tg_tensor *x = tg_onnx_wide_input(node, 0);
+    tg_tensor *x = tg_onnx_input(node, 0);
     tg_axes axes = tg_onnx_axes(tg_onnx_ints(node, "axes"), tg_rank(x));
     axes = axes.count ? axes : TG_AXES(0, 2, 3);
     tg_tensor *deviation = tg_add_scalar(tg_sqrt(tg_variance(x, axes, 0, TG_KEEP_AXES)),
                                          tg_onnx_real(node, "epsilon", 1e-9F));
-    return tg_onnx_narrowed(node, tg_div(tg_sub(x, tg_mean(x, axes, TG_KEEP_AXES)), deviation));
+    return tg_div(tg_sub(x, tg_mean(x, axes, TG_KEEP_AXES)), deviation);
 }
 
 const tg_onnx_operator tg_onnx_layer_ops[] = {

@@ -39,20 +39,20 @@ static tg_tensor *einsum(tg_onnx_node *node)
     const TgOnnx__AttributeProto *equation = TG_ONNX_ATTRIBUTE(node, "equation", STRING);
     if (!equation)
         tg_fail(TG_ERR_FORMAT, "the attribute 'equation' is missing");
-    return tg_onnx_narrowed(node, tg_einsum(tg_onnx_string(tg_onnx_arena(node), equation->s),
-                                            node->operands, node->inputs.count));
+    return tg_onnx_like_input(node, tg_einsum(tg_onnx_string(tg_onnx_arena(node), equation->s),
+                                              node->operands, node->inputs.count));
 }
 
 static tg_tensor *grouped_matmul(tg_onnx_node *node)
 {
     tg_tensor *groups = tg_onnx_input(node, 2);
-    tg_tensor *operands[] = {tg_onnx_wide_input(node, 0),
+    tg_tensor *operands[] = {tg_onnx_widened(tg_onnx_input(node, 0)),
                              tg_take(tg_onnx_input(node, 1), groups, 0)};
     tg_tensor *products =
         tg_einsum(tg_onnx_int(node, "transB", 0) ? "mk,msnk->msn" : "mk,mskn->msn", operands, 2);
     if (tg_onnx_has_input(node, 3))
         products = tg_add(products, tg_take(tg_onnx_input(node, 3), groups, 0));
-    return tg_onnx_narrowed(node, products);
+    return products;
 }
 
 enum { MATRIX, PRODUCT };
@@ -79,7 +79,7 @@ static void eliminate(tg_tensor **carried, tg_tensor *const *step, tg_tensor **o
 
 static tg_tensor *determinant(tg_onnx_node *node)
 {
-    tg_tensor *x = tg_onnx_wide_input(node, 0);
+    tg_tensor *x = tg_onnx_input(node, 0);
     tg_onnx_axis(-2, tg_rank(x));
     tg_shape square = tg_shape_of(x), single = square, batch = square;
     batch.count -= 2;
@@ -89,14 +89,14 @@ static tg_tensor *determinant(tg_onnx_node *node)
     tg_tensor *steps = tg_arange(node->g, TG_I64, 0, tg_length(x, -1), 1);
     if (tg_length(x, -1) != 0)
         tg_scan(node->g, &(tg_scan_arguments){carried, &steps, NULL, 2, 1}, eliminate, NULL);
-    return tg_onnx_narrowed(node, tg_reshape(carried[PRODUCT], batch));
+    return tg_reshape(carried[PRODUCT], batch);
 }
 
 const tg_onnx_operator tg_onnx_matrix_ops[] = {
     {"MatMul", 1, 2, 2, matmul},
     {"Gemm", 1, 2, 3, gemm},
     {"Einsum", 12, 1, TG_VARIADIC, einsum},
-    {"GroupedMatMul", 29, 3, 4, grouped_matmul},
+    {"GroupedMatMul", 29, 3, 4, grouped_matmul, .halves = TG_HALVES_CARRIED},
     {"Det", 11, 1, 1, determinant},
     {0},
 };

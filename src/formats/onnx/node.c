@@ -15,14 +15,9 @@ tg_tensor *tg_onnx_input(const tg_onnx_node *node, int index)
     return tg_onnx_has_input(node, index) ? node->operands[index] : NULL;
 }
 
-tg_tensor *tg_onnx_wide_input(const tg_onnx_node *node, int index)
+tg_tensor *tg_onnx_like_input(const tg_onnx_node *node, tg_tensor *x)
 {
-    return tg_onnx_widened(tg_onnx_input(node, index));
-}
-
-tg_tensor *tg_onnx_narrowed(const tg_onnx_node *node, tg_tensor *x)
-{
-    return tg_cast(x, tg_dtype_of(tg_onnx_input(node, 0)));
+    return tg_cast(x, tg_working_dtype(tg_onnx_input_dtype(node, 0)));
 }
 
 void tg_onnx_require_inputs(const tg_onnx_node *node, int first, int end)
@@ -140,11 +135,26 @@ void tg_onnx_set_output(tg_onnx_node *node, int index, tg_tensor *result)
         node->results[index] = result;
 }
 
+tg_tensor *tg_onnx_declare_output(tg_onnx_node *node, int index, tg_tensor *x, tg_dtype dtype)
+{
+    if (index < node->outputs.count)
+        node->output_dtypes[index] = dtype;
+    return tg_dtype_of(x) == dtype ? x : tg_cast(x, tg_working_dtype(dtype));
+}
+
+void tg_onnx_set_typed_output(tg_onnx_node *node, int index, tg_tensor *result, tg_dtype dtype)
+{
+    tg_onnx_set_output(node, index, tg_onnx_declare_output(node, index, result, dtype));
+}
+
 void tg_onnx_obstruct(tg_onnx_node *node, const char *obstacle)
 {
-    TG_EACH (output, node->outputs)
-        if (*output && !(*output)->obstacle)
+    TG_EACH (output, node->outputs) {
+        if (*output && !(*output)->obstacle) {
             (*output)->obstacle = obstacle;
+            (*output)->is_constant = false;
+        }
+    }
 }
 
 tg_dim tg_onnx_computed_length(tg_onnx_node *node, tg_tensor *count, tg_dim bound)

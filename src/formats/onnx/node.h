@@ -18,13 +18,13 @@ static inline tg_arena *tg_onnx_arena(const tg_onnx_node *node)
     return node->importer->store.arena;
 }
 
-/* Inputs. One that is left out gives NULL or an empty list. */
+/* Inputs. One that is left out gives NULL or an empty list. Halves come as f32, unless the
+ * operator's row says otherwise. */
 
 tg_tensor *tg_onnx_input(const tg_onnx_node *node, int index);
 
-/* The same with halves as f32, and the way back: to the dtype of the first input. */
-tg_tensor *tg_onnx_wide_input(const tg_onnx_node *node, int index);
-tg_tensor *tg_onnx_narrowed(const tg_onnx_node *node, tg_tensor *x);
+/* `x` in the dtype of the first input, or in f32 for a half. */
+tg_tensor *tg_onnx_like_input(const tg_onnx_node *node, tg_tensor *x);
 
 /* Fail unless the inputs from `first` up to `end` are there, or unless one has that rank. */
 void tg_onnx_require_inputs(const tg_onnx_node *node, int first, int end);
@@ -62,6 +62,11 @@ tg_axes tg_onnx_moved_axes(tg_onnx_node *node, const char *name, int index, int 
 
 bool tg_onnx_has_output(const tg_onnx_node *node, int index);
 void tg_onnx_set_output(tg_onnx_node *node, int index, tg_tensor *result);
+
+/* A float output has the dtype of the first float input. These give it another, cast `x` to it, and
+ * leave a half unrounded. The first returns the result, and the second sets it. */
+tg_tensor *tg_onnx_declare_output(tg_onnx_node *node, int index, tg_tensor *x, tg_dtype dtype);
+void tg_onnx_set_typed_output(tg_onnx_node *node, int index, tg_tensor *result, tg_dtype dtype);
 
 /* States that only a run can compute the outputs, because they depend on `obstacle`. */
 void tg_onnx_obstruct(tg_onnx_node *node, const char *obstacle);

@@ -1,7 +1,9 @@
 #include "formats/onnx/nodes.h"
 
 #include "formats/onnx/functions.h"
+#include "formats/onnx/halves.h"
 #include "formats/onnx/node.h"
+#include "formats/onnx/order.h"
 #include "support/limits.h"
 
 /* What a function's input is bound to where a call does not give it. */
@@ -12,6 +14,15 @@ tg_onnx_value *tg_onnx_late_value(tg_onnx_importer *importer, tg_tensor *tensor,
 {
     tg_onnx_value value = {.tensor = tensor, .obstacle = obstacle};
     return tg_arena_copy(importer->store.arena, &value, sizeof value);
+}
+
+tg_onnx_value *tg_onnx_late_carried(tg_onnx_importer *importer, tg_tensor *carried, tg_dtype dtype,
+                                    const char *obstacle)
+{
+    tg_onnx_value *value = tg_onnx_late_value(importer, NULL, obstacle);
+    tg_onnx_set_carried(value, carried, dtype);
+    tg_raise_graph_error(importer->graph);
+    return value;
 }
 
 tg_onnx_value *tg_onnx_number_value(tg_onnx_importer *importer, tg_dtype dtype, tg_dim number)
@@ -48,27 +59,45 @@ static void connect_inputs(tg_onnx_node *node)
 static void define_outputs(tg_onnx_node *node)
 {
     const char *obstacle = NULL;
-    for (int i = 0; i < node->inputs.count && !obstacle; i++)
-        if (tg_onnx_reads_input(node, i))
+    bool is_constant = true;
+    for (int i = 0; i < node->inputs.count && !obstacle; i++) {
+        if (tg_onnx_reads_input(node, i)) {
             obstacle = node->inputs.at[i]->obstacle;
+            is_constant &= node->inputs.at[i]->is_constant;
+        }
+    }
 
     for (int i = 0; i < node->outputs.count; i++) {
         const char *name = node->proto->output[i];
         if (!*name)
             continue;
         node->outputs.at[i] = tg_onnx_define(node->importer, name);
-        *node->outputs.at[i] = (tg_onnx_value){name, .producer = node, .obstacle = obstacle};
+        *node->outputs.at[i] = (tg_onnx_value){name, .producer = node, .obstacle = obstacle,
+                                               .is_constant = is_constant};
     }
     if (!node->outputs.at[0] && (node->op->define || node->op->fold))
         tg_fail(TG_ERR_FORMAT, "output 0 is missing");
 }
 
+/* That of the float outputs, unless the operator declares another. */
+static tg_dtype first_float_dtype(const tg_onnx_node *node)
+{
+    TG_EACH (input, node->inputs)
+        if (*input && tg_dtype_is(tg_dtype_of((*input)->tensor), TG_FLOAT))
+            return tg_dtype_of((*input)->tensor);
+    return TG_F32;
+}
+
 static void record_in_model(tg_onnx_node *node)
 {
+    tg_dtype dtype = first_float_dtype(node);
+    for (int i = 0; i < node->outputs.count; i++)
+        node->output_dtypes[i] = dtype;
     tg_onnx_record(node, node->importer->graph);
     for (int i = 0; i < node->outputs.count; i++)
         if (node->outputs.at[i])
-            node->outputs.at[i]->tensor = node->results[i];
+            tg_onnx_set_carried(node->outputs.at[i], node->results[i], node->output_dtypes[i]);
+    tg_raise_graph_error(node->g);
 }
 
 static _Noreturn void refuse_output(const char *name)
@@ -79,7 +108,7 @@ static _Noreturn void refuse_output(const char *name)
 static void compute_outputs(tg_onnx_node *node)
 {
     for (int i = 0; i < node->inputs.count; i++)
-        node->operands[i] = node->inputs.at[i] ? tg_onnx_tensor_of(node->inputs.at[i]) : NULL;
+        node->operands[i] = node->inputs.at[i] ? tg_onnx_carried(node->inputs.at[i]) : NULL;
     define_outputs(node);
     if (node->op->define)
         node->op->define(node, node->outputs.at[0]);
@@ -119,6 +148,8 @@ static void apply_operator(tg_onnx_importer *importer, const TgOnnx__NodeProto *
         .opset = importer->scope.opset,
         .outputs = {TG_NEW(arena, tg_onnx_value *, proto->n_output), (int)proto->n_output},
         .attribute_was_read = TG_NEW(arena, bool, proto->n_attribute),
+        .is_outgoing = tg_onnx_is_outgoing(importer, proto),
+        .output_dtypes = TG_NEW(arena, tg_dtype, proto->n_output),
         .g = importer->graph,
         .operands = TG_NEW(arena, tg_tensor *, proto->n_input),
         .results = TG_NEW(arena, tg_tensor *, proto->n_output),
@@ -149,11 +180,14 @@ static const tg_onnx_scope *enter_scope(tg_onnx_importer *importer)
     if (++importer->scope.depth > TG_MAX_ONNX_NESTING)
         tg_fail(TG_ERR_UNSUPPORTED, "nesting over %d bodies and functions is not supported",
                 TG_MAX_ONNX_NESTING);
-    importer->scope.values = (tg_map){0};
+    importer->scope.values = importer->scope.outgoing = (tg_map){0};
     importer->scope.outer = outer;
     return outer;
 }
 
+static void import_nodes(tg_onnx_importer *importer, TgOnnx__NodeProto *const *nodes, size_t count);
+
+/* NOLINTNEXTLINE(misc-no-recursion): enter_scope bounds the depth */
 static void call_function(tg_onnx_importer *importer, const TgOnnx__NodeProto *call)
 {
     tg_arena *arena = importer->store.arena;
@@ -177,22 +211,25 @@ static void call_function(tg_onnx_importer *importer, const TgOnnx__NodeProto *c
     importer->scope.attributes = tg_onnx_call_attributes(arena, function, call);
     for (int i = 0; i < inputs.count; i++)
         tg_onnx_bind(importer, proto->input[i], inputs.at[i]);
-    tg_onnx_import_nodes(importer, proto->node, proto->n_node);
+    import_nodes(importer, proto->node, proto->n_node);
     for (size_t i = 0; i < proto->n_output; i++)
         TG_PUSH(arena, outputs, tg_onnx_lookup(importer, proto->output[i]));
     importer->scope = *caller;
     bind_outputs(importer, call, outputs);
 }
 
-void tg_onnx_import_nodes(tg_onnx_importer *importer, TgOnnx__NodeProto *const *nodes, size_t count)
+/* NOLINTNEXTLINE(misc-no-recursion): enter_scope bounds the depth */
+static void import_nodes(tg_onnx_importer *importer, TgOnnx__NodeProto *const *nodes, size_t count)
 {
     tg_arena *arena = importer->store.arena;
     const char *around = importer->place;
     bool is_nested = importer->scope.depth > 0;
+    const size_t *order = tg_onnx_order(importer, nodes, count);
     for (size_t i = 0; i < count; i++) {
-        const TgOnnx__NodeProto *node = nodes[i];
-        importer->place = tg_format(arena, "%s (opset %d) at %s", tg_onnx_text(node->op_type),
-                                    importer->scope.opset, tg_onnx_node_label(arena, node, i));
+        const TgOnnx__NodeProto *node = nodes[order[i]];
+        importer->place =
+            tg_format(arena, "%s (opset %d) at %s", tg_onnx_text(node->op_type),
+                      importer->scope.opset, tg_onnx_node_label(arena, node, order[i]));
         importer->node_count++;
         if (is_nested) {
             tg_onnx_count_expansion(importer, 1,
@@ -208,6 +245,12 @@ void tg_onnx_import_nodes(tg_onnx_importer *importer, TgOnnx__NodeProto *const *
     importer->place = around;
 }
 
+void tg_onnx_import_nodes(tg_onnx_importer *importer, const TgOnnx__GraphProto *graph)
+{
+    tg_onnx_find_outgoing(importer, graph);
+    import_nodes(importer, graph->node, graph->n_node);
+}
+
 tg_onnx_values tg_onnx_import_body(tg_onnx_importer *importer, const TgOnnx__GraphProto *body,
                                    tg_onnx_values inputs)
 {
@@ -220,7 +263,7 @@ tg_onnx_values tg_onnx_import_body(tg_onnx_importer *importer, const TgOnnx__Gra
     for (size_t i = 0; i < body->n_initializer; i++)
         tg_onnx_import_initializer(importer, body->initializer[i]);
     importer->place = place;
-    tg_onnx_import_nodes(importer, body->node, body->n_node);
+    tg_onnx_import_nodes(importer, body);
 
     tg_onnx_values outputs = {0};
     for (size_t i = 0; i < body->n_output; i++)

@@ -5,8 +5,7 @@
 
 #include "formats/onnx/importer.h"
 
-void tg_onnx_import_nodes(tg_onnx_importer *importer, TgOnnx__NodeProto *const *nodes,
-                          size_t count);
+void tg_onnx_import_nodes(tg_onnx_importer *importer, const TgOnnx__GraphProto *graph);
 
 /* Imports `body` on `inputs`, within sight of the present scope, and gives its outputs. */
 tg_onnx_values tg_onnx_import_body(tg_onnx_importer *importer, const TgOnnx__GraphProto *body,
@@ -15,6 +14,10 @@ tg_onnx_values tg_onnx_import_body(tg_onnx_importer *importer, const TgOnnx__Gra
 /* A value that only a run can compute, because it depends on `obstacle`. */
 tg_onnx_value *tg_onnx_late_value(tg_onnx_importer *importer, tg_tensor *tensor,
                                   const char *obstacle);
+
+/* The same for a tensor that stands for one of `dtype`, as in tg_onnx_set_carried. */
+tg_onnx_value *tg_onnx_late_carried(tg_onnx_importer *importer, tg_tensor *carried, tg_dtype dtype,
+                                    const char *obstacle);
 
 /* A scalar that is known at import. */
 tg_onnx_value *tg_onnx_number_value(tg_onnx_importer *importer, tg_dtype dtype, tg_dim number);

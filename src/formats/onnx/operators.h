@@ -34,6 +34,14 @@ typedef enum {
     TG_FOLD_WHERE,
 } tg_onnx_fold_rule;
 
+/* How an operator takes operands of f16 and bf16; see halves.h. */
+typedef enum {
+    TG_HALVES_WIDENED, /* as f32 */
+    TG_HALVES_MOVED,   /* as halves unless one was computed. TG_FOLD_MOVE and its kin imply this. */
+    TG_HALVES_ROUNDED, /* as halves, since it reads their bits */
+    TG_HALVES_CARRIED, /* each as it comes */
+} tg_onnx_half_rule;
+
 enum { TG_VARIADIC = INT_MAX };
 
 struct tg_onnx_operator {
@@ -58,6 +66,7 @@ struct tg_onnx_operator {
      * exist: it fills the node's `outputs` itself. */
     void (*choose)(tg_onnx_node *node);
 
+    tg_onnx_half_rule halves;
     bool last_input_gives_type; /* so that its elements need not be known */
 };
 

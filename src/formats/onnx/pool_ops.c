@@ -68,8 +68,8 @@ static tg_tensor *max_pool(tg_onnx_node *node)
 {
     tg_ints kernel;
     tg_pool_options options = pool_options(node, &kernel);
-    tg_dtype dtype = tg_onnx_input_dtype(node, 0);
     tg_tensor *x = tg_onnx_input(node, 0);
+    tg_dtype dtype = tg_dtype_of(x);
     if (dtype == TG_I8 || dtype == TG_U8)
         x = tg_cast(x, TG_F32);
     if (!tg_onnx_has_output(node, 1)) {
@@ -87,12 +87,12 @@ static tg_tensor *max_pool(tg_onnx_node *node)
 
 static tg_tensor *norm_terms(tg_onnx_node *node)
 {
-    return tg_pow_scalar(tg_abs(tg_onnx_wide_input(node, 0)), tg_onnx_count(node, "p", 2));
+    return tg_pow_scalar(tg_abs(tg_onnx_input(node, 0)), tg_onnx_count(node, "p", 2));
 }
 
 static tg_tensor *norm_of(tg_onnx_node *node, tg_tensor *sums)
 {
-    return tg_onnx_narrowed(node, tg_pow_scalar(sums, 1.0 / tg_onnx_count(node, "p", 2)));
+    return tg_pow_scalar(sums, 1.0 / tg_onnx_count(node, "p", 2));
 }
 
 /* With padding in place of `ceil_mode`, every mean is over the whole kernel. */
@@ -141,7 +141,7 @@ static tg_tensor *max_unpool(tg_onnx_node *node)
 static tg_tensor *in_bins(tg_onnx_node *node, int axis, tg_dim bins)
 {
     tg_tensor *corners =
-        tg_mul_scalar(tg_onnx_wide_input(node, 1), tg_onnx_real(node, "spatial_scale", 1));
+        tg_mul_scalar(tg_onnx_input(node, 1), tg_onnx_real(node, "spatial_scale", 1));
     corners = tg_mul(tg_sign(corners), tg_floor(tg_add_scalar(tg_abs(corners), 0.5)));
     tg_tensor *start = tg_onnx_along(tg_onnx_column(corners, 2 - axis), 0, 3);
     tg_tensor *last = tg_onnx_along(tg_onnx_column(corners, 4 - axis), 0, 3);
@@ -175,7 +175,7 @@ static tg_tensor *max_roi_pool(tg_onnx_node *node)
 /* Local response normalization, whose window slides over the channels. */
 static tg_tensor *normalize_locally(tg_onnx_node *node)
 {
-    tg_tensor *x = tg_onnx_wide_input(node, 0);
+    tg_tensor *x = tg_onnx_input(node, 0);
     int size = tg_onnx_count(node, "size", 0);
     tg_shape planes =
         TG_SHAPE(tg_length(x, 0), 1, tg_length(x, 1), tg_onnx_span_size(x, 2, tg_rank(x)));
@@ -184,8 +184,7 @@ static tg_tensor *normalize_locally(tg_onnx_node *node)
     tg_tensor *power = tg_avg_pool(tg_reshape(tg_square(x), planes), TG_INTS(size, 1), &options);
     power = tg_affine(tg_reshape(power, tg_shape_of(x)), tg_onnx_real(node, "alpha", 1e-4F),
                       tg_onnx_real(node, "bias", 1));
-    return tg_onnx_narrowed(node,
-                            tg_div(x, tg_pow_scalar(power, tg_onnx_real(node, "beta", 0.75F))));
+    return tg_div(x, tg_pow_scalar(power, tg_onnx_real(node, "beta", 0.75F)));
 }
 
 const tg_onnx_operator tg_onnx_pool_ops[] = {

@@ -54,8 +54,9 @@ static tg_tensor *dequantize(tg_onnx_node *node)
 {
     int axis = tg_onnx_int(node, "axis", 1);
     tg_tensor *steps = centred(node, 0, 2, axis, TG_F32);
-    return tg_cast(tg_mul(steps, spread(node, 1, steps, axis)),
-                   tg_onnx_dtype_attribute(node, "output_dtype", tg_onnx_input_dtype(node, 1)));
+    return tg_onnx_declare_output(
+        node, 0, tg_mul(steps, spread(node, 1, steps, axis)),
+        tg_onnx_dtype_attribute(node, "output_dtype", tg_onnx_input_dtype(node, 1)));
 }
 
 static tg_tensor *quantize_dynamically(tg_onnx_node *node)
@@ -87,8 +88,8 @@ enum { X, X_SCALE, X_ZERO, W, W_SCALE, W_ZERO, Y_SCALE, Y_ZERO, BIAS };
 
 static tg_tensor *requantized(tg_onnx_node *node, tg_tensor *sums, int row_axis, int column_axis)
 {
-    tg_tensor *scale = tg_mul(tg_onnx_widened(spread(node, X_SCALE, sums, row_axis)),
-                              spread(node, W_SCALE, sums, column_axis));
+    tg_tensor *scale =
+        tg_mul(spread(node, X_SCALE, sums, row_axis), spread(node, W_SCALE, sums, column_axis));
     scale = tg_div(scale, spread(node, Y_SCALE, sums, row_axis));
     return quantized(tg_mul(sums, scale), spread(node, Y_ZERO, sums, row_axis));
 }

@@ -27,9 +27,11 @@ typedef tg_tensor *distribution(tg_tensor *key, tg_dtype dtype, tg_shape shape);
 static tg_tensor *draw(tg_onnx_node *node, distribution *standard, double scale, double shift)
 {
     tg_tensor *like = tg_onnx_input(node, 0);
-    tg_dtype dtype = tg_onnx_dtype_attribute(node, "dtype", like ? tg_dtype_of(like) : TG_F32);
+    tg_dtype dtype =
+        tg_onnx_dtype_attribute(node, "dtype", like ? tg_onnx_input_dtype(node, 0) : TG_F32);
     tg_shape shape = like ? tg_shape_of(like) : tg_onnx_short_list(tg_onnx_ints(node, "shape"));
-    return tg_affine(standard(seeded_key(node), dtype, shape), scale, shift);
+    return tg_onnx_declare_output(
+        node, 0, tg_affine(standard(seeded_key(node), dtype, shape), scale, shift), dtype);
 }
 
 static tg_tensor *uniform(tg_onnx_node *node)
@@ -47,8 +49,9 @@ static tg_tensor *normal(tg_onnx_node *node)
 static tg_tensor *bernoulli(tg_onnx_node *node)
 {
     tg_tensor *probability = tg_onnx_input(node, 0);
-    return tg_cast(tg_random_bernoulli(seeded_key(node), probability, tg_shape_of(probability)),
-                   tg_onnx_dtype_attribute(node, "dtype", tg_dtype_of(probability)));
+    return tg_onnx_declare_output(
+        node, 0, tg_random_bernoulli(seeded_key(node), probability, tg_shape_of(probability)),
+        tg_onnx_dtype_attribute(node, "dtype", tg_onnx_input_dtype(node, 0)));
 }
 
 /* A sample is the number of classes whose running total does not exceed a uniform draw. */
@@ -81,12 +84,16 @@ static tg_tensor *dropout(tg_onnx_node *node)
     tg_tensor *key = key_of(node, seed ? seed->i : 0, seed != NULL);
     tg_tensor *kept = tg_random_bernoulli(key, share, tg_shape_of(x));
     tg_onnx_set_output(node, 1, kept);
-    return tg_onnx_narrowed(node, tg_where(kept, tg_div(x, share), tg_scalar_like(x, 0)));
+    return tg_where(kept, tg_div(x, share), tg_scalar_like(x, 0));
 }
 
 const tg_onnx_operator tg_onnx_random_ops[] = {
-    {"RandomUniform", 1, 0, 0, uniform}, {"RandomUniformLike", 1, 1, 1, uniform},
-    {"RandomNormal", 1, 0, 0, normal},   {"RandomNormalLike", 1, 1, 1, normal},
-    {"Bernoulli", 15, 1, 1, bernoulli},  {"Multinomial", 7, 1, 1, multinomial},
-    {"Dropout", 7, 1, 3, dropout},       {0},
+    {"RandomUniform", 1, 0, 0, uniform},
+    {"RandomUniformLike", 1, 1, 1, uniform},
+    {"RandomNormal", 1, 0, 0, normal},
+    {"RandomNormalLike", 1, 1, 1, normal},
+    {"Bernoulli", 15, 1, 1, bernoulli},
+    {"Multinomial", 7, 1, 1, multinomial},
+    {"Dropout", 7, 1, 3, dropout, .halves = TG_HALVES_CARRIED},
+    {0},
 };

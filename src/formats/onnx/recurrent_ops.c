@@ -205,7 +205,7 @@ typedef struct {
 /* The part of an input of shape [directions, part...] that belongs to one direction. */
 static tg_tensor *part_of(const network *net, int index, int direction, tg_shape part)
 {
-    tg_tensor *x = tg_onnx_wide_input(net->node, index);
+    tg_tensor *x = tg_onnx_input(net->node, index);
     if (!tg_onnx_has_input(net->node, index))
         return tg_zeros(net->node->g, tg_dtype_of(net->x), part);
     if (net->batch_first && index >= FIRST_STATE && index < PEEPHOLES)
@@ -259,7 +259,7 @@ static tg_tensor *recur(tg_onnx_node *node, const cell *kind)
                    {kind, functions, hidden_size(node), tg_onnx_real(node, "clip", INFINITY),
                     kind->variant && tg_onnx_int(node, kind->variant, 0),
                     .lengths = tg_unsqueeze(tg_onnx_input(node, LENGTHS), 1)},
-                   tg_onnx_wide_input(node, X),
+                   tg_onnx_input(node, X),
                    way == BOTH ? 2 : 1,
                    tg_onnx_int(node, "layout", 0)};
     read_activations(node, kind, net.directions * kind->activation_count, functions);
@@ -271,10 +271,9 @@ static tg_tensor *recur(tg_onnx_node *node, const cell *kind)
         outputs[i] = run_direction(&net, i, i == 1 || way == REVERSE, states[i]);
     for (int i = 0; i < kind->states; i++) {
         tg_tensor *last[] = {states[0][i], states[1][i]};
-        tg_onnx_set_output(node, 1 + i,
-                           tg_onnx_narrowed(node, tg_stack(last, net.directions, net.batch_first)));
+        tg_onnx_set_output(node, 1 + i, tg_stack(last, net.directions, net.batch_first));
     }
-    tg_tensor *all = tg_onnx_narrowed(node, tg_stack(outputs, net.directions, 1));
+    tg_tensor *all = tg_stack(outputs, net.directions, 1);
     return net.batch_first ? tg_permute(all, TG_AXES(2, 0, 1, 3)) : all;
 }
 

@@ -19,12 +19,10 @@ static tg_tensor *sum_of_squares(tg_tensor *x, tg_axes axes, tg_reduced_axes red
     return tg_sum(tg_mul(x, x), axes, reduced);
 }
 
-/* A sum may overflow a narrow dtype although its root or logarithm fits. */
+/* A sum may overflow its integers although its root or logarithm fits. */
 static tg_tensor *as_wide_float(tg_tensor *x)
 {
-    if (!tg_dtype_is(tg_dtype_of(x), TG_FLOAT))
-        return tg_cast(x, TG_F64);
-    return tg_dtype_of(x) == TG_F64 ? x : tg_cast(x, TG_F32);
+    return tg_dtype_is(tg_dtype_of(x), TG_FLOAT) ? x : tg_cast(x, TG_F64);
 }
 
 static tg_tensor *l1_norm(tg_tensor *x, tg_axes axes, tg_reduced_axes reduced)

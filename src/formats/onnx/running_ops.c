@@ -11,7 +11,7 @@ static tg_tensor *accumulate(tg_onnx_node *node, cumulative *run)
     int axis = tg_onnx_axis(tg_onnx_input_number(node, 1, 0), tg_rank(x));
     tg_cumulative_options options = {tg_onnx_int(node, "reverse", 0),
                                      tg_onnx_int(node, "exclusive", 0)};
-    return tg_onnx_narrowed(node, run(x, axis, &options));
+    return tg_onnx_like_input(node, run(x, axis, &options));
 }
 
 static tg_tensor *running_sum(tg_onnx_node *node)
@@ -43,14 +43,14 @@ static tg_tensor *running_log_sum_exp(tg_onnx_node *node)
     tg_tensor *total = tg_full(node->g, TG_F64, tg_ints_pick(&shape, &others), -INFINITY);
     tg_tensor *totals = NULL;
     tg_scan(node->g, &(tg_scan_arguments){&total, &rows, &totals, 1, 1, 1}, add_logarithms, NULL);
-    return tg_onnx_narrowed(node, tg_swap_axes(totals, 0, axis));
+    return tg_onnx_like_input(node, tg_swap_axes(totals, 0, axis));
 }
 
 static tg_tensor *causal_conv(tg_onnx_node *node)
 {
     tg_graph *g = node->g;
     tg_onnx_expect_rank(node, 0, 3);
-    tg_tensor *x = tg_onnx_input(node, 0), *weights = tg_onnx_wide_input(node, 1);
+    tg_tensor *x = tg_onnx_input(node, 0), *weights = tg_onnx_input(node, 1);
     int dilation = tg_onnx_count(node, "dilation", 1);
     tg_dim length = tg_length(x, 2);
     tg_dim history = tg_dim_mul(g, tg_dim_sub(g, tg_length(weights, 2), 1), dilation);
@@ -64,10 +64,9 @@ static tg_tensor *causal_conv(tg_onnx_node *node)
     tg_conv_options options = {.dilation = TG_INTS(dilation),
                                .padding_end = TG_INTS(tg_dim_lower_bound(g, length) == 0),
                                .groups = tg_onnx_channel_count(node)};
-    x = tg_conv(tg_onnx_widened(x), weights, tg_onnx_wide_input(node, 2), &options);
+    x = tg_conv(x, weights, tg_onnx_input(node, 2), &options);
     x = tg_narrow(x, 2, 0, length);
-    return tg_onnx_narrowed(
-        node, TG_ONNX_CHOICE(node, "activation", "none", "silu", "swish") ? tg_silu(x) : x);
+    return TG_ONNX_CHOICE(node, "activation", "none", "silu", "swish") ? tg_silu(x) : x;
 }
 
 /* Linear attention. Its state is [sample, head, key element, value element]. */
@@ -144,10 +143,10 @@ static tg_tensor *linear_attention(tg_onnx_node *node)
         has_past ? tg_cast(tg_onnx_input(node, PAST_STATE), TG_F32) : tg_zeros(g, TG_F32, shape);
     tg_tensor *outputs[2];
     tg_scan(g, &(tg_scan_arguments){&state, rows, outputs, 1, count, 2}, attend_linearly, &rule);
-    tg_onnx_set_output(node, 1, tg_cast(state, state_dtype));
-    tg_onnx_set_output(node, 2, tg_cast(tg_swap_axes(outputs[1], 0, 1), state_dtype));
+    tg_onnx_set_typed_output(node, 1, state, state_dtype);
+    tg_onnx_set_typed_output(node, 2, tg_swap_axes(outputs[1], 0, 1), state_dtype);
     tg_tensor *output = tg_onnx_merge_last(tg_onnx_merge_last(outputs[0]));
-    return tg_onnx_narrowed(node, tg_swap_axes(output, 0, 1));
+    return tg_onnx_like_input(node, tg_swap_axes(output, 0, 1));
 }
 
 const tg_onnx_operator tg_onnx_running_ops[] = {

@@ -97,7 +97,7 @@ static tg_tensor *grid_sample(tg_onnx_node *node)
         TG_ONNX_CHOICE(node, "padding_mode", "zeros", "border", "reflection"),
         tg_onnx_int(node, "align_corners", 0),
     };
-    tg_tensor *x = tg_onnx_wide_input(node, 0), *grid = tg_onnx_wide_input(node, 1);
+    tg_tensor *x = tg_onnx_input(node, 0), *grid = tg_onnx_input(node, 1);
     tg_shape image = tg_onnx_spatial_shape(x);
     tg_onnx_expect_rank(node, 1, tg_rank(x));
     if (tg_length(grid, -1) != image.count)
@@ -114,12 +114,12 @@ static tg_tensor *grid_sample(tg_onnx_node *node)
     tg_tensor *sample = tg_arange(node->g, TG_I32, 0, tg_length(x, 0), 1);
     tg_tensor *result = blend(x, tg_onnx_along(sample, 0, image.count + 1), axes, tg_add);
     tg_raise_graph_error(node->g);
-    return tg_onnx_narrowed(node, tg_onnx_move_axis(result, -1, 1));
+    return tg_onnx_move_axis(result, -1, 1);
 }
 
 static tg_tensor *affine_grid(tg_onnx_node *node)
 {
-    tg_tensor *theta = tg_onnx_wide_input(node, 0);
+    tg_tensor *theta = tg_onnx_input(node, 0);
     tg_shape size = tg_onnx_short_list(tg_onnx_input_dims(node, 1));
     if (size.count != 4)
         tg_onnx_expect_count("size", size.count, 5);
@@ -139,7 +139,7 @@ static tg_tensor *affine_grid(tg_onnx_node *node)
     coordinates[rank] = tg_ones(node->g, tg_dtype_of(theta), image);
     tg_tensor *operands[] = {tg_expect_shape(theta, TG_SHAPE(size.at[0], rank, rank + 1)),
                              tg_stack(coordinates, rank + 1, -1)};
-    return tg_onnx_narrowed(node, tg_einsum("nij,...j->n...i", operands, 2));
+    return tg_einsum("nij,...j->n...i", operands, 2);
 }
 
 /* One axis of RoiAlign. Its tensors lie within [region, row, column, sample down, sample across].
@@ -155,8 +155,8 @@ static region_axis sample_regions(tg_onnx_node *node, int axis, const char *bins
     tg_graph *g = node->g;
     bool legacy = tg_onnx_opset(node) < 16 || TG_ONNX_CHOICE(node, "coordinate_transformation_mode",
                                                              "half_pixel", "output_half_pixel");
-    tg_tensor *corners = tg_affine(tg_onnx_wide_input(node, 1),
-                                   tg_onnx_real(node, "spatial_scale", 1), legacy ? 0 : -0.5);
+    tg_tensor *corners = tg_affine(tg_onnx_input(node, 1), tg_onnx_real(node, "spatial_scale", 1),
+                                   legacy ? 0 : -0.5);
     tg_tensor *start = tg_onnx_along(tg_onnx_column(corners, 1 - axis), 0, 5);
     tg_tensor *extent = tg_sub(tg_onnx_along(tg_onnx_column(corners, 3 - axis), 0, 5), start);
     int bins = tg_onnx_count(node, bins_name, 1);
@@ -194,7 +194,7 @@ static tg_tensor *roi_align(tg_onnx_node *node)
     region_axis down = sample_regions(node, 0, "output_height");
     region_axis across = sample_regions(node, 1, "output_width");
     tg_tensor *samples =
-        blend(tg_onnx_wide_input(node, 0), tg_onnx_along(tg_onnx_input(node, 2), 0, 5),
+        blend(tg_onnx_input(node, 0), tg_onnx_along(tg_onnx_input(node, 2), 0, 5),
               (taps[]){down.taps, across.taps}, takes_maximum ? tg_maximum : tg_add);
     samples = tg_where(tg_unsqueeze(tg_logical_and(down.is_used, across.is_used), -1), samples,
                        tg_scalar_like(samples, takes_maximum ? -INFINITY : 0));
@@ -203,7 +203,7 @@ static tg_tensor *roi_align(tg_onnx_node *node)
     tg_tensor *bins = takes_maximum ? tg_max(samples, TG_AXES(3, 4), TG_DROP_AXES)
                                     : tg_div(tg_sum(samples, TG_AXES(3, 4), TG_DROP_AXES), count);
     bins = tg_where(tg_gt_scalar(count, 0), bins, tg_scalar_like(bins, 0));
-    return tg_onnx_narrowed(node, tg_permute(bins, TG_AXES(0, 3, 1, 2)));
+    return tg_permute(bins, TG_AXES(0, 3, 1, 2));
 }
 
 const tg_onnx_operator tg_onnx_sample_ops[] = {

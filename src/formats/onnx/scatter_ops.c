@@ -27,14 +27,16 @@ static tg_tensor *scatter(tg_onnx_node *node, writer *write)
                                             TG_SCATTER_MAX, TG_SCATTER_MIN};
     int reduction = TG_ONNX_CHOICE(node, "reduction", "none", "add", "mul", "max", "min", "mean");
     tg_tensor *x = tg_onnx_input(node, 0), *updates = tg_onnx_input(node, 2);
+    if (!reduction)
+        return write(node, x, updates, TG_SCATTER_REPLACE);
     if (reduction < TG_COUNT_OF(modes))
-        return write(node, x, updates, modes[reduction]);
+        return write(node, tg_onnx_widened(x), tg_onnx_widened(updates), modes[reduction]);
 
     tg_dtype wide = tg_dtype_is(tg_dtype_of(x), TG_FLOAT) ? TG_F64 : TG_I64;
     tg_tensor *sums = write(node, tg_cast(x, wide), tg_cast(updates, wide), TG_SCATTER_ADD);
     tg_tensor *counts = write(node, tg_ones(node->g, wide, tg_shape_of(x)),
                               tg_scalar(node->g, wide, 1), TG_SCATTER_ADD);
-    return tg_onnx_narrowed(
+    return tg_onnx_like_input(
         node, tg_div(wide == TG_I64 ? tg_sub(sums, tg_remainder(sums, counts)) : sums, counts));
 }
 
@@ -70,9 +72,9 @@ static tg_tensor *tensor_scatter(tg_onnx_node *node)
 }
 
 const tg_onnx_operator tg_onnx_scatter_ops[] = {
-    {"Scatter", 9, 3, 3, scatter_elements},
-    {"ScatterElements", 11, 3, 3, scatter_elements},
-    {"ScatterND", 11, 3, 3, scatter_nd},
-    {"TensorScatter", 24, 2, 3, tensor_scatter},
+    {"Scatter", 9, 3, 3, scatter_elements, .halves = TG_HALVES_MOVED},
+    {"ScatterElements", 11, 3, 3, scatter_elements, .halves = TG_HALVES_MOVED},
+    {"ScatterND", 11, 3, 3, scatter_nd, .halves = TG_HALVES_MOVED},
+    {"TensorScatter", 24, 2, 3, tensor_scatter, .halves = TG_HALVES_MOVED},
     {0},
 };

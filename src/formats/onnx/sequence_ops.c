@@ -1,4 +1,5 @@
 /* Sequences and optionals. They exist only at import, so what they hold must be known by then. */
+#include "formats/onnx/halves.h"
 #include "formats/onnx/node.h"
 #include "formats/onnx/nodes.h"
 #include "support/limits.h"
@@ -30,10 +31,12 @@ static void append(const tg_onnx_node *node, tg_onnx_values *sequence, tg_onnx_v
         TG_PUSH(tg_onnx_arena(node), *sequence, items.at[i]);
 }
 
+/* `x` is made of the elements of the first input. */
 static tg_onnx_value *computed_item(const tg_onnx_node *node, tg_tensor *x)
 {
-    tg_raise_graph_error(node->g);
-    return tg_onnx_late_value(node->importer, x, "a sequence");
+    const tg_onnx_value *source = node->inputs.at[0];
+    source = source->sequence ? source->sequence->at[0] : source;
+    return tg_onnx_late_carried(node->importer, x, tg_dtype_of(source->tensor), "a sequence");
 }
 
 /* The position in input `index`, counted from the start. It is at most `last`, its default. */
@@ -81,7 +84,7 @@ static tg_tensor *joined(const tg_onnx_node *node, int axis, bool is_new_axis)
         tg_fail(TG_ERR_SHAPE, "the sequence is empty");
     tg_tensor **parts = TG_NEW(tg_onnx_arena(node), tg_tensor *, items.count);
     for (int i = 0; i < items.count; i++)
-        parts[i] = tg_onnx_tensor_of(items.at[i]);
+        parts[i] = tg_onnx_carried(items.at[i]);
     return (is_new_axis ? tg_stack : tg_concat)(parts, items.count, axis);
 }
 
@@ -123,7 +126,7 @@ static tg_onnx_list part_lengths(const tg_onnx_node *node, tg_dim total)
 
 static void split(tg_onnx_node *node)
 {
-    tg_tensor *x = tg_onnx_tensor_of(node->inputs.at[0]);
+    tg_tensor *x = tg_onnx_carried(node->inputs.at[0]);
     int axis = tg_onnx_int(node, "axis", 0);
     bool keeps_axis = tg_onnx_int(node, "keepdims", 1) || tg_onnx_has_input(node, 1);
     tg_onnx_list lengths = part_lengths(node, tg_length(x, axis));
@@ -174,7 +177,7 @@ static void has_element(tg_onnx_node *node)
 }
 
 const tg_onnx_operator tg_onnx_sequence_ops[] = {
-    {"Identity", 1, 1, 1, .choose = pass_on},
+    {"Identity", 1, 1, 1, .choose = pass_on, .halves = TG_HALVES_MOVED},
     {"SequenceEmpty", 11, 0, 0, .choose = construct},
     {"SequenceConstruct", 11, 1, TG_VARIADIC, .choose = construct},
     {"SequenceInsert", 11, 2, 3, .choose = insert},

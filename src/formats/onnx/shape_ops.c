@@ -131,7 +131,7 @@ const tg_onnx_operator tg_onnx_shape_ops[] = {
     {"Transpose", 1, 1, 1, transpose, TG_FOLD_MOVE},
     {"Expand", 8, 2, 2, expand, TG_FOLD_MOVE},
     {"Tile", 6, 2, 2, tile, TG_FOLD_MOVE},
-    {"DepthToSpace", 1, 1, 1, depth_to_space},
-    {"SpaceToDepth", 1, 1, 1, space_to_depth},
+    {"DepthToSpace", 1, 1, 1, depth_to_space, .halves = TG_HALVES_MOVED},
+    {"SpaceToDepth", 1, 1, 1, space_to_depth, .halves = TG_HALVES_MOVED},
     {0},
 };

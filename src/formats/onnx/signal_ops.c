@@ -74,7 +74,7 @@ static tg_tensor *complex_input(tg_onnx_node *node)
 
 static tg_tensor *as_parts(tg_onnx_node *node, tg_tensor *z)
 {
-    return tg_onnx_narrowed(node, tg_stack((tg_tensor *[]){tg_real(z), tg_imag(z)}, 2, -1));
+    return tg_onnx_like_input(node, tg_stack((tg_tensor *[]){tg_real(z), tg_imag(z)}, 2, -1));
 }
 
 static tg_dim one_side(tg_graph *g, tg_dim length)
@@ -152,7 +152,8 @@ static tg_tensor *stft(tg_onnx_node *node)
 
 static tg_tensor *as_output_type(tg_onnx_node *node, tg_tensor *x)
 {
-    return tg_cast(x, tg_onnx_dtype_attribute(node, "output_datatype", TG_F32));
+    return tg_onnx_declare_output(node, 0, x,
+                                  tg_onnx_dtype_attribute(node, "output_datatype", TG_F32));
 }
 
 /* mean - first * cos(t) + second * cos(2t), over one turn of t. */

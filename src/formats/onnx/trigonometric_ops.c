@@ -94,21 +94,15 @@ static tg_tensor *area_tangent(tg_tensor *x)
     return with_sign_of(x, tg_mul_scalar(tg_log1p(excess), 0.5));
 }
 
-/* Halves are rounded once, at the end. */
-static tg_tensor *widely(tg_onnx_node *node)
-{
-    return tg_onnx_narrowed(node, node->op->unary(tg_onnx_wide_input(node, 0)));
-}
-
 const tg_onnx_operator tg_onnx_trigonometric_ops[] = {
-    {"Tan", 7, 1, 1, widely, .unary = tangent},
-    {"Asin", 7, 1, 1, widely, .unary = arcsine},
-    {"Acos", 7, 1, 1, widely, .unary = arccosine},
-    {"Atan", 7, 1, 1, widely, .unary = arctangent},
-    {"Sinh", 9, 1, 1, widely, .unary = hyperbolic_sine},
-    {"Cosh", 9, 1, 1, widely, .unary = hyperbolic_cosine},
-    {"Asinh", 9, 1, 1, widely, .unary = area_sine},
-    {"Acosh", 9, 1, 1, widely, .unary = area_cosine},
-    {"Atanh", 9, 1, 1, widely, .unary = area_tangent},
+    {"Tan", 7, 1, 1, tg_onnx_unary, .unary = tangent},
+    {"Asin", 7, 1, 1, tg_onnx_unary, .unary = arcsine},
+    {"Acos", 7, 1, 1, tg_onnx_unary, .unary = arccosine},
+    {"Atan", 7, 1, 1, tg_onnx_unary, .unary = arctangent},
+    {"Sinh", 9, 1, 1, tg_onnx_unary, .unary = hyperbolic_sine},
+    {"Cosh", 9, 1, 1, tg_onnx_unary, .unary = hyperbolic_cosine},
+    {"Asinh", 9, 1, 1, tg_onnx_unary, .unary = area_sine},
+    {"Acosh", 9, 1, 1, tg_onnx_unary, .unary = area_cosine},
+    {"Atanh", 9, 1, 1, tg_onnx_unary, .unary = area_tangent},
     {0},
 };
