@@ -163,11 +163,13 @@ static tg_target describe(const char *triple, const char *cpu, const char *featu
     return target;
 }
 
+/* A name implies extensions that the system may have turned off, such as SVE. On x86 the host's
+ * features take those back, but on AArch64 LLVM lists only what is there. */
 const char *tg_instructions_of(const tg_target *target)
 {
-    if (target->cpu == tg_host_target()->cpu)
-        return target->cpu;
-    return architecture_of(target->triple) == X86 ? x86_levels[target->level].cpu : "generic";
+    if (architecture_of(target->triple) == ARM)
+        return "generic";
+    return target->cpu == tg_host_target()->cpu ? target->cpu : x86_levels[target->level].cpu;
 }
 
 static int64_t cache_bytes(int level, int64_t if_unknown)

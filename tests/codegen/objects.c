@@ -264,6 +264,19 @@ START_TEST(an_unknown_target_is_refused_by_name)
 }
 END_TEST
 
+/* LLVM multiplies vectors of i64 by SVE where it may, and knows these cores to have it. */
+START_TEST(a_host_uses_only_the_extensions_that_its_system_reports)
+{
+    tg_target *host = (tg_target *)tg_host_target(), real = *host;
+    *host = *tg_find_target(&ir.arena, "aarch64", _i ? "neoverse-v1" : "neoverse-n2");
+    tg_routine *product = build_map(&ir, (map_spec){TG_OP_MUL, TG_I64, TG_I64, 2}, "product");
+    const char *text = emit(host, product, TG_CODE_ASSEMBLY).bytes;
+    *host = real;
+    ck_assert_msg(strstr(text, "mul") && !strstr(text, "z0."), "%s", text);
+    tg_ir_free(&ir);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, no_op_calls_a_library, 0, TG_COUNT_OF(machines));
@@ -275,4 +288,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, relu_is_one_instruction);
     tcase_add_test(tests, llvm_may_fuse_but_not_ignore_special_values);
     tcase_add_test(tests, an_unknown_target_is_refused_by_name);
+    tcase_add_loop_test(tests, a_host_uses_only_the_extensions_that_its_system_reports, 0, 2);
 }
