@@ -207,7 +207,11 @@ typedef enum {
     TG_COORDINATES_CROP,    /**< Evenly from first * (n - 1) to last * (n - 1); midway if m = 1. */
 } tg_coordinates;
 
-/** How the value at u is found. Except in Lanczos, an index past an edge reads that edge. */
+/** How the value at u is found. Except in Lanczos, an index past an edge reads that edge.
+ *
+ *  With a `scale`, the nearest modes find u in f32, so that 1/3 takes every third element: the
+ * first two as PyTorch does, and the last four as ONNX Runtime does. Without one u is exact, except
+ * that the last four follow those two where both round it to another element. */
 typedef enum {
     TG_RESAMPLE_NEAREST,       /**< Element floor(o * n / m), whatever the coordinates. */
     TG_RESAMPLE_NEAREST_EXACT, /**< Element floor((o + 0.5) * n / m), whatever the coordinates. */

@@ -1,8 +1,8 @@
 /* Resampling one axis: a gather for each tap, by a short vector of indices and one of weights.
- * Coordinates are f64. Each is one rounded quotient of exact numbers, so it is on the right side of
- * every integer and half. */
+ * Coordinates are f64, each one rounded quotient. Only the nearest modes heed how f32 rounds. */
 #include "passes/lower/lower.h"
 
+#include <float.h>
 #include <math.h>
 
 static const tg_node *clamped(tg_ir *ir, const tg_node *u, tg_dim length)
@@ -57,12 +57,20 @@ static ratio between(tg_ir *ir, const tg_node *o, tg_dim length, double first, d
     return (ratio){times(ir, place, shifted(ir, length_as(ir, o, length), -1)), steps};
 }
 
-static ratio coordinates(tg_ir *ir, const tg_interpolate_attrs *resample, tg_dim length)
+static const tg_node *output_positions(tg_ir *ir, const tg_interpolate_attrs *resample,
+                                       tg_dim length)
 {
     const tg_node *o = positions(ir, TG_F64, TG_SHAPE(resample->length), 0);
+    if (resample->coordinates != TG_COORDINATES_CENTRED)
+        return o;
+    const tg_node *m = scaled_length(ir, resample, length_as(ir, o, length));
+    return plus(ir, o, scaled(ir, minus(ir, m, length_as(ir, o, resample->length)), 0.5));
+}
+
+static ratio coordinates(tg_ir *ir, const tg_interpolate_attrs *resample, tg_dim length)
+{
+    const tg_node *o = output_positions(ir, resample, length);
     const tg_node *n = length_as(ir, o, length), *m = scaled_length(ir, resample, n);
-    if (resample->coordinates == TG_COORDINATES_CENTRED)
-        o = plus(ir, o, scaled(ir, minus(ir, m, length_as(ir, o, resample->length)), 0.5));
     switch (resample->coordinates) {
     case TG_COORDINATES_ASYMMETRIC:
         return (ratio){times(ir, o, n), m};
@@ -234,24 +242,77 @@ static const tg_node *repeated(tg_ir *ir, const tg_node *node, int axis, int64_t
     return tg_ir_reshape(ir, x, node->type->shape);
 }
 
+static bool is_nearest(tg_interpolation mode)
+{
+    return mode != TG_RESAMPLE_LINEAR && mode != TG_RESAMPLE_CUBIC && mode != TG_RESAMPLE_LANCZOS3;
+}
+
+static const tg_node *rounded_to_f32(tg_ir *ir, const tg_node *u)
+{
+    return tg_ir_cast(ir, tg_ir_cast(ir, u, TG_F32), TG_F64);
+}
+
+/* The coordinates that a nearest mode rounds, where the last digit decides an element.
+ *
+ * A scale is itself rounded: by the f32 nearest to 1/3, output 1 lies at 2.9999999, but every
+ * framework takes element 3, because it computes in f32. PyTorch multiplies by the reciprocal of
+ * the scale and ONNX Runtime divides by the scale, so the modes of each follow it. Without a scale
+ * the exact coordinate stands, except in ONNX's modes where both of them round away from it. */
+static const tg_node *nearest_coordinates(tg_ir *ir, const tg_interpolate_attrs *given,
+                                          tg_dim length, const tg_node *exact)
+{
+    tg_interpolate_attrs resample = in_general_form(*given);
+    bool follows_pytorch = resample.mode != given->mode;
+    if (resample.coordinates == TG_COORDINATES_ALIGN_CORNERS ||
+        resample.coordinates == TG_COORDINATES_CROP || (follows_pytorch && !resample.scale))
+        return exact;
+
+    double half = resample.coordinates == TG_COORDINATES_ASYMMETRIC ? 0 : 0.5;
+    const tg_node *o =
+        rounded_to_f32(ir, shifted(ir, output_positions(ir, &resample, length), half));
+    const tg_node *n = length_as(ir, o, length), *m = length_as(ir, o, resample.length);
+    const tg_node *scale = resample.scale ? number(ir, o, resample.scale) : over(ir, m, n);
+    const tg_node *stride = rounded_to_f32(ir, over(ir, number(ir, o, 1), scale));
+    const tg_node *product = shifted(ir, rounded_to_f32(ir, times(ir, o, stride)), -half);
+    const tg_node *u =
+        shifted(ir, rounded_to_f32(ir, over(ir, o, rounded_to_f32(ir, scale))), -half);
+    if (follows_pytorch)
+        u = product;
+    else if (!resample.scale) /* the median */
+        u = maximum(ir, minimum(ir, u, product), minimum(ir, maximum(ir, u, product), exact));
+
+    /* Further along, f32 no longer tells an element from its neighbours. */
+    const tg_node *reach = number(ir, o, 1 << (FLT_MANT_DIG - 2));
+    return tg_ir_select(ir, less(ir, maximum(ir, o, exact), reach), u, exact);
+}
+
+static const tg_node *nearest_places(tg_ir *ir, const tg_interpolate_attrs *resample,
+                                     const tg_node *u)
+{
+    /* ONNX Runtime takes what lies this near to a half for a tie. */
+    double reach =
+        resample->scale && resample->mode != TG_RESAMPLE_NEAREST_EXACT ? 0.5 + 1e-6 : 0.5;
+    switch (in_general_form(*resample).mode) {
+    case TG_RESAMPLE_NEAREST_FLOOR:
+        return floor_of(ir, u);
+    case TG_RESAMPLE_NEAREST_CEIL:
+        return tg_ir_unary(ir, TG_OP_CEIL, u);
+    case TG_RESAMPLE_NEAREST_HALF_DOWN:
+        return tg_ir_unary(ir, TG_OP_CEIL, shifted(ir, u, -reach));
+    default:
+        return floor_of(ir, shifted(ir, u, reach));
+    }
+}
+
 static const tg_node *sample(tg_ir *ir, const tg_interpolate_attrs *resample, const tg_node *x,
                              ratio exact)
 {
     const tg_node *u = quotient(ir, exact);
-    int axis = resample->axis;
-    switch (resample->mode) {
-    case TG_RESAMPLE_NEAREST_FLOOR:
-        return take(ir, x, axis, floor_of(ir, u));
-    case TG_RESAMPLE_NEAREST_CEIL:
-        return take(ir, x, axis, tg_ir_unary(ir, TG_OP_CEIL, u));
-    case TG_RESAMPLE_NEAREST_HALF_DOWN:
-        return take(ir, x, axis, tg_ir_unary(ir, TG_OP_CEIL, shifted(ir, u, -0.5)));
-    case TG_RESAMPLE_NEAREST_HALF_UP:
-        return take(ir, x, axis, floor_of(ir, shifted(ir, u, 0.5)));
-    default:
-        break;
+    tg_dim length = tg_node_length(x, resample->axis);
+    if (is_nearest(resample->mode)) {
+        u = nearest_coordinates(ir, resample, length, u);
+        return take(ir, x, resample->axis, nearest_places(ir, resample, u));
     }
-    tg_dim length = tg_node_length(x, axis);
     bool enlarges =
         resample->scale ? resample->scale >= 1 : tg_expr_at_most(ir, length, resample->length);
     if (resample->antialias && !enlarges)
@@ -271,7 +332,8 @@ const tg_node *tg_lower_interpolate(tg_ir *ir, const tg_node *node)
         return repeated(ir, node, resample.axis, factor);
 
     ratio exact = coordinates(ir, &resample, length);
-    const tg_node *u = quotient(ir, exact), *result = sample(ir, &resample, node->in[0], exact);
+    const tg_node *u = quotient(ir, exact),
+                  *result = sample(ir, &node->attrs->interpolate, node->in[0], exact);
     if (resample.coordinates != TG_COORDINATES_CROP)
         return result;
     const tg_node *inside =
