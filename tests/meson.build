@@ -127,7 +127,8 @@ models = static_library('models', 'formats/models.c', onnx_parser[1],
 locations = ['-DONNX_TEST_DATA="@0@"'.format(get_option('onnx_test_data')),
              '-DTOOLS_FOLDER="@0@"'.format(meson.project_build_root() / 'tools')]
 foreach name : ['formats/npy', 'formats/onnx_control', 'formats/onnx_files', 'formats/onnx_limits',
-                'formats/onnx_memory',
+                'formats/onnx_halves', 'formats/onnx_memory', 'formats/onnx_precision',
+                'formats/onnx_random',
                 'formats/onnx_operators', 'formats/onnx_shapes', 'formats/onnx_suite',
                 'formats/full_disk', 'formats/safetensors', 'tools/commands']
     program = executable(name.underscorify(), name + '.c', onnx_parser[1], c_args: locations,

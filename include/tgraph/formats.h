@@ -26,8 +26,8 @@ typedef struct {
     int dimension_count;
     const tg_onnx_known_input *inputs; /**< Inputs to specialize on, or to feed. */
     int input_count;
-    /** The key of the model's random operators, such as an input of the graph. Without one, every
-     *  run draws the same numbers. */
+    /** The key of the model's random operators, such as an input of the graph. Without one, each
+     *  run of a program or an object draws new numbers, except in operators that have a seed. */
     tg_tensor *random_key;
     /** Maps the files of external data, as `map` of tg_file_options does, and on its terms. */
     bool map_external_data;

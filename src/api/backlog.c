@@ -41,7 +41,8 @@ static bool is_symbolic(const tg_value *value)
            value->prototype->results.at[value->result]->op == TG_OP_SIZE;
 }
 
-/* Inputs and symbols have no values yet, and an impure call is made only when it is needed. */
+/* Inputs and symbols have no values yet, a program would draw its own fresh keys, and an impure
+ * call is made only when it is needed. */
 static void take_census(census *c, tg_arena *arena, tg_values roots)
 {
     tg_graph *g = c->graph;
@@ -52,7 +53,8 @@ static void take_census(census *c, tg_arena *arena, tg_values roots)
             c->of[effect->value->position].is_blocked = true;
     for (int i = 0; i < c->history.order.count; i++) {
         const tg_value *value = c->history.order.at[i];
-        c->of[i].is_blocked |= value->kind == TG_VALUE_INPUT || is_symbolic(value);
+        c->of[i].is_blocked |=
+            value->kind == TG_VALUE_INPUT || value->is_fresh_key || is_symbolic(value);
         for (int j = 0; j < value->in_count; j++)
             c->of[i].is_blocked |= c->of[value->in[j]->position].is_blocked;
     }

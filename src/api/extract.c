@@ -86,6 +86,9 @@ static const tg_node *constant_of(const extraction *e, const tg_value *value)
     if (value->kind == TG_VALUE_LOST)
         tg_fail(TG_ERR_ARG, "the tensor depends on data that a failed run was overwriting");
     tg_arena *arena = &e->transfer.to->arena;
+    if (value->is_fresh_key)
+        return tg_ir_unary(e->transfer.to, TG_OP_FRESH_KEY,
+                           tg_ir_scalar(e->transfer.to, TG_U64, value->position));
     return tg_ir_constant(e->transfer.to, tg_transfer_type(&e->transfer, value->type),
                           value->blob ? value->blob : tg_value_blob(arena, value));
 }

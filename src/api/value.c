@@ -19,6 +19,7 @@ tg_value *tg_value_new(tg_value_pool *pool, tg_value_kind kind, const tg_type *t
     value->in_count = value->kept_count = 0;
     value->is_tracked = kind == TG_VALUE_INPUT && tg_dtype_is(type->dtype, TG_INEXACT);
     value->variable = 0;
+    value->is_fresh_key = false;
     value->predecessor = NULL;
     value->written_to = NULL;
     value->was_passed = value->is_trained = value->is_in_loop = false;

@@ -46,6 +46,7 @@ typedef struct tg_value {
     bool was_passed;              /* a run computed it on the way, and did not keep it */
     bool is_trained;              /* data that the next step of training would overwrite */
     bool is_in_loop;              /* it is what was left pending of a loop that ran in pieces */
+    bool is_fresh_key;            /* data to a lazy run, but drawn anew in each run of a program */
 
     bool is_tracked; /* gradients may be asked of it */
     int kept_count;  /* operands that it no longer needs, but gradients do */

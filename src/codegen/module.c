@@ -98,8 +98,10 @@ static void emit_in(tg_arena *scratch, void *data)
     }
     TG_EACH (routine, job->unit->routines)
         tg_define_routine(&e, *routine);
-    if (job->is_part)
+    if (job->is_part) {
+        tg_define_processor_routines(&e);
         tg_show_to_thread_sanitizer(&e, machine);
+    }
     job->code = tg_finish_module(job->arena, &e, machine, job->format);
 }
 

@@ -1,4 +1,4 @@
-/* The routines of an object that speak to the processor itself, and so have no loop IR. */
+/* The routines that speak to the processor itself, and so have no loop IR. */
 #include "codegen/emit.h"
 
 #include <string.h>
@@ -104,6 +104,27 @@ static void define_cpu_level(tg_emitter *e)
     LLVMBuildRet(e->builder, sub(e, tg_llvm_merge(e, &first_time, found, known), word(e, 1)));
 }
 
+/* An object cannot ask the system for entropy. Each call adds the processor's clock to a word, in
+ * one atomic step, so threads get different sums even within one tick. The word's address parts
+ * two programs, or two processes, that start at once. */
+static void define_fresh_key(tg_emitter *e)
+{
+    enum { ADDRESS_TO_TOP = 16 };
+    LLVMTypeRef int64 = LLVMInt64TypeInContext(e->context);
+    tg_value total = LLVMAddGlobal(e->module, int64, TG_FRESH_KEY ".total");
+    LLVMSetInitializer(total, LLVMConstNull(int64));
+    LLVMSetLinkage(total, LLVMInternalLinkage);
+
+    tg_value ticks = tg_llvm_intrinsic(e, "llvm.readcyclecounter", NULL, 0, NULL, 0);
+    ticks = LLVMBuildOr(e->builder, ticks, integer(e, ticks, 1), "");
+    tg_value before = LLVMBuildAtomicRMW(e->builder, LLVMAtomicRMWBinOpAdd, total, ticks,
+                                         LLVMAtomicOrderingMonotonic, false);
+    tg_value place = LLVMBuildPtrToInt(e->builder, total, int64, "");
+    place = LLVMBuildShl(e->builder, place, integer(e, place, ADDRESS_TO_TOP), "");
+    LLVMBuildRet(e->builder,
+                 LLVMBuildXor(e->builder, LLVMBuildAdd(e->builder, before, ticks, ""), place, ""));
+}
+
 static tg_value with_bits_of(tg_emitter *e, tg_value old, tg_value wanted, uint64_t mask)
 {
     tg_value differing = LLVMBuildXor(e->builder, old, wanted, "");
@@ -183,6 +204,10 @@ void tg_define_processor_routines(tg_emitter *e)
     if (LLVMGetNamedGlobal(e->module, TG_SWAP_DENORMAL_MODE)) {
         tg_value wanted = LLVMGetParam(begin_function(e, TG_SWAP_DENORMAL_MODE, int64, int64), 0);
         LLVMBuildRet(e->builder, (e->has.is_x86 ? swap_x86_mode : swap_arm_mode)(e, wanted));
+    }
+    if (LLVMGetNamedGlobal(e->module, TG_FRESH_KEY)) {
+        begin_function(e, TG_FRESH_KEY, int64, NULL);
+        define_fresh_key(e);
     }
     if (tg_format_of(e->target) == TG_COFF)
         define_stack_probe(

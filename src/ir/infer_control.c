@@ -137,6 +137,12 @@ const tg_type *tg_infer_length(const tg_typing *t)
     return t->in[0]->type;
 }
 
+const tg_type *tg_infer_fresh_key(const tg_typing *t)
+{
+    check_scalar(t, 0, TG_U64);
+    return t->in[0]->type;
+}
+
 const tg_type *tg_infer_apply_c(const tg_typing *t)
 {
     tg_check_input_count(t, 1, 2);

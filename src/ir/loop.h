@@ -91,13 +91,16 @@ typedef struct {
 #define TG_WEIGHTS "tg.weights"
 #define TG_TABLES "tg.tables"
 
-/* Routines that the code generator supplies to an object.
+/* Routines that the code generator supplies.
  *     int32_t cpu_level(void);
  * gives the highest level of target that the processor can run.
  *     int64_t swap_denormal_mode(int64_t mode);
- * sets how this thread treats denormals, and gives the mode that it replaced. */
+ * sets how this thread treats denormals, and gives the mode that it replaced.
+ *     uint64_t fresh_key(void);
+ * gives another number at each call, on any thread and in any process. */
 #define TG_CPU_LEVEL "tg.cpu_level"
 #define TG_SWAP_DENORMAL_MODE "tg.swap_denormal_mode"
+#define TG_FRESH_KEY "tg.fresh_key"
 enum { TG_FLUSH_DENORMALS = -1 };
 
 /* Read-only bytes. */

@@ -29,7 +29,7 @@ static bool is_static_call(const tg_call_c_attrs *call)
 static bool is_static(const tg_node *node)
 {
     const tg_function *function = tg_function_called(node);
-    if (node->op == TG_OP_PARAM || tg_op_is(node->op, TG_MODULE) ||
+    if (node->op == TG_OP_PARAM || node->op == TG_OP_FRESH_KEY || tg_op_is(node->op, TG_MODULE) ||
         (function && !function->address))
         return false;
     if (node->op == TG_OP_CALL_C)

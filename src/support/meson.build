@@ -3,6 +3,7 @@ sources += files(
     'arena.c',
     'blob.c',
     'build_id.c',
+    'entropy.c',
     'error.c',
     'file.c',
     'fork.c',

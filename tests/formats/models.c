@@ -189,6 +189,13 @@ void with_int(const char *name, int64_t value)
     attribute->i = value;
 }
 
+void with_real(const char *name, float value)
+{
+    TgOnnx__AttributeProto *attribute = ADD_ATTRIBUTE(name, FLOAT);
+    attribute->has_f = true;
+    attribute->f = value;
+}
+
 void with_ints(const char *name, const char *values)
 {
     TgOnnx__AttributeProto *attribute = ADD_ATTRIBUTE(name, INTS);

@@ -25,6 +25,7 @@ TgOnnx__NodeProto *add_node(const char *op, const char *inputs, const char *outp
 
 /* Attributes of the latest node. */
 void with_int(const char *name, int64_t value);
+void with_real(const char *name, float value);
 void with_ints(const char *name, const char *values);
 void with_text(const char *name, const char *value);
 void with_graph(const char *name, TgOnnx__GraphProto *body);

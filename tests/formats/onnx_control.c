@@ -251,6 +251,39 @@ START_TEST(random_operators_follow_the_key)
 }
 END_TEST
 
+START_TEST(nodes_may_come_in_any_order)
+{
+    new_model(16);
+    add_floats("x", "2", "1 2");
+    begin_body();
+    add_node("Neg", "inner", "negated");
+    add_node("Add", "captured x", "inner");
+    TgOnnx__GraphProto *then_branch = end_body("", "negated");
+    begin_body();
+    TgOnnx__GraphProto *else_branch = end_body("", "x");
+    add_node("Add", "chosen x", "y");
+    add_node("If", "holds", "chosen");
+    with_graph("then_branch", then_branch);
+    with_graph("else_branch", else_branch);
+    add_node("Cast", "one", "holds");
+    with_int("to", ONNX_TYPE(BOOL));
+    add_node("Mul", "x x", "captured");
+    add_floats("one", "", "1");
+    CHECK_TENSOR(import_output("y"), "f32[2]", -1, -4);
+}
+END_TEST
+
+START_TEST(a_cycle_of_nodes_is_refused)
+{
+    new_model(16);
+    add_node("Neg", "b", "a");
+    add_node("Neg", "a", "b");
+    add_output("a");
+    import_model(NULL);
+    CHECK_ERROR(TG_ERR_FORMAT, "'a' depends on itself");
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     use_graph(tests);
@@ -268,4 +301,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_length_from_the_data_is_a_symbol_for_later_nodes);
     tcase_add_test(tests, a_run_may_decide_a_range_or_a_slice);
     tcase_add_test(tests, random_operators_follow_the_key);
+    tcase_add_test(tests, nodes_may_come_in_any_order);
+    tcase_add_test(tests, a_cycle_of_nodes_is_refused);
 }

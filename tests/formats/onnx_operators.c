@@ -379,6 +379,22 @@ START_TEST(random_operators_have_their_distributions)
 }
 END_TEST
 
+START_TEST(the_highest_opset_of_the_default_domain_holds)
+{
+    TgOnnx__ModelProto *model = new_model(11);
+    TgOnnx__OperatorSetIdProto newer = *model->opset_import[0], *imports[2];
+    newer.version = 13;
+    newer.domain = _i / 2 ? "ai.onnx" : "";
+    imports[_i % 2] = model->opset_import[0];
+    imports[1 - _i % 2] = &newer;
+    model->opset_import = imports;
+    model->n_opset_import = 2;
+    add_floats("x", "1 2 2", "");
+    add_node("Softmax", "x", "y");
+    CHECK_TENSOR(import_output("y"), "f32[1,2,2]", 0.5, 0.5, 0.5, 0.5);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     use_graph(tests);
@@ -409,4 +425,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, the_options_of_a_transposed_convolution_combine);
     tcase_add_test(tests, a_stride_of_zero_is_not_taken_for_the_default);
     tcase_add_test(tests, log_sum_exp_neither_overflows_nor_makes_nan);
+    tcase_add_loop_test(tests, the_highest_opset_of_the_default_domain_holds, 0, 4);
 }

@@ -180,6 +180,14 @@ static const tg_node *add_check(maker *m, const tg_node *x)
     return x;
 }
 
+/* Only the fact that two keys differ is the same in every run. */
+static const tg_node *add_fresh_keys(maker *m, const tg_node *x)
+{
+    const tg_node *first = NODE(m, FRESH_KEY, NULL, tg_ir_scalar(m->ir, TG_U64, 0));
+    const tg_node *second = NODE(m, FRESH_KEY, NULL, tg_ir_scalar(m->ir, TG_U64, 1));
+    return NODE(m, CHECK, NULL, x, NODE(m, NE, NULL, first, second));
+}
+
 static const tg_node *add_computed_length(maker *m, const tg_node *x)
 {
     tg_ir *ir = m->ir;
@@ -246,6 +254,15 @@ const tg_node *add_gradient(maker *m, const tg_node *x)
 }
 
 const weighted_step control_steps[] = {
-    {add_cond, 5},  {add_while, 4},           {add_scan, 6},    {add_kernel, 1}, {add_gradient, 3},
-    {add_check, 1}, {add_computed_length, 4}, {add_apply_c, 1}, {add_call_c, 1}, {0},
+    {add_cond, 5},
+    {add_while, 4},
+    {add_scan, 6},
+    {add_kernel, 1},
+    {add_gradient, 3},
+    {add_check, 1},
+    {add_computed_length, 4},
+    {add_apply_c, 1},
+    {add_call_c, 1},
+    {add_fresh_keys, 1},
+    {0},
 };

@@ -34,6 +34,14 @@ static void extract_alone(void *data)
     tg_history history = {0};
     tg_history_walk(&history, &r->scratch.arena, &r->g->values, roots);
     tg_extract_history(&r->scratch, r->g, &history, roots);
+
+    /* A graph with inputs is meant for a program, whose every run draws its own length. Lazy
+     * tensors need theirs now, and then the key must stay the one that gave it. */
+    TG_EACH (value, history.order) {
+        if ((*value)->is_fresh_key && r->g->inputs.list.count)
+            tg_fail(TG_ERR_ARG, "it depends on a key that each run draws");
+        (*value)->is_fresh_key = false;
+    }
 }
 
 static void read_now(request *r, int64_t most)

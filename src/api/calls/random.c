@@ -1,8 +1,11 @@
 #include "tgraph/random.h"
 
+#include "api/calls/random.h"
 #include "api/check.h"
 #include "api/conform.h"
+#include "api/handle.h"
 #include "ir/build.h"
+#include "support/entropy.h"
 #include "tgraph/in_place.h"
 #include "tgraph/tensor.h"
 
@@ -79,6 +82,14 @@ static const tg_type *checked_result(tg_ir *ir, const tg_call *call, unsigned fa
 tg_tensor *tg_random_key(tg_graph *g, uint64_t seed)
 {
     return tg_from_data(g, TG_U64, TG_SCALAR_SHAPE, &seed);
+}
+
+tg_tensor *tg_fresh_key(tg_graph *g)
+{
+    tg_tensor *key = tg_random_key(g, tg_entropy());
+    if (key)
+        key->value->is_fresh_key = true;
+    return key;
 }
 
 static const tg_node *build_stream(tg_ir *ir, const tg_node **in, const tg_call *call)

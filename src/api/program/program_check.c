@@ -1,6 +1,7 @@
 /* A program against the interpreter, and the search for the first operation at which they part. */
 #include "api/program/program.h"
 
+#include "ir/build.h"
 #include "ir/element.h"
 #include "ir/transfer.h"
 #include "ir/walk.h"
@@ -108,6 +109,17 @@ static void free_program(void *program)
     tg_program_free(program);
 }
 
+/* Another program, which lasts as long as `arena`, of a module in the context `ir`. */
+static tg_program *compile_anew(tg_arena *arena, tg_threads threads, tg_ir *ir,
+                                const tg_module *module)
+{
+    tg_program *program = tg_program_new(threads);
+    tg_arena_defer(arena, free_program, program);
+    tg_module copy = tg_transfer_module(&(tg_transfer){&program->ir, ir}, module);
+    tg_program_build(program, &copy, false, NULL);
+    return program;
+}
+
 typedef struct {
     const tg_program_call *call;
     tg_ir *ir;
@@ -130,10 +142,7 @@ static void run_probe(tg_arena *arena, void *data)
     }
     cut.body = tg_ir_region(p->ir, cut.body->params, results);
 
-    tg_program *program = tg_program_new(p->call->program->threads);
-    tg_arena_defer(arena, free_program, program);
-    cut = tg_transfer_module(&(tg_transfer){&program->ir, p->ir}, &cut);
-    tg_program_build(program, &cut, false, NULL);
+    tg_program *program = compile_anew(arena, p->call->program->threads, p->ir, &cut);
     p->found = differences_of(arena, program, p->call->inputs)[0];
 }
 
@@ -200,8 +209,30 @@ static _Noreturn void report(tg_arena *arena, const tg_program_call *call, int o
             p.found.expected);
 }
 
-static void check(tg_arena *arena, const tg_program_call *call)
+/* By another op on the same operand, so that the nodes keep their numbers. */
+static const tg_node *fix_key(void *ir, const tg_node *original, const tg_node *node)
 {
+    (void)original;
+    return node->op == TG_OP_FRESH_KEY ? tg_ir_unary(ir, TG_OP_NOT, node->in[0]) : node;
+}
+
+/* The program, or one like it that draws the same random numbers as the interpreter. */
+static tg_program *with_fixed_keys(tg_arena *arena, tg_program *program)
+{
+    if (program->consumes_weights) /* the interpreter will refuse it */
+        return program;
+    tg_ir *ir = tg_ir_new(arena);
+    tg_module module =
+        tg_transfer_module(&(tg_transfer){ir, &program->ir}, &program->executable->module);
+    const tg_region *body = module.body;
+    module.body = tg_rewrite(ir, body, fix_key, ir);
+    return module.body == body ? program : compile_anew(arena, program->threads, ir, &module);
+}
+
+static void check(tg_arena *arena, const tg_program_call *given)
+{
+    const tg_program_call *call = &(tg_program_call){with_fixed_keys(arena, given->program),
+                                                     given->inputs, .data = given->data};
     const difference *found = differences_of(arena, call->program, call->inputs);
     double *largest = call->data;
     for (int i = 0; i < call->program->contract.signature.output_count; i++)

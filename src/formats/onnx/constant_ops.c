@@ -3,6 +3,7 @@
 
 #include "support/numbers.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 static tg_onnx_array list_array(tg_dtype dtype, size_t count, const void *elements)
@@ -75,31 +76,67 @@ static tg_tensor *constant_of_shape(tg_onnx_node *node)
     return tg_broadcast_to(tg_constant(node->g, fill.dtype, TG_SCALAR_SHAPE, fill.data), lengths);
 }
 
-static tg_tensor *real_range(tg_onnx_node *node, tg_dtype dtype)
+/* Floats are counted in f64, as PyTorch and ONNX Runtime do: 1/25 is a little less in f32, so 26
+ * such steps start below 1. */
+static tg_tensor *real_range(tg_onnx_node *node)
 {
-    double span = tg_onnx_input_real(node, 1) - tg_onnx_input_real(node, 0);
-    double step = tg_onnx_input_real(node, 2);
-    /* In the operands' precision, or 0.3 / 0.1 would come to four elements where NumPy has three.
-     */
-    double count = ceil(dtype == TG_F64 ? span / step : (float)span / (float)step);
+    double start = tg_onnx_input_real(node, 0), step = tg_onnx_input_real(node, 2);
+    double span = tg_onnx_input_real(node, 1) - start, count = ceil(span / step);
     if (step == 0 || !(count < (double)TG_DIM_LIMIT))
         tg_fail(TG_ERR_ARG, "a range of %g cannot be taken in steps of %g", span, step);
+    tg_tensor *position = tg_iota(node->g, TG_F64, TG_SHAPE((int64_t)fmax(count, 0)), 0);
+    return tg_onnx_like_input(node, tg_affine(position, step, start));
+}
 
-    tg_dtype wide = dtype == TG_F64 ? TG_F64 : TG_F32;
-    tg_tensor *position = tg_iota(node->g, wide, TG_SHAPE((int64_t)fmax(count, 0)), 0);
-    return tg_affine(position, step, tg_onnx_input_real(node, 0));
+/* In u64, which holds the distance between any two i64. */
+static tg_tensor *integer_count(tg_tensor *start, tg_tensor *limit, tg_tensor *step)
+{
+    tg_tensor *low = tg_minimum(start, limit), *high = tg_maximum(start, limit);
+    tg_tensor *span = tg_sub(tg_cast(high, TG_U64), tg_cast(low, TG_U64));
+    tg_tensor *stride = tg_maximum_scalar(tg_cast(tg_abs(step), TG_U64), 1);
+    tg_tensor *count = tg_cast(tg_add_scalar(tg_div(tg_sub_scalar(span, 1), stride), 1), TG_I64);
+    tg_tensor *approaches =
+        tg_where(tg_lt_scalar(step, 0), tg_gt(start, limit), tg_lt(start, limit));
+    return tg_where(approaches, count, tg_scalar_like(count, 0));
+}
+
+static tg_tensor *real_count(tg_tensor *start, tg_tensor *limit, tg_tensor *step)
+{
+    return tg_cast(tg_relu(tg_ceil(tg_div(tg_sub(limit, start), step))), TG_I64);
 }
 
 /* A range whose length the data decides, such as a predicted duration. */
 static tg_tensor *late_range(tg_onnx_node *node)
 {
-    tg_tensor *start = tg_onnx_input(node, 0), *step = tg_onnx_input(node, 2);
-    tg_tensor *span = tg_sub(tg_onnx_input(node, 1), start);
-    tg_dtype real = tg_dtype_of(span) == TG_F32 ? TG_F32 : TG_F64;
-    tg_tensor *count = tg_cast(tg_ceil(tg_div(tg_cast(span, real), tg_cast(step, real))), TG_I64);
-    tg_dim length = tg_onnx_computed_length(node, tg_maximum_scalar(count, 0), TG_NO_BOUND);
-    tg_tensor *position = tg_arange(node->g, tg_dtype_of(span), 0, length, 1);
+    bool is_real = tg_dtype_is(tg_onnx_input_dtype(node, 0), TG_FLOAT);
+    tg_dtype wide = is_real ? TG_F64 : TG_I64;
+    tg_tensor *start = tg_cast(tg_onnx_input(node, 0), wide);
+    tg_tensor *step = tg_cast(tg_onnx_input(node, 2), wide);
+    tg_tensor *count =
+        (is_real ? real_count : integer_count)(start, tg_cast(tg_onnx_input(node, 1), wide), step);
+    /* A step of 0 gives a negative length, which the run refuses. */
+    count = tg_where(tg_eq_scalar(step, 0), tg_scalar_like(count, -1), count);
+    tg_tensor *position =
+        tg_arange(node->g, wide, 0, tg_onnx_computed_length(node, count, TG_NO_BOUND), 1);
     return tg_onnx_like_input(node, tg_flatten(tg_add(tg_mul(position, step), start)));
+}
+
+/* Its ends may be too large for lengths, as times in nanoseconds are. */
+static tg_tensor *known_integer_range(tg_onnx_node *node)
+{
+    int64_t start = tg_onnx_input_number(node, 0, 0), limit = tg_onnx_input_number(node, 1, 0);
+    int64_t step = tg_onnx_input_number(node, 2, 0);
+    if (!step)
+        tg_fail(TG_ERR_ARG, "a range cannot be taken in steps of 0");
+    tg_graph *scratch = node->importer->scratch, *g = node->g;
+    const int64_t *count = tg_data(integer_count(tg_integer(scratch, TG_I64, start),
+                                                 tg_integer(scratch, TG_I64, limit),
+                                                 tg_integer(scratch, TG_I64, step)));
+    tg_raise_graph_error(scratch);
+    if (*count < 0 || !tg_dim_is_number(*count))
+        tg_fail(TG_ERR_ARG, "the range from %" PRId64 " to %" PRId64 " is too long", start, limit);
+    tg_tensor *offset = tg_mul(tg_arange(g, TG_I64, 0, *count, 1), tg_integer(g, TG_I64, step));
+    return tg_onnx_like_input(node, tg_add(offset, tg_integer(g, TG_I64, start)));
 }
 
 static tg_tensor *range(tg_onnx_node *node)
@@ -109,11 +146,12 @@ static tg_tensor *range(tg_onnx_node *node)
         return late_range(node);
     tg_dtype dtype = tg_onnx_input_dtype(node, 0);
     if (tg_dtype_is(dtype, TG_FLOAT))
-        return real_range(node, dtype);
-    tg_onnx_list step = tg_onnx_input_numbers(node, 2);
-    tg_onnx_expect_count("delta", step.count, 1);
-    return tg_arange(node->g, dtype, tg_onnx_input_dim(node, 0), tg_onnx_input_dim(node, 1),
-                     step.at[0]);
+        return real_range(node);
+    tg_dim start = tg_onnx_input_dim(node, 0), limit = tg_onnx_input_dim(node, 1);
+    if (tg_onnx_is_saturated(start) || tg_onnx_is_saturated(limit) ||
+        tg_onnx_is_saturated(tg_onnx_input_dim(node, 2)))
+        return known_integer_range(node);
+    return tg_arange(node->g, dtype, start, limit, tg_onnx_input_number(node, 2, 0));
 }
 
 static tg_tensor *eye_like(tg_onnx_node *node)

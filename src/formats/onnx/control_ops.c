@@ -133,8 +133,7 @@ static void import_step(void *data)
     body_use use = {importer, l->body,
                     step_inputs(l, tg_onnx_late_value(importer, step, "the step of a loop"))};
     push_late(importer, &use.inputs, l->carried + FIRST_CARRIED, l->carried_count);
-    tg_onnx_scope outer = importer->scope;
-    importer->scope.random_key = tg_random_stream(outer.random_key, step);
+    tg_onnx_scope outer = tg_onnx_enter_step(importer, step);
     import_tensor_body(&use);
     importer->scope = outer;
 
@@ -217,10 +216,13 @@ static void loop_by_condition(void *data)
     l->limit = tg_onnx_has_input(node, STEP) ? as_scalar(node->inputs.at[STEP])
                                              : tg_integer(node->g, TG_I64, INT64_MAX);
     tg_tensor **carried = first_carried(l);
+    int first_node = node->importer->node_count;
     tg_while(carried, FIRST_CARRIED + l->carried_count, goes_on, step_without_rows, l);
     set_late_outputs(node, 0, carried + FIRST_CARRIED, l->carried_count);
-    if (l->row_count)
-        run_steps(l, tg_onnx_computed_length(node, carried[STEP], TG_NO_BOUND));
+    if (!l->row_count)
+        return;
+    node->importer->node_count = first_node; /* so both runs draw the same random numbers */
+    run_steps(l, tg_onnx_computed_length(node, carried[STEP], TG_NO_BOUND));
 }
 
 static void unroll(loop *l, int64_t limit)
@@ -236,7 +238,7 @@ static void unroll(loop *l, int64_t limit)
         tg_onnx_values inputs = step_inputs(l, tg_onnx_number_value(importer, TG_I64, rows.count));
         for (int i = 0; i < l->carried_count; i++)
             TG_PUSH(tg_onnx_arena(node), inputs, carried[i]);
-        tg_onnx_values outputs = tg_onnx_import_body(importer, l->body, inputs);
+        tg_onnx_values outputs = tg_onnx_import_step(importer, l->body, inputs, rows.count);
         condition = condition ? outputs.at[0] : NULL;
         carried = outputs.at + 1;
         TG_PUSH(tg_onnx_arena(node), rows, outputs.at + 1 + l->carried_count);
@@ -305,13 +307,21 @@ static int64_t entry(tg_onnx_list list, int index)
     return index < list.count ? list.at[index] : 0;
 }
 
+/* Each scan takes this as one more input, for its random operators. */
+static tg_tensor *step_numbers(tg_tensor *rows)
+{
+    return tg_arange(tg_graph_of(rows), TG_I64, 0, tg_length(rows, 0), 1);
+}
+
 static void import_scan_step(void *data)
 {
     scan *s = data;
     body_use use = {s->node->importer, s->body};
     push_late(use.importer, &use.inputs, s->states, s->state_count);
     push_late(use.importer, &use.inputs, s->rows, s->input_count);
+    tg_onnx_scope outer = tg_onnx_enter_step(use.importer, s->rows[s->input_count]);
     import_tensor_body(&use);
+    use.importer->scope = outer;
     copy_tensors(s->states, use.outputs.at, s->state_count);
     copy_tensors(s->outputs, use.outputs.at + s->state_count, s->output_count);
 }
@@ -342,7 +352,7 @@ static void run_scan(void *data)
 {
     const scan_use *use = data;
     scan *s = use->scan;
-    tg_tensor **inputs = new_tensors(s->node, s->input_count);
+    tg_tensor **inputs = new_tensors(s->node, s->input_count + 1);
     tg_tensor **outputs = use->results + s->state_count;
     for (int i = 0; i < s->state_count; i++)
         use->results[i] = use->operands[i];
@@ -351,8 +361,9 @@ static void run_scan(void *data)
         inputs[i] = in_direction(tg_onnx_move_axis(x, entry(s->input_axes, i), 0),
                                  entry(s->input_directions, i));
     }
-    tg_scan_arguments arguments = {use->results,   inputs,         outputs,
-                                   s->state_count, s->input_count, s->output_count};
+    inputs[s->input_count] = step_numbers(inputs[0]);
+    tg_scan_arguments arguments = {use->results,       inputs,         outputs, s->state_count,
+                                   s->input_count + 1, s->output_count};
     tg_scan(s->node->g, &arguments, scan_step, s);
     tg_raise_graph_error(s->node->g);
     for (int i = 0; i < s->output_count; i++)
@@ -360,10 +371,15 @@ static void run_scan(void *data)
                                        entry(s->output_axes, i));
 }
 
-static void scan_sample(tg_tensor **none, tg_tensor *const *operands, tg_tensor **results, void *s)
+static void scan_sample(tg_tensor **none, tg_tensor *const *operands, tg_tensor **results,
+                        void *context)
 {
     (void)none;
-    in_callback(((scan *)s)->node->importer, run_scan, &(scan_use){s, operands, results});
+    scan *s = context;
+    tg_onnx_importer *importer = s->node->importer;
+    tg_onnx_scope outer = tg_onnx_enter_step(importer, operands[s->state_count + s->input_count]);
+    in_callback(importer, run_scan, &(scan_use){s, operands, results});
+    importer->scope = outer;
 }
 
 /* In opset 8 the first input holds lengths, and each operand starts with an axis of samples. */
@@ -389,13 +405,16 @@ static void choose_scan(tg_onnx_node *node)
               tg_onnx_ints(node, has_samples ? "directions" : "scan_input_directions"),
               tg_onnx_ints(node, "scan_output_directions")};
 
-    tg_tensor **operands = new_tensors(node, operand_count), **results = new_tensors(node, count);
+    tg_tensor **operands = new_tensors(node, operand_count + 1),
+              **results = new_tensors(node, count);
     copy_tensors(operands, node->inputs.at + has_samples, operand_count);
-    if (has_samples)
-        tg_scan(node->g, &(tg_scan_arguments){NULL, operands, results, 0, operand_count, count},
+    if (has_samples) {
+        operands[operand_count] = step_numbers(operands[0]);
+        tg_scan(node->g, &(tg_scan_arguments){NULL, operands, results, 0, operand_count + 1, count},
                 scan_sample, &s);
-    else
+    } else {
         run_scan(&(scan_use){&s, operands, results});
+    }
     set_late_outputs(node, 0, results, count);
 }
 

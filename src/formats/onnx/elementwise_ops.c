@@ -21,13 +21,31 @@ static tg_tensor *is_inf(tg_onnx_node *node)
     return found;
 }
 
-/* The result has the dtype of the base, whatever that of the exponent. */
-static tg_tensor *power(tg_tensor *base, tg_tensor *exponent)
+/* Whether `dtype` holds the exponent exactly, as f32 does the integer 2 of a norm. */
+static bool holds_exponent(const tg_onnx_node *node, tg_dtype dtype)
 {
-    tg_dtype dtype = tg_dtype_of(base);
-    if (tg_dtype_is(dtype, TG_INTEGER) && tg_dtype_is(tg_dtype_of(exponent), TG_FLOAT))
-        return tg_cast(tg_pow(tg_cast(base, TG_F64), exponent), dtype);
-    return tg_pow(base, tg_cast(exponent, dtype));
+    tg_onnx_value *exponent = node->inputs.at[1];
+    tg_dtype own = tg_working_dtype(tg_dtype_of(exponent->tensor));
+    if (own == dtype)
+        return true;
+    if (dtype != TG_F32 || !exponent->is_constant || tg_element_count(exponent->tensor) != 1)
+        return false;
+    double number = tg_onnx_input_real(node, 1);
+    return fabs(number) <= 1 << FLT_MANT_DIG && (float)number == number;
+}
+
+/* The result has the dtype of the base. An exponent must not be rounded to that, or an odd one
+ * could turn even. */
+static tg_tensor *power(tg_onnx_node *node)
+{
+    tg_onnx_stretch_operands(node->operands, 2, 0);
+    tg_tensor *base = tg_onnx_input(node, 0), *exponent = tg_onnx_input(node, 1);
+    tg_dtype dtype = tg_dtype_of(base), own = tg_dtype_of(exponent), wide = dtype;
+    if (tg_dtype_is(dtype, TG_INTEGER) && tg_dtype_is(own, TG_INTEGER))
+        wide = tg_dtype_size(own) > tg_dtype_size(dtype) ? TG_I64 : dtype;
+    else if (!holds_exponent(node, dtype))
+        wide = TG_F64;
+    return tg_cast(tg_pow(tg_cast(base, wide), tg_cast(exponent, wide)), dtype);
 }
 
 static tg_tensor *mod(tg_onnx_node *node)
@@ -102,7 +120,7 @@ const tg_onnx_operator tg_onnx_elementwise_ops[] = {
     {"Sub", 1, 2, 2, tg_onnx_binary, TG_FOLD_SUB, .binary = tg_sub},
     {"Mul", 1, 2, 2, tg_onnx_binary, TG_FOLD_MUL, .binary = tg_mul},
     {"Div", 1, 2, 2, tg_onnx_binary, TG_FOLD_DIV, .binary = tg_div},
-    {"Pow", 1, 2, 2, tg_onnx_binary, .binary = power},
+    {"Pow", 1, 2, 2, power},
     {"Mod", 10, 2, 2, mod, TG_FOLD_MOD},
     {"Sum", 1, 1, TG_VARIADIC, tg_onnx_binary, TG_FOLD_ADD, .binary = tg_add},
     {"Mean", 1, 1, TG_VARIADIC, mean, .binary = tg_add},

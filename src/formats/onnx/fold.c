@@ -7,11 +7,6 @@
 #include "formats/onnx/fractions.h"
 #include "formats/onnx/operators.h"
 
-static bool is_saturated(tg_dim dim)
-{
-    return dim == INT64_MAX || dim == INT64_MIN;
-}
-
 static tg_tensor *tensor_of_dims(tg_graph *g, tg_dtype dtype, tg_shape shape, tg_onnx_list dims)
 {
     tg_tensor *elements[TG_ONNX_MAX_TRACKED];
@@ -33,7 +28,7 @@ void tg_onnx_set_dims(tg_onnx_importer *importer, tg_onnx_value *value, tg_dtype
     const tg_dim *symbolic = NULL;
     TG_EACH (dim, list) {
         /* The true number is lost, so the tensor stays as its operator recorded it. */
-        if (is_saturated(*dim)) {
+        if (tg_onnx_is_saturated(*dim)) {
             value->dims = list.at;
             return;
         }
@@ -170,7 +165,7 @@ static void fold_product(tg_onnx_node *node)
     tg_onnx_list factors = tg_onnx_dims(node->importer, node->inputs.at[0]);
     tg_dim product = 1;
     TG_EACH (factor, factors) {
-        if (is_saturated(*factor))
+        if (tg_onnx_is_saturated(*factor))
             return;
         product = tg_dim_mul(node->importer->graph, product, *factor);
     }
@@ -205,7 +200,7 @@ enum { MAX_OPERANDS = 3 };
 static bool rule_holds(tg_graph *g, tg_onnx_fold_rule rule, const tg_dim *x)
 {
     for (int i = 0; i < MAX_OPERANDS; i++)
-        if (is_saturated(x[i]))
+        if (tg_onnx_is_saturated(x[i]))
             return false;
     if (rule != TG_FOLD_DIV && rule != TG_FOLD_MOD)
         return true;

@@ -45,7 +45,7 @@ void tg_onnx_set_fractions(tg_onnx_importer *importer, tg_onnx_value *value,
 {
     int count = (int)tg_element_count(value->tensor);
     for (int i = 0; i < count; i++)
-        if (numerators[i] == INT64_MAX || numerators[i] == INT64_MIN)
+        if (tg_onnx_is_saturated(numerators[i]))
             return;
     if (denominator > LARGEST_DENOMINATOR)
         return;

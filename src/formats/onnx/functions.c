@@ -2,6 +2,7 @@
 
 #include "formats/onnx/newer.pb-c.h"
 #include "formats/onnx/operators.h"
+#include "support/numbers.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -10,15 +11,16 @@ enum { NEWEST_OPSET = 29 };
 
 int tg_onnx_default_opset(TgOnnx__OperatorSetIdProto *const *imports, size_t count, int absent)
 {
+    int highest = 0;
     for (size_t i = 0; i < count; i++) {
         if (!tg_onnx_is_default_domain(imports[i]->domain))
             continue;
         if (imports[i]->version < 1 || imports[i]->version > NEWEST_OPSET)
             tg_fail(TG_ERR_UNSUPPORTED, "opset %" PRId64 " is not supported; the newest is %d",
                     imports[i]->version, NEWEST_OPSET);
-        return (int)imports[i]->version;
+        highest = (int)tg_greater(highest, imports[i]->version);
     }
-    return absent;
+    return highest ? highest : absent;
 }
 
 static void *unpack(tg_onnx_store *store, const ProtobufCMessageDescriptor *type, tg_bytes bytes)

@@ -1,4 +1,5 @@
 /* From the bytes of a model to the inputs and outputs of a graph. */
+#include "api/calls/random.h"
 #include "api/graph.h"
 #include "formats/identify.h"
 #include "formats/onnx/functions.h"
@@ -59,7 +60,8 @@ static void import_model(void *data)
     importer->graph->bounds_work = !feeds_tensors(job->options);
     tg_onnx_import_inputs(importer, graph, job->options);
     tg_tensor *key = job->options->random_key;
-    importer->scope.random_key = key ? key : tg_random_key(importer->graph, 0);
+    importer->scope.seeded_key = key ? key : tg_random_key(importer->graph, 0);
+    importer->scope.unseeded_key = key ? key : tg_fresh_key(importer->graph);
     tg_onnx_import_nodes(importer, graph);
     for (size_t i = 0; i < graph->n_output; i++)
         import_output(importer, graph->output[i]);

@@ -35,11 +35,11 @@ struct tg_onnx_value {
 
 /* What the nodes of one graph or function can see. */
 typedef struct tg_onnx_scope {
-    tg_map values;                     /* by name */
-    const struct tg_onnx_scope *outer; /* whose values are in sight too, or NULL */
-    tg_map attributes;                 /* of the call of the function around it, by name */
-    tg_map outgoing;                   /* see tg_onnx_find_outgoing */
-    tg_tensor *random_key;
+    tg_map values;                        /* by name */
+    const struct tg_onnx_scope *outer;    /* whose values are in sight too, or NULL */
+    tg_map attributes;                    /* of the call of the function around it, by name */
+    tg_map outgoing;                      /* see tg_onnx_find_outgoing */
+    tg_tensor *seeded_key, *unseeded_key; /* of random operators with and without a seed */
     int opset, depth;
 } tg_onnx_scope;
 
@@ -114,6 +114,11 @@ tg_onnx_list tg_onnx_dims(tg_onnx_importer *importer, tg_onnx_value *value);
 /* A copy in which each number too large for a tg_dim, which might pass for the handle of an
  * expression, is INT64_MAX or INT64_MIN. Models use such numbers for the open end of a slice. */
 tg_onnx_list tg_onnx_saturate(tg_arena *arena, const int64_t *numbers, size_t count);
+
+static inline bool tg_onnx_is_saturated(tg_dim dim)
+{
+    return dim == INT64_MAX || dim == INT64_MIN;
+}
 
 /* fold.c */
 

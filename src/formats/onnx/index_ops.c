@@ -9,6 +9,8 @@ static tg_dim clamp_backward_start(tg_graph *g, tg_dim start, tg_dim length)
         return 0;
     if (tg_dim_is_number(start) && start < -1)
         return tg_dim_max(g, tg_dim_add(g, start, length), 0);
+    if (!tg_dim_is_number(start) && tg_dim_lower_bound(g, start) < -1)
+        return tg_dim_max(g, start, tg_dim_sub(g, 0, length));
     return start;
 }
 

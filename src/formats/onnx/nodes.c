@@ -272,3 +272,20 @@ tg_onnx_values tg_onnx_import_body(tg_onnx_importer *importer, const TgOnnx__Gra
     importer->scope = *outer;
     return outputs;
 }
+
+tg_onnx_scope tg_onnx_enter_step(tg_onnx_importer *importer, tg_tensor *step)
+{
+    tg_onnx_scope outer = importer->scope;
+    importer->scope.seeded_key = tg_random_stream(outer.seeded_key, step);
+    importer->scope.unseeded_key = tg_random_stream(outer.unseeded_key, step);
+    return outer;
+}
+
+tg_onnx_values tg_onnx_import_step(tg_onnx_importer *importer, const TgOnnx__GraphProto *body,
+                                   tg_onnx_values inputs, int step)
+{
+    tg_onnx_scope outer = tg_onnx_enter_step(importer, tg_integer(importer->graph, TG_I64, step));
+    tg_onnx_values outputs = tg_onnx_import_body(importer, body, inputs);
+    importer->scope = outer;
+    return outputs;
+}

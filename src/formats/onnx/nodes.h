@@ -11,6 +11,13 @@ void tg_onnx_import_nodes(tg_onnx_importer *importer, const TgOnnx__GraphProto *
 tg_onnx_values tg_onnx_import_body(tg_onnx_importer *importer, const TgOnnx__GraphProto *body,
                                    tg_onnx_values inputs);
 
+/* Lets random operators draw anew for each value of `step`. Gives the scope to restore. */
+tg_onnx_scope tg_onnx_enter_step(tg_onnx_importer *importer, tg_tensor *step);
+
+/* Imports a body as that step of an unrolled loop. */
+tg_onnx_values tg_onnx_import_step(tg_onnx_importer *importer, const TgOnnx__GraphProto *body,
+                                   tg_onnx_values inputs, int step);
+
 /* A value that only a run can compute, because it depends on `obstacle`. */
 tg_onnx_value *tg_onnx_late_value(tg_onnx_importer *importer, tg_tensor *tensor,
                                   const char *obstacle);

@@ -9,7 +9,8 @@ static tg_tensor *key_of(tg_onnx_node *node, int64_t seed, bool has_seed)
     tg_onnx_importer *importer = node->importer;
     tg_onnx_obstruct(node, "random numbers");
     int64_t stream = has_seed ? seed : INT64_MIN + importer->node_count;
-    return tg_random_stream(importer->scope.random_key, tg_integer(node->g, TG_I64, stream));
+    return tg_random_stream(has_seed ? importer->scope.seeded_key : importer->scope.unseeded_key,
+                            tg_integer(node->g, TG_I64, stream));
 }
 
 static tg_tensor *seeded_key(tg_onnx_node *node)

@@ -10,9 +10,9 @@ typedef struct {
     double scale[TG_MAX_RANK], first[TG_MAX_RANK], last[TG_MAX_RANK];
 } resizing;
 
-static resizing unchanged(const tg_onnx_node *node)
+static resizing unchanged(const tg_tensor *x)
 {
-    resizing result = {tg_shape_of(tg_onnx_input(node, 0))};
+    resizing result = {tg_shape_of(x)};
     for (int axis = 0; axis < result.size.count; axis++)
         result.last[axis] = 1;
     return result;
@@ -36,7 +36,7 @@ static tg_dim scale_length(tg_graph *g, tg_dim length, float scale)
 static resizing resizing_by_scales(tg_onnx_node *node, tg_axes axes, const float *scales, int count)
 {
     tg_onnx_expect_count("scales", count, axes.count);
-    resizing result = unchanged(node);
+    resizing result = unchanged(tg_onnx_input(node, 0));
     for (int i = 0; i < count; i++) {
         int64_t axis = axes.at[i];
         result.size.at[axis] = scale_length(node->g, result.size.at[axis], scales[i]);
@@ -78,7 +78,7 @@ static resizing resizing_by_sizes(tg_onnx_node *node, tg_axes axes, tg_onnx_list
 {
     enum { STRETCH, FIT, COVER };
     tg_onnx_expect_count("sizes", sizes.count, axes.count);
-    resizing result = unchanged(node);
+    resizing result = unchanged(tg_onnx_input(node, 0));
     for (int i = 0; i < sizes.count; i++)
         result.size.at[axes.at[i]] = sizes.at[i];
     int policy =
@@ -185,13 +185,21 @@ static tg_interpolate_options read_filter(tg_onnx_node *node)
     return options;
 }
 
-/* With pytorch_half_pixel, an axis that comes to one element takes the first. */
-static tg_tensor *take_single_elements(tg_graph *g, tg_tensor *x, resizing *to)
+/* With pytorch_half_pixel, an axis that comes to one element is sampled at its first. Only a filter
+ * that antialiasing widens reads the others. */
+static tg_tensor *resize_to_single_elements(tg_onnx_node *node, resizing *to,
+                                            tg_interpolate_options options)
 {
+    tg_graph *g = node->g;
+    tg_tensor *x = tg_onnx_input(node, 0);
+    options.coordinates = TG_COORDINATES_ASYMMETRIC;
     for (int axis = 0; axis < to->size.count; axis++) {
         tg_dim length = to->size.at[axis];
         if (length == 1) {
-            x = tg_narrow(x, axis, 0, 1);
+            resizing single = unchanged(x);
+            single.size.at[axis] = 1;
+            single.scale[axis] = to->scale[axis];
+            x = options.antialias ? interpolate(x, &single, options) : tg_narrow(x, axis, 0, 1);
             to->scale[axis] = 0;
         } else if (!tg_dim_is_number(length) && tg_dim_lower_bound(g, length) <= 1 &&
                    changes_axis(x, to, axis) && to->scale[axis] < 1) {
@@ -224,7 +232,7 @@ static tg_tensor *resize(tg_onnx_node *node)
     options.coordinates =
         coordinates == PYTORCH ? TG_COORDINATES_HALF_PIXEL : (tg_coordinates)coordinates;
     if (coordinates == PYTORCH)
-        x = take_single_elements(node->g, x, &to);
+        x = resize_to_single_elements(node, &to, options);
     if (coordinates == TG_COORDINATES_CROP)
         read_crop(node, axes, &to);
     return interpolate(x, &to, options);

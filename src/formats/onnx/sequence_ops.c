@@ -154,7 +154,7 @@ static void map(tg_onnx_node *node)
                 tg_onnx_expect_count((*input)->name, items->count, count);
             TG_PUSH(tg_onnx_arena(node), inputs, items ? items->at[item] : *input);
         }
-        tg_onnx_values outputs = tg_onnx_import_body(node->importer, body, inputs);
+        tg_onnx_values outputs = tg_onnx_import_step(node->importer, body, inputs, item);
         for (int i = 0; i < outputs.count; i++)
             append(node, node->outputs.at[i]->sequence, outputs, i, i + 1);
     }

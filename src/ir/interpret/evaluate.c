@@ -1,5 +1,6 @@
 /* Walks a graph, keeping each value for as long as it has users. */
 #include "ir/interpret.h"
+#include "support/entropy.h"
 
 #include "ir/build.h"
 #include "ir/interpret/compute.h"
@@ -162,6 +163,9 @@ static void compute(frame *f, const tg_node *node, const tg_array *out, const tg
         tg_compute_conv(&f->scratch, out, &in[0], &in[1], &conv);
         break;
     }
+    case TG_OP_FRESH_KEY:
+        *(uint64_t *)tg_array_first(out) = tg_entropy();
+        break;
     default:
         assert(tg_op_is(node->op, TG_ELEMENTWISE));
         tg_compute_elementwise(node->op, out, in, node->in_count);

@@ -11,10 +11,11 @@
 enum { LEAST_TASK_CYCLES = 8000, ENOUGH_TASKS = 32 };
 
 static tg_generate *const generators[TG_OP_COUNT] = {
-    [TG_OP_SCATTER] = tg_generate_scatter, [TG_OP_CUMULATIVE] = tg_generate_cumulative,
-    [TG_OP_ARGSORT] = tg_generate_argsort, [TG_OP_UPDATE_SLICE] = tg_generate_update_slice,
-    [TG_OP_CHECK] = tg_generate_check,     [TG_OP_LENGTH] = tg_generate_length,
-    [TG_OP_APPLY_C] = tg_generate_apply_c, [TG_OP_CALL_C] = tg_generate_call_c,
+    [TG_OP_SCATTER] = tg_generate_scatter,     [TG_OP_CUMULATIVE] = tg_generate_cumulative,
+    [TG_OP_ARGSORT] = tg_generate_argsort,     [TG_OP_UPDATE_SLICE] = tg_generate_update_slice,
+    [TG_OP_CHECK] = tg_generate_check,         [TG_OP_LENGTH] = tg_generate_length,
+    [TG_OP_FRESH_KEY] = tg_generate_fresh_key, [TG_OP_APPLY_C] = tg_generate_apply_c,
+    [TG_OP_CALL_C] = tg_generate_call_c,
 };
 
 static tg_instr *load_word(tg_builder *b, tg_dtype dtype, tg_instr *words, int index)

@@ -20,7 +20,7 @@ typedef struct {
 
 typedef void tg_generate(tg_generator *g);
 tg_generate tg_generate_scatter, tg_generate_cumulative, tg_generate_argsort;
-tg_generate tg_generate_update_slice, tg_generate_check, tg_generate_length;
+tg_generate tg_generate_update_slice, tg_generate_check, tg_generate_length, tg_generate_fresh_key;
 tg_generate tg_generate_apply_c, tg_generate_call_c;
 
 tg_instr *tg_tensor_pointer(tg_generator *g, int index); /* the operands, then the results */

@@ -18,3 +18,11 @@ void tg_generate_length(tg_generator *g)
     store_at(b, g->symbols, tg_do_int(b, number), length);
     g->schedule.task_count = 1;
 }
+
+void tg_generate_fresh_key(tg_generator *g)
+{
+    tg_builder *b = g->b;
+    tg_instr *key = tg_do_call(b, TG_SCALAR_OF(TG_U64), tg_do_address(b, TG_FRESH_KEY), NULL, 0);
+    tg_do_store(b, g->result, key, NULL);
+    g->schedule.task_count = 1;
+}
