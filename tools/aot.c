@@ -4,11 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { OUTPUT = FIRST_OPTION, TARGET, CPU, STATE, WEIGHTS, FLUSH_DENORMALS };
+enum { TARGET = FIRST_OPTION, CPU, STATE, WEIGHTS, FLUSH_DENORMALS };
 
 static const struct argp_option tool_options[] = {
     {NULL, 'o', "NAME.o", 0, "the object to write; NAME starts each of its symbols"},
-    {"output", OUTPUT, "NAME", 0, "compute this output, and only those so named"},
     {"state", STATE, "INPUT=OUTPUT", 0, "keep OUTPUT as the next run's INPUT"},
     {"target", TARGET, "TRIPLE", 0, "compile for another architecture or system"},
     {"cpu", CPU, "CPU[,CPU...]", 0,
@@ -26,7 +25,6 @@ typedef struct {
 typedef struct {
     const char *path;
     tg_compile_options options;
-    const char **outputs; /* those of `options`, to write to */
     state_pair *states;
     int state_count;
 } request;
@@ -37,9 +35,6 @@ static error_t take_option(int key, char *argument, struct argp_state *state)
     switch (key) {
     case 'o':
         asked->path = argument;
-        return 0;
-    case OUTPUT:
-        asked->outputs[asked->options.output_count++] = argument;
         return 0;
     case TARGET:
         asked->options.target = argument;
@@ -77,11 +72,7 @@ static bool is_chosen(const tg_compile_options *options, const char *output)
 
 int main(int argc, char **argv)
 {
-    request asked = {
-        .outputs = allocate((size_t)argc, sizeof *asked.outputs),
-        .states = allocate((size_t)argc, sizeof *asked.states),
-    };
-    asked.options.outputs = asked.outputs;
+    request asked = {.states = allocate((size_t)argc, sizeof *asked.states)};
     command_line line = parse_command_line(argc, argv, &tool, &asked);
     if (!asked.path)
         fail_usage("-o NAME.o is missing");
@@ -90,14 +81,13 @@ int main(int argc, char **argv)
     for (const state_pair *pair = asked.states; pair < asked.states + asked.state_count; pair++) {
         tg_pair_state(g, pair->input, pair->output);
         if (!is_chosen(&asked.options, pair->output))
-            asked.outputs[asked.options.output_count++] = pair->output;
+            line.outputs[asked.options.output_count++] = pair->output;
     }
     tg_error error;
     if (tg_graph_into_object(g, asked.path, &asked.options, &error) != TG_OK)
         fail("%s", error.message);
 
-    free(line.dimensions);
+    free_command_line(&line);
     free(asked.states);
-    free(asked.outputs);
     return finish();
 }

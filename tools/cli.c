@@ -113,11 +113,13 @@ static void parse_dimension(command_line *line, char *argument)
     add_dimension(line, (tg_dimension){argument, min, max});
 }
 
-enum { DIM = FIRST_OPTION, MAP };
+enum { DIM = FIRST_OPTION, OUTPUT, SEED, MAP };
 
 static const struct argp_option common_options[] = {
     {"dim", DIM, "NAME=N", 0, "fix a symbolic dimension, or bound it by NAME=MIN..MAX"},
     {"map", MAP, NULL, 0, "map external data, which must then stay unchanged, and do not copy it"},
+    {"output", OUTPUT, "NAME", 0, "compute this output, and only those so named"},
+    {"seed", SEED, "N", 0, "let an ONNX model draw the same random numbers at each run"},
     {0},
 };
 
@@ -144,6 +146,13 @@ static error_t take_common_option(int key, char *argument, struct argp_state *st
     case MAP:
         parsed->line.maps_external_data = true;
         return 0;
+    case OUTPUT:
+        parsed->line.outputs[parsed->line.output_count++] = argument;
+        return 0;
+    case SEED:
+        parsed->line.seed = parse_integer(argument, "--seed", 0, INT64_MAX - 1);
+        parsed->line.has_seed = true;
+        return 0;
     case ARGP_KEY_ARG:
         if (parsed->line.model)
             fail_usage("'%s' is one model too many", argument);
@@ -161,17 +170,55 @@ static void print_version(FILE *stream, struct argp_state *state)
     fprintf(stream, "%s %s\n", state->name, tg_version());
 }
 
+static const struct argp_option *find_option(const struct argp_option *options, const char *word)
+{
+    size_t length = strcspn(word + 2, "=");
+    for (const struct argp_option *option = options; option->key; option++) {
+        bool is_named = option->name && strlen(option->name) == length &&
+                        !strncmp(option->name, word + 2, length);
+        if (word[1] == '-' ? is_named : word[1] == option->key && !word[2])
+            return option;
+    }
+    return NULL;
+}
+
+/* argp takes any unique prefix for an option, so one tool's option could pass for another's. */
+static void refuse_abbreviations(int argc, char **argv, const struct argp *tool)
+{
+    static const struct argp_option built_in[] = {
+        {"help", '?'}, {"usage", -1}, {"version", 'V'}, {0}};
+    const struct argp_option *lists[] = {tool->options, common_options, built_in};
+    for (int i = 1; i < argc && strcmp(argv[i], "--") != 0; i++) {
+        const char *word = argv[i];
+        if (word[0] != '-' || !word[1])
+            continue;
+        const struct argp_option *option = NULL;
+        for (size_t list = 0; !option && list < sizeof lists / sizeof *lists; list++)
+            option = find_option(lists[list], word);
+        if (!option && word[1] == '-')
+            fail_usage("unrecognized option '%s'", word);
+        i += option && option->arg && !strchr(word, '=');
+    }
+}
+
 command_line parse_command_line(int argc, char **argv, const struct argp *tool, void *request)
 {
+    refuse_abbreviations(argc, argv, tool);
     argp_err_exit_status = EXIT_BAD_USAGE;
     argp_program_version_hook = print_version;
     const struct argp_child parts[] = {{tool}, {&closing_notes}, {0}};
     const struct argp whole = {common_options, take_common_option, "MODEL", .children = parts};
-    parse parsed = {.request = request};
+    parse parsed = {{.outputs = allocate((size_t)argc, sizeof *parsed.line.outputs)}, request};
     error_t error = argp_parse(&whole, argc, argv, 0, NULL, &parsed);
     if (error)
         fail("%s", strerror(error));
     return parsed.line;
+}
+
+void free_command_line(command_line *line)
+{
+    free(line->dimensions);
+    free(line->outputs);
 }
 
 /* Fixes each symbol that is a whole length of this input. A run checks all the rest. */
@@ -193,9 +240,13 @@ tg_graph *open_model(command_line *line, const tg_onnx_known_input *inputs, int 
                      tg_compile_options *options)
 {
     options->progress.report = show_progress;
+    options->outputs = line->outputs;
+    options->output_count = line->output_count;
     show_progress(NULL, "reading the model", 0, 1);
     tg_graph *g = tg_graph_new(NULL);
     if (has_suffix(line->model, ".tg")) {
+        if (line->has_seed)
+            fail_usage("--seed is for ONNX models");
         tg_load_text_file(g, line->model);
         check_graph(g);
         for (int i = 0; i < input_count; i++)
@@ -205,6 +256,7 @@ tg_graph *open_model(command_line *line, const tg_onnx_known_input *inputs, int 
     } else {
         tg_onnx_options known = {line->dimensions, line->dimension_count, inputs, input_count,
                                  .map_external_data = line->maps_external_data};
+        known.random_key = line->has_seed ? tg_random_key(g, (uint64_t)line->seed) : NULL;
         tg_load_onnx_file(g, line->model, &known);
         check_graph(g);
     }

@@ -30,6 +30,10 @@ typedef struct {
     tg_dimension *dimensions;
     int dimension_count;
     bool maps_external_data;
+    const char **outputs; /* with room for one for each argument */
+    int output_count;
+    bool has_seed;
+    int64_t seed;
 } command_line;
 
 /* The keys of options that have no letter start here. */
@@ -38,6 +42,8 @@ enum { FIRST_OPTION = 256 };
 /* The parser of `tool` gets `request` as its input. Its texts make --help, and so the man page. */
 command_line parse_command_line(int argc, char **argv, const struct argp *tool, void *request);
 
+void free_command_line(command_line *line);
+
 /* Cuts NAME=VALUE down to NAME, and returns VALUE. */
 char *split_assignment(char *argument, const char *option, const char *form);
 
@@ -45,8 +51,8 @@ int64_t parse_integer(const char *text, const char *option, int64_t min, int64_t
 
 bool has_suffix(const char *text, const char *suffix);
 
-/* The graph of the model. Sets the `progress` of `options`, and its `dimensions` to those left
- * for the compiler. */
+/* The graph of the model. Sets the `progress` and `outputs` of `options`, and its `dimensions` to
+ * those left for the compiler. */
 tg_graph *open_model(command_line *line, const tg_onnx_known_input *inputs, int input_count,
                      tg_compile_options *options);
 

@@ -89,6 +89,6 @@ int main(int argc, char **argv)
 
     free(text);
     tg_graph_free(g);
-    free(line.dimensions);
+    free_command_line(&line);
     return finish();
 }

@@ -116,7 +116,7 @@ static void free_request(request *asked)
         free(asked->inputs[i].buffer.data);
     free(asked->inputs);
     free(asked->input_paths);
-    free(asked->line.dimensions);
+    free_command_line(&asked->line);
 }
 
 static void match_inputs(const request *asked, tg_graph *g)

@@ -77,6 +77,11 @@ static const struct {
     {"tgraph-run", 2, "no model is given"},
     {"tgraph-run m.onnx m.tg", 2, "'m.tg' is one model too many"},
     {"tgraph-run m.onnx --frobnicate", 2, "--frobnicate"},
+    {"tgraph-run m.onnx --input x=x.npy --output-d y", 2, "unrecognized option '--output-d'"},
+    {"tgraph-aot m.onnx -o n.o --dim batch=1 --out=y", 2, "unrecognized option '--out=y'"},
+    {"tgraph-dump m.onnx --e asm", 2, "unrecognized option '--e'"},
+    {"tgraph-dump m.tg --seed 1", 2, "--seed is for ONNX models"},
+    {"tgraph-run m.onnx --input x=x.npy --output z", 1, "\"z\""},
     {"tgraph-run m.onnx --input x.npy", 2, "--input takes NAME=FILE, not 'x.npy'"},
     {"tgraph-run m.onnx --input x=a --input x=b", 2, "--input x is given twice"},
     {"tgraph-run m.onnx --threads 0", 2, "--threads takes a whole number from 1"},
@@ -269,6 +274,41 @@ START_TEST(conv_batch_norm_residual_and_relu_are_one_kernel)
 }
 END_TEST
 
+START_TEST(every_tool_selects_outputs_by_name)
+{
+    new_model(17);
+    add_input("x", ONNX_TYPE(FLOAT), "2 2");
+    add_node("Neg", "x", "logits");
+    add_node("Exp", "x", "hidden");
+    add_output("hidden");
+    add_output("logits");
+    save_model("two.onnx");
+    const char *text = output_of("tgraph-run two.onnx --input x=x.npy --output logits && "
+                                 "tgraph-dump two.onnx --output=logits --emit signature && "
+                                 "tgraph-aot two.onnx --output logits -o two.o");
+    ck_assert_int_eq(occurrences(text, "logits"), 2);
+    ck_assert_int_eq(occurrences(text, "hidden"), 0);
+    shell("test ! -e logits && grep -q logits two.h && ! grep -q hidden two.h");
+
+    output_of("tgraph-run two.onnx --input x=x.npy --output logits --output-dir --out");
+    check_array("--out/logits.npy", (float[]){-5, -2, -1, -4}, 4);
+    shell("test ! -e ./--out/hidden.npy");
+}
+END_TEST
+
+START_TEST(each_process_draws_anew_without_a_seed)
+{
+    new_model(17);
+    add_node("RandomNormal", "", "y");
+    with_ints("shape", "8");
+    add_output("y");
+    save_model("noise.onnx");
+    output_of("for run in a b; do tgraph-run noise.onnx --check --output-dir $run && "
+              "tgraph-run noise.onnx --seed 5 --output-dir seeded_$run || exit; done");
+    shell("! cmp -s a/y.npy b/y.npy && cmp seeded_a/y.npy seeded_b/y.npy");
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     use_folder(tests);
@@ -287,4 +327,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, an_object_links_with_plain_cc);
     tcase_add_test(tests, a_chain_of_twenty_elementwise_ops_is_one_kernel);
     tcase_add_test(tests, conv_batch_norm_residual_and_relu_are_one_kernel);
+    tcase_add_test(tests, every_tool_selects_outputs_by_name);
+    tcase_add_test(tests, each_process_draws_anew_without_a_seed);
 }
