@@ -83,16 +83,21 @@ static void shrink(tg_value_pool *pool, size_t bytes)
 
 static void recycle(tg_value_pool *pool, tg_value *dead)
 {
+    size_t bytes = 0;
     while (dead) {
         tg_value *value = dead;
         dead = drop_operands(value, value->next);
         if (value->compiled_in)
             pool->drop_code(pool->code_cache, value);
-        shrink(pool, sizeof *value + (value->blob ? value->blob->size : 0));
-        tg_blob_release(value->blob);
+        bytes += sizeof *value;
+        if (value->blob) {
+            bytes += value->blob->size;
+            tg_blob_release(value->blob);
+        }
         value->next = pool->spare;
         pool->spare = value;
     }
+    shrink(pool, bytes);
 }
 
 void tg_value_release(tg_value_pool *pool, tg_value *value)
