@@ -218,7 +218,7 @@ START_TEST(states_that_do_not_fit_change_nothing)
     tg_copy_to_states(m.optimizer, t.program, t.inputs);
     CHECK_ERROR(TG_ERR_ARG,
                 "copy_to_states: the program has no state \"late\"; record its step anew");
-    ck_assert_mem_eq(t.inputs[1].data, &(double){0}, sizeof(double));
+    ck_assert(t.inputs[1].data && *(double *)t.inputs[1].data == 0);
     tg_copy_to_states(m.optimizer, NULL, t.inputs);
     CHECK_ERROR(TG_ERR_ARG, "copy_to_states: the program is NULL");
     tg_program_free(t.program);
