@@ -83,7 +83,7 @@ static void check_pattern(tg_ir *ir, const void *data)
     tg_module module = by_strassen(ir, product_of(ir, ROWS, DEPTH, COLUMNS));
     tg_blob *inputs[] = {random_tensor(ir, module.body->params.at[0]->type, false),
                          random_tensor(ir, module.body->params.at[1]->type, false)};
-    float(*a)[DEPTH] = inputs[0]->bytes, (*b)[COLUMNS] = inputs[1]->bytes;
+    float (*a)[DEPTH] = inputs[0]->bytes, (*b)[COLUMNS] = inputs[1]->bytes;
     for (int k = 0; k < DEPTH; k++) {
         for (int i = 0; i < ROWS; i++)
             a[i][k] = (float)element_of(p, 0, i, k);
@@ -94,7 +94,7 @@ static void check_pattern(tg_ir *ir, const void *data)
     tg_blob **found = tg_evaluate(ir, &ir->arena, (tg_nodes){roots, 2, 2}, (tg_bindings){inputs});
     ck_assert_int_eq(*(const bool *)found[1]->bytes, p < FIRST_UNSAFE);
 
-    const float(*y)[COLUMNS] = found[0]->bytes;
+    const float (*y)[COLUMNS] = found[0]->bytes;
     for (int i = 0; i < ROWS; i++)
         for (int j = 0; j < COLUMNS; j++) {
             double want = 0, magnitude = 0;
