@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Derives the constants of the inline maths functions. Needs mpmath.
 
-scripts/fit_maths.py | clang-format-19 > src/codegen/maths/coefficients.h
+scripts/fit_maths.py | clang-format-22 > src/codegen/maths/coefficients.h
 """
 
 from collections.abc import Callable, Sequence

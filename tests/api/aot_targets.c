@@ -111,13 +111,13 @@ END_TEST
 static const struct {
     const char *target, *link;
 } systems[] = {
-    {"x86_64-linux-gnu", "ld.lld-19 -shared -z defs -z text --fatal-warnings -o linked"},
-    {"aarch64-linux-gnu", "ld.lld-19 -shared -z defs -z text --fatal-warnings -o linked"},
+    {"x86_64-linux-gnu", "ld.lld-22 -shared -z defs -z text --fatal-warnings -o linked"},
+    {"aarch64-linux-gnu", "ld.lld-22 -shared -z defs -z text --fatal-warnings -o linked"},
     {"x86_64-apple-darwin",
-     "ld64.lld-19 -dylib -arch x86_64 -platform_version macos 11 11 -fatal_warnings -o linked"},
+     "ld64.lld-22 -dylib -arch x86_64 -platform_version macos 11 11 -fatal_warnings -o linked"},
     {"arm64-apple-macos14.0",
-     "ld64.lld-19 -dylib -arch arm64 -platform_version macos 11 11 -fatal_warnings -o linked"},
-    {"x86_64-pc-windows-msvc", "lld-link-19 /dll /noentry /nodefaultlib /wx /out:linked"},
+     "ld64.lld-22 -dylib -arch arm64 -platform_version macos 11 11 -fatal_warnings -o linked"},
+    {"x86_64-pc-windows-msvc", "lld-link-22 /dll /noentry /nodefaultlib /wx /out:linked"},
 };
 
 /* So many that a run's frame takes several pages. Gives the last. */
@@ -185,7 +185,7 @@ START_TEST(windows_code_runs_by_its_calling_convention)
                  &(tg_compile_options){.target = "x86_64-pc-windows", .flush_denormals = true});
     write_text("main.c", windows_caller);
     shell("llvm-objdump-19 -dr net.obj | grep -q 'REL32.*probe_stack' && "
-          "lld-link-19 /dll /entry:net_run /nodefaultlib /filealign:4096 /merge:.pdata=.rdata "
+          "lld-link-22 /dll /entry:net_run /nodefaultlib /filealign:4096 /merge:.pdata=.rdata "
           "/out:net.dll net.obj && "
           "x86_64-linux-gnu-gcc -static main.c && "
           "qemu-x86_64 a.out <net.dll");

@@ -22,7 +22,7 @@ export EMULATION_COMMAND="cd '$EMULATION_FOLDER' &&
     $EMULATED_TARGET-ld -e start -o program runner.o net.o &&
     exec $emulator ./program 0<>image"
 
-clang-19 --target="$EMULATED_TARGET" -O2 -ffreestanding -c -o "$EMULATION_FOLDER/runner.o" \
+clang-22 --target="$EMULATED_TARGET" -O2 -ffreestanding -c -o "$EMULATION_FOLDER/runner.o" \
     "$here/runner.c"
 "$2"
 test -f "$EMULATION_FOLDER/program" # or the program has emulated nothing

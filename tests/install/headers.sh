@@ -29,8 +29,8 @@ done
     echo '};'
 } >calls.c
 
-for compiler in 'gcc -std=c11' 'clang-19 -std=c11' 'g++ -std=c++17 -xc++' \
-    'clang++-19 -std=c++17 -xc++'; do
+for compiler in 'gcc -std=c11' 'clang-22 -std=c11' 'g++ -std=c++17 -xc++' \
+    'clang++-22 -std=c++17 -xc++'; do
     read -ra compile <<<"$compiler -Wall -Wextra -pedantic -Werror"
     "${compile[@]}" -I "$include" -fsyntax-only only_*.c
     "${compile[@]}" -I "$include" "$here/macros.c" calls.c -xnone "$shared" -lm -o macros
