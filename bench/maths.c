@@ -31,7 +31,7 @@ static double seconds(void)
 static double nanoseconds(const tg_target *target, tg_op op, tg_dtype dtype)
 {
     enum { COUNT = 1024, CALLS = 100, TRIALS = 20 };
-    _Alignas(64) static double x[COUNT], y[COUNT], result[COUNT];
+    alignas(64) static double x[COUNT], y[COUNT], result[COUNT];
     for (int i = 0; i < COUNT; i++) {
         tg_element_set(dtype, x, i, 0.01 + 4 * drand48());
         tg_element_set(dtype, y, i, 0.01 + 4 * drand48());

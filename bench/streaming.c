@@ -7,9 +7,9 @@
 
 enum { BLOCK_COUNT = 2000, SAMPLE_RATE = 48000, ROOM = 1 << 22 };
 
-static _Alignas(64) char workspace[ROOM], state[ROOM];
+static alignas(64) char workspace[ROOM], state[ROOM];
 
-static _Noreturn void fail(const char *cause)
+[[noreturn]] static void fail(const char *cause)
 {
     fprintf(stderr, "streaming: %s\n", cause);
     exit(1);

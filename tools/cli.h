@@ -9,8 +9,8 @@
 #define PRINTF_LIKE __attribute__((format(printf, 1, 2)))
 
 /* Print a message and exit: with 1 for bad input, with 2 for bad usage. */
-_Noreturn void fail(const char *format, ...) PRINTF_LIKE;
-_Noreturn void fail_usage(const char *format, ...) PRINTF_LIKE;
+[[noreturn]] void fail(const char *format, ...) PRINTF_LIKE;
+[[noreturn]] void fail_usage(const char *format, ...) PRINTF_LIKE;
 
 void check_graph(const tg_graph *g);
 

@@ -5,8 +5,6 @@
 
 #include "ir/graph.h"
 
-#include <stdalign.h>
-
 typedef enum {
     TG_VALUE_PENDING,  /* a result of a prototype on operands */
     TG_VALUE_DATA,     /* an argument of the code that realizes a tensor */

@@ -2,7 +2,7 @@
 #include "codegen/emit.h"
 #include "codegen/maths/maths.h"
 
-static _Noreturn void fail_undefined(tg_op op, const char *family)
+[[noreturn]] static void fail_undefined(tg_op op, const char *family)
 {
     tg_fail(TG_ERR_INTERNAL, "no code for %s of %s", tg_op_text(op), family);
 }

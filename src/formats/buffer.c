@@ -1,6 +1,7 @@
 #include "formats/buffer.h"
 
 #include <inttypes.h>
+#include <stdckdint.h>
 #include <stdlib.h>
 
 size_t tg_checked_bytes(const tg_buffer *buffer)
@@ -17,7 +18,7 @@ size_t tg_checked_bytes(const tg_buffer *buffer)
         if (length < 0)
             tg_fail(TG_ERR_SHAPE, "axis %d has the length %" PRId64, axis, length);
         empty |= length == 0;
-        if (length && (__builtin_mul_overflow(bytes, length, &bytes) || bytes >= TG_DIM_LIMIT))
+        if (length && (ckd_mul(&bytes, bytes, length) || bytes >= TG_DIM_LIMIT))
             tg_fail(TG_ERR_SHAPE, "the size overflows at axis %d, of %" PRId64, axis, length);
     }
     return empty ? 0 : (size_t)bytes;

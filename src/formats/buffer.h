@@ -6,7 +6,7 @@
 #include "tgraph/formats.h"
 
 /* Files are read in place, and both formats are little-endian by default. */
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "big-endian hosts are not supported");
+static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "big-endian hosts are not supported");
 
 /* tg_buffer_bytes for a dtype and shape that nobody has checked yet. */
 size_t tg_checked_bytes(const tg_buffer *buffer);

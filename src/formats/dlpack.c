@@ -7,6 +7,7 @@
 #include "tgraph/tensor.h"
 
 #include <inttypes.h>
+#include <stdckdint.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -144,7 +145,7 @@ static void read_dense_tensor(void *data)
                     "the tensor is not dense and row-major: axis %d has the stride %" PRId64
                     ", not %" PRId64,
                     axis, source->strides[axis], dense);
-        if (__builtin_mul_overflow(dense, shape->at[axis], &dense))
+        if (ckd_mul(&dense, dense, shape->at[axis]))
             tg_fail(TG_ERR_SHAPE, "the tensor has too many elements");
     }
 }

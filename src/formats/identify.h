@@ -5,7 +5,7 @@
 #include "support/reader.h"
 
 /* Fails with TG_ERR_FORMAT. `expected` is such as "an ONNX model". */
-_Noreturn void tg_refuse_file(const void *bytes, size_t size, const char *expected);
-_Noreturn void tg_refuse_reader(const tg_reader *file, const char *expected);
+[[noreturn]] void tg_refuse_file(const void *bytes, size_t size, const char *expected);
+[[noreturn]] void tg_refuse_reader(const tg_reader *file, const char *expected);
 
 #endif

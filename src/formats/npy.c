@@ -38,7 +38,7 @@ static bool accept(const char **text, const char *token)
     return true;
 }
 
-static _Noreturn void fail_to_find(const char *text, const char *expected)
+[[noreturn]] static void fail_to_find(const char *text, const char *expected)
 {
     tg_fail(TG_ERR_FORMAT, "the header is corrupt: expected %s before \"%.20s\"", expected, text);
 }

@@ -31,7 +31,7 @@ const tg_node *tg_ir_constant(tg_ir *ir, const tg_type *type, tg_blob *data)
 const tg_node *tg_ir_scalar(tg_ir *ir, tg_dtype dtype, double value)
 {
     const tg_type *type = tg_ir_type(ir, dtype, &TG_SCALAR_SHAPE);
-    _Alignas(double) char element[2 * sizeof(double)];
+    alignas(double) char element[2 * sizeof(double)];
     tg_element_set(dtype, element, 0, value);
     /* A node copies a blob this small, so it may live on the stack. */
     return tg_ir_constant(ir, type, &(tg_blob){element, tg_dtype_size(dtype)});

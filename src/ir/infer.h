@@ -28,7 +28,7 @@ const tg_type *tg_infer(const tg_typing *t);
 tg_typing tg_typing_of(tg_ir *ir, const tg_node *node);
 
 /* Fails with "op(operand types): " and the cause. */
-_Noreturn void tg_reject(const tg_typing *t, tg_status status, const char *format, ...)
+[[noreturn]] void tg_reject(const tg_typing *t, tg_status status, const char *format, ...)
     TG_PRINTF(3, 4);
 
 /* States that low <= high. If that is provably false, it is a TG_ERR_SHAPE at once; if it cannot

@@ -3,6 +3,7 @@
 #include "support/limits.h"
 #include "support/numbers.h"
 
+#include <stdckdint.h>
 #include <string.h>
 
 /* Handles lie far apart among the most negative numbers, so that neither INT64_MIN nor the
@@ -30,7 +31,7 @@ tg_expr tg_expr_of(const tg_ir *ir, tg_dim value)
 int64_t tg_checked_add(int64_t a, int64_t b)
 {
     int64_t sum;
-    if (__builtin_add_overflow(a, b, &sum) || !tg_is_number(sum))
+    if (ckd_add(&sum, a, b) || !tg_is_number(sum))
         tg_fail(TG_ERR_ARG, "the size %lld + %lld overflows", (long long)a, (long long)b);
     return sum;
 }
@@ -38,7 +39,7 @@ int64_t tg_checked_add(int64_t a, int64_t b)
 int64_t tg_checked_mul(int64_t a, int64_t b)
 {
     int64_t product;
-    if (__builtin_mul_overflow(a, b, &product) || !tg_is_number(product))
+    if (ckd_mul(&product, a, b) || !tg_is_number(product))
         tg_fail(TG_ERR_ARG, "the size %lld * %lld overflows", (long long)a, (long long)b);
     return product;
 }

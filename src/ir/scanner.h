@@ -25,7 +25,7 @@ bool tg_scan_accept(tg_scanner *s, const char *token);
 void tg_scan_expect(tg_scanner *s, const char *token);
 
 /* Fails with "expected <what> but found <the next token>". */
-_Noreturn void tg_scan_fail(tg_scanner *s, const char *what);
+[[noreturn]] void tg_scan_fail(tg_scanner *s, const char *what);
 
 /* `what` says in an error what was expected. */
 const char *tg_scan_word(tg_scanner *s, const char *what);

@@ -5,7 +5,6 @@
 
 #include "tgraph/base.h"
 
-#include <stdbool.h>
 #include <stdint.h>
 
 typedef struct {

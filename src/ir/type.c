@@ -3,6 +3,7 @@
 #include "support/limits.h"
 #include "support/text.h"
 
+#include <stdckdint.h>
 #include <string.h>
 
 static const struct {
@@ -60,8 +61,7 @@ static void check_lengths(tg_ir *ir, const tg_type *type)
         tg_range range = tg_expr_range(ir, *length);
         if (range.max < 0)
             tg_fail(TG_ERR_SHAPE, "%s has a negative length", tg_type_text(ir, type));
-        if (range.min > 1 &&
-            (__builtin_mul_overflow(bytes, range.min, &bytes) || bytes >> TG_MAX_TENSOR_BITS))
+        if (range.min > 1 && (ckd_mul(&bytes, bytes, range.min) || bytes >> TG_MAX_TENSOR_BITS))
             tg_fail(TG_ERR_ARG, "%s is too large: a tensor has less than 2^%d bytes",
                     tg_type_text(ir, type), TG_MAX_TENSOR_BITS);
     }

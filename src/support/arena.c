@@ -2,8 +2,8 @@
 
 #include "support/sanitizers.h"
 
-#include <stdalign.h>
 #include <stdarg.h>
+#include <stdckdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -64,7 +64,7 @@ static void *alloc_or_null(tg_arena *arena, size_t size)
 void *tg_alloc(tg_arena *arena, size_t count, size_t item_size)
 {
     size_t size;
-    bool sane = !__builtin_mul_overflow(count, item_size, &size) && size < TG_DIM_LIMIT;
+    bool sane = !ckd_mul(&size, count, item_size) && size < TG_DIM_LIMIT;
     void *memory = sane ? alloc_or_null(arena, size) : NULL;
     if (!memory)
         tg_fail(TG_ERR_MEMORY, "out of memory for %zu items of %zu bytes", count, item_size);

@@ -13,7 +13,7 @@ typedef struct {
 } tg_arena;
 
 /* Zeroed memory for `count` items, aligned for any type. Fails with TG_ERR_MEMORY. */
-void *tg_alloc(tg_arena *arena, size_t count, size_t item_size) __attribute__((returns_nonnull));
+[[gnu::returns_nonnull]] void *tg_alloc(tg_arena *arena, size_t count, size_t item_size);
 #define TG_NEW(arena, type, count) ((type *)tg_alloc(arena, (size_t)(count), sizeof(type)))
 
 void *tg_arena_copy(tg_arena *arena, const void *bytes, size_t size);

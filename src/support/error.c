@@ -15,7 +15,7 @@ typedef struct handler {
     struct handler *outer;
 } handler;
 
-static _Thread_local handler *innermost;
+static thread_local handler *innermost;
 
 static TG_PRINTF(3, 0) void fill(tg_error *error, tg_status status, const char *format,
                                  va_list args)

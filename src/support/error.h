@@ -15,7 +15,7 @@ tg_status tg_try(tg_error *error, void (*body)(void *data), void *data);
 tg_status tg_try_as_caller(tg_error *error, void (*body)(void *data), void *data);
 
 /* Unwinds to this thread's innermost tg_try. */
-_Noreturn void tg_fail(tg_status status, const char *format, ...) TG_PRINTF(2, 3);
+[[noreturn]] void tg_fail(tg_status status, const char *format, ...) TG_PRINTF(2, 3);
 
 /* Fills `error` (which may be NULL) without unwinding, and returns `status`. */
 tg_status tg_set_error(tg_error *error, tg_status status, const char *format, ...) TG_PRINTF(3, 4);

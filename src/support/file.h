@@ -19,7 +19,7 @@ int64_t tg_pieces_size(tg_pieces pieces);
 int64_t tg_pieces_align(tg_arena *arena, tg_pieces *pieces, int64_t size, int64_t alignment);
 
 /* Fails with "cannot VERB PATH" and the meaning of the errno `cause`. */
-_Noreturn void tg_fail_to(const char *verb, const char *path, int cause);
+[[noreturn]] void tg_fail_to(const char *verb, const char *path, int cause);
 
 /* A copy of the contents, by a tg_reader, valid until the arena is freed. */
 tg_bytes tg_file_read(tg_arena *arena, const char *path);

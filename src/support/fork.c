@@ -9,7 +9,7 @@ enum { POLL_MICROSECONDS = 200 };
 /* A fork closes it before waiting, or threads that keep compiling could hold it up for ever. */
 static pthread_mutex_t gate = PTHREAD_MUTEX_INITIALIZER;
 static atomic_int threads_inside;
-static _Thread_local int depth;
+static thread_local int depth;
 
 static void close_gate(void)
 {
@@ -23,7 +23,7 @@ static void open_gate(void)
     pthread_mutex_unlock(&gate);
 }
 
-__attribute__((constructor)) static void watch_forks(void)
+[[gnu::constructor]] static void watch_forks(void)
 {
     pthread_atfork(close_gate, open_gate, open_gate);
 }

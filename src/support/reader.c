@@ -73,7 +73,7 @@ void tg_reader_spare_descriptor(tg_reader *file)
     tg_close_descriptor(&file->descriptor);
 }
 
-static _Noreturn void fail_as_changed(const tg_reader *file)
+[[noreturn]] static void fail_as_changed(const tg_reader *file)
 {
     tg_fail(TG_ERR_IO, "cannot read %s: it has changed since it was opened", file->path);
 }

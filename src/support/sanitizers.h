@@ -3,20 +3,13 @@
 #ifndef TG_SUPPORT_SANITIZERS_H
 #define TG_SUPPORT_SANITIZERS_H
 
-/* Clang answers the question, and GCC defines a macro. */
-#ifdef __has_feature
-#define TG_HAS_FEATURE(name) __has_feature(name)
-#else
-#define TG_HAS_FEATURE(name) 0
-#endif
-
-#if defined(__SANITIZE_THREAD__) || TG_HAS_FEATURE(thread_sanitizer)
+#ifdef __SANITIZE_THREAD__
 #define TG_HAS_THREAD_SANITIZER 1
 #else
 #define TG_HAS_THREAD_SANITIZER 0
 #endif
 
-#if defined(__SANITIZE_ADDRESS__) || TG_HAS_FEATURE(address_sanitizer)
+#ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/asan_interface.h>
 #define TG_HAS_ADDRESS_SANITIZER 1
 #define TG_RED_ZONE 32

@@ -11,18 +11,18 @@
     }
 
 /* Appends the last argument, which must not itself append to `vec`. */
-#define TG_PUSH(arena, vec, ...)                                                             \
-    do {                                                                                     \
-        if ((vec).count == (vec).capacity)                                                   \
-            (vec).at = (__typeof__((vec).at))tg_vec_grow(arena, (const void *)(vec).at,      \
-                                                         &(vec).capacity, sizeof *(vec).at); \
-        (vec).at[(vec).count] = (__VA_ARGS__);                                               \
-        (vec).count++;                                                                       \
+#define TG_PUSH(arena, vec, ...)                                                         \
+    do {                                                                                 \
+        if ((vec).count == (vec).capacity)                                               \
+            (vec).at = (typeof((vec).at))tg_vec_grow(arena, (const void *)(vec).at,      \
+                                                     &(vec).capacity, sizeof *(vec).at); \
+        (vec).at[(vec).count] = (__VA_ARGS__);                                           \
+        (vec).count++;                                                                   \
     } while (0)
 
 /* Points `item` at each element of anything that has `at` and `count`. */
 #define TG_EACH(item, list) \
-    for (__typeof__((list).at[0]) *(item) = (list).at; (item) - (list).at < (list).count; (item)++)
+    for (typeof((list).at[0]) *(item) = (list).at; (item) - (list).at < (list).count; (item)++)
 
 #define TG_COUNT_OF(array) ((int)(sizeof(array) / sizeof *(array)))
 

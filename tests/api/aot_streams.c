@@ -20,7 +20,7 @@ static float *offline_result(int model, float *x)
 
 START_TEST(blocks_of_any_length_give_the_offline_result)
 {
-    static _Alignas(64) char state[STATE_ROOM];
+    static alignas(64) char state[STATE_ROOM];
     float *x = random_floats(SIGNAL_LENGTH), *expected = offline_result(_i, x);
     tg_graph *g = new_stream_model(_i, 0);
     void *library = load_object(g, &(tg_compile_options){.cpu = "native"});

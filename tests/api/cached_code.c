@@ -88,7 +88,7 @@ START_TEST(one_entry_serves_other_weights_and_functions_but_not_other_scalars)
 END_TEST
 
 /* ThreadSanitizer cannot record a write to what a file mapped read-only. */
-__attribute__((no_sanitize("thread"))) static void change_in_memory(tg_bytes build_id)
+[[gnu::no_sanitize("thread")]] static void change_in_memory(tg_bytes build_id)
 {
     ck_assert(build_id.size);
     char *byte = (char *)build_id.at;

@@ -98,7 +98,7 @@ END_TEST
 
 START_TEST(misaligned_data_and_odd_bools_are_copied)
 {
-    _Alignas(float) char bytes[1 + sizeof(float)];
+    alignas(float) char bytes[1 + sizeof(float)];
     memcpy(bytes + 1, &(float){2.5F}, sizeof(float));
     const tg_import_options borrow = {.borrow = true};
     ck_assert_float_eq(

@@ -24,9 +24,9 @@ static void note_disk_call(const char *call)
 }
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,misc-use-internal-linkage): the linker's names */
-__typeof__(pread64) __real_pread64, __wrap_pread64;
-__typeof__(fsync) __real_fsync, __wrap_fsync;
-__typeof__(rename) __real_rename, __wrap_rename;
+typeof(pread64) __real_pread64, __wrap_pread64;
+typeof(fsync) __real_fsync, __wrap_fsync;
+typeof(rename) __real_rename, __wrap_rename;
 
 ssize_t __wrap_pread64(int file, void *bytes, size_t size, off64_t offset)
 {

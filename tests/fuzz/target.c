@@ -8,7 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-static _Noreturn void report(const char *finding, const char *detail)
+[[noreturn]] static void report(const char *finding, const char *detail)
 {
     fprintf(stderr, "finding: %s: %s\n", finding, detail);
     abort();

@@ -170,7 +170,7 @@ END_TEST
 
 START_TEST(borrowed_memory_is_never_a_destination)
 {
-    _Alignas(64) const float ones[LENGTH] = {1, 1, 1, 1, 1, 1, 1, 1, 1};
+    alignas(64) const float ones[LENGTH] = {1, 1, 1, 1, 1, 1, 1, 1, 1};
     tg_tensor *x =
         tg_import(graph, TG_F32, TG_SHAPE(LENGTH), ones, &(tg_import_options){.borrow = true});
     ck_assert_ptr_ne(tg_data(tg_add_scalar_(x, 1)), ones);

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#define FROM(library, function) ((__typeof__(function) *)find(library, #function))
+#define FROM(library, function) ((typeof(function) *)find(library, #function))
 
 static void *load(const char *path, int scope)
 {

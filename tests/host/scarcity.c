@@ -39,7 +39,7 @@ static bool refuses(const char *call)
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,misc-use-internal-linkage): the linker's names */
 #define WRAP(result, name, parameters, arguments, failure)           \
-    __typeof__(name) __real_##name, __wrap_##name;                   \
+    typeof(name) __real_##name, __wrap_##name;                       \
     result __wrap_##name parameters                                  \
     {                                                                \
         return refuses(#name) ? (failure) : __real_##name arguments; \
@@ -58,7 +58,7 @@ WRAP(int, pthread_create,
      (pthread_t * thread, const pthread_attr_t *options, void *(*body)(void *), void *data),
      (thread, options, body, data), EAGAIN)
 
-__typeof__(tg_alloc) __real_tg_alloc, __wrap_tg_alloc;
+typeof(tg_alloc) __real_tg_alloc, __wrap_tg_alloc;
 
 void *__wrap_tg_alloc(tg_arena *arena, size_t count, size_t item_size)
 {

@@ -3,8 +3,6 @@
 #ifndef TG_TESTS_HOST_SCARCITY_H
 #define TG_TESTS_HOST_SCARCITY_H
 
-#include <stdbool.h>
-
 /* Counts requests from 0, and refuses that one. Any item of an arena may be the one that needs
  * another chunk, so every `arena_stride`-th item counts as a request too. */
 void refuse_request(long number, long arena_stride);

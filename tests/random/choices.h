@@ -4,7 +4,6 @@
 #ifndef TG_TESTS_RANDOM_CHOICES_H
 #define TG_TESTS_RANDOM_CHOICES_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
 enum { MOST_LISTS = 10, LIST_LENGTH = 256 };

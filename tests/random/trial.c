@@ -30,7 +30,7 @@ static void compile(trial *t)
     }
     /* The default holds code for several CPUs, which share their weights. */
     const char *cpus[] = {"native", tg_find_target(&t->ir->arena, NULL, NULL)->cpu, NULL, "native"};
-    _Static_assert(TG_COUNT_OF(cpus) == TEST_TARGETS, "one for each target");
+    static_assert(TG_COUNT_OF(cpus) == TEST_TARGETS, "one for each target");
     t->object = load_module_object(t->ir, module, cpus[t->graph->target]);
 }
 

@@ -69,7 +69,7 @@ static const tg_node *build_copying_pad(tg_ir *ir, const tg_node **in, const tg_
     const padding *given = call->args;
     if (given->mode != TG_PAD_REFLECT && given->mode != TG_PAD_EDGE)
         tg_fail(TG_ERR_ARG, "%d is not a mode of padding", (int)given->mode);
-    __auto_type margin = given->mode == TG_PAD_REFLECT ? mirror : border;
+    auto margin = given->mode == TG_PAD_REFLECT ? mirror : border;
 
     const tg_node *x = in[0];
     tg_pad_attrs amounts = checked_amounts(ir, x, &given->amounts);

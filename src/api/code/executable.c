@@ -87,8 +87,8 @@ int64_t tg_executable_evaluate(const tg_executable *executable, const int64_t *s
                             &(valuation){&executable->module, symbols});
 }
 
-static _Noreturn void report_broken(const tg_executable *executable, const int64_t *symbols,
-                                    const tg_condition *condition)
+[[noreturn]] static void report_broken(const tg_executable *executable, const int64_t *symbols,
+                                       const tg_condition *condition)
 {
     tg_error error;
     tg_set_error(&error, TG_ERR_SHAPE, "%s", condition->message);

@@ -13,8 +13,8 @@ static void free_jit(void *jit)
     tg_jit_free(jit);
 }
 
-_Static_assert(sizeof(tg_target) == 80 && offsetof(tg_target, cores) == 72,
-               "a new field of a target belongs in the key");
+static_assert(sizeof(tg_target) == 80 && offsetof(tg_target, cores) == 72,
+              "a new field of a target belongs in the key");
 
 bool tg_put_image_origin(tg_words *key, const tg_target *target)
 {

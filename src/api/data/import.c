@@ -8,6 +8,7 @@
 #include "tgraph/tensor.h"
 
 #include <inttypes.h>
+#include <stdckdint.h>
 
 typedef struct {
     tg_graph *graph;
@@ -37,7 +38,7 @@ static void measure_strides(import *source, const tg_ints *dense)
         else if (options->strides)
             *stride = options->strides[axis];
         int64_t room = limit - (source->highest - source->lowest);
-        if (__builtin_mul_overflow(*stride, steps, &reach) || reach >= room || reach <= -room)
+        if (ckd_mul(&reach, *stride, steps) || reach >= room || reach <= -room)
             tg_fail(TG_ERR_ARG, "the stride %" PRId64 " of axis %d is too large", *stride, axis);
         *(reach < 0 ? &source->lowest : &source->highest) += reach;
     }

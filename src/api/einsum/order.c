@@ -1,7 +1,6 @@
 #include "api/einsum/order.h"
 
 #include <math.h>
-#include <stdbool.h>
 
 enum {
     MOST_SEARCHED = 8, /* operands: the search takes 3^count steps */

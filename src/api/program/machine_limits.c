@@ -129,7 +129,7 @@ typedef struct {
 static void run_part(void *data, int index)
 {
     const trial *t = data;
-    _Alignas(TG_ALIGNMENT) char result[TG_ALIGNMENT] = {0};
+    alignas(TG_ALIGNMENT) char result[TG_ALIGNMENT] = {0};
     const char *own = t->memory ? t->memory + t->stream_bytes * STREAMS * index : NULL;
     t->code(t->repeats, own, t->stream_bytes, result);
 }

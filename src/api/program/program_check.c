@@ -193,8 +193,8 @@ static const char *node_text(tg_ir *ir, const tg_region *body, const tg_node *no
     return tg_text_string(&text);
 }
 
-static _Noreturn void report(tg_arena *arena, const tg_program_call *call, int output,
-                             difference found)
+[[noreturn]] static void report(tg_arena *arena, const tg_program_call *call, int output,
+                                difference found)
 {
     const tg_program *program = call->program;
     probe p = {call, tg_ir_new(arena), .found = found};

@@ -138,7 +138,7 @@ static argument argument_at(const tg_signature *signature, const tg_buffer *inpu
     return (argument){"output", &signature->outputs[index], &outputs[index]};
 }
 
-static _Noreturn void fail_mismatch(tg_status status, argument given)
+[[noreturn]] static void fail_mismatch(tg_status status, argument given)
 {
     tg_fail(status, "%s %s is %s but must be %s", given.role, given.port->name,
             text_of(given.buffer).at, given.port->type);

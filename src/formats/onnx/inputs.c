@@ -140,8 +140,8 @@ static void bound_axis(interface *model, tg_dimension bounds, const char *source
     *axis = (dynamic_axis){bounds, source};
 }
 
-static _Noreturn void refuse_given(const interface *model, const TgOnnx__ValueInfoProto *input,
-                                   const tg_buffer *given, tg_status status)
+[[noreturn]] static void refuse_given(const interface *model, const TgOnnx__ValueInfoProto *input,
+                                      const tg_buffer *given, tg_status status)
 {
     tg_text text = {model->arena};
     tg_text_add(&text, "the model takes %s[",

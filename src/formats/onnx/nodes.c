@@ -100,7 +100,7 @@ static void record_in_model(tg_onnx_node *node)
     tg_raise_graph_error(node->g);
 }
 
-static _Noreturn void refuse_output(const char *name)
+[[noreturn]] static void refuse_output(const char *name)
 {
     tg_fail(TG_ERR_UNSUPPORTED, "the output '%s' is not supported", name);
 }

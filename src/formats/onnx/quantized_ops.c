@@ -4,6 +4,8 @@
  * both operands of a product are codes, it multiplies them as they are. */
 #include "formats/onnx/windows.h"
 
+#include <stdckdint.h>
+
 /* Input `index`, spread over `x`: it is one number, or one for each position or block of `axis`. */
 static tg_tensor *spread(tg_onnx_node *node, int index, const tg_tensor *x, int axis)
 {
@@ -163,7 +165,7 @@ static packing read_packing(tg_onnx_node *node, tg_dtype word)
              : (numeral){tg_onnx_count(node, "radix", 0), tg_onnx_count(node, "group_size", 0)};
     int64_t groups = 1;
     for (int i = 0; i < codes.count; i++)
-        if (codes.base < 2 || __builtin_mul_overflow(groups, codes.base, &groups))
+        if (codes.base < 2 || ckd_mul(&groups, groups, codes.base))
             tg_fail(TG_ERR_ARG, "'radix' to the power of 'group_size' must be in 2..2^63-1");
     int width = 64 - __builtin_clzll((uint64_t)groups - 1);
     return (packing){

@@ -2,6 +2,7 @@
 
 #include "support/numbers.h"
 
+#include <stdckdint.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,7 +15,7 @@ int64_t tg_array_bytes(tg_dtype dtype, const tg_shape *shape)
 {
     int64_t bytes = is_empty(shape) ? 0 : (int64_t)tg_dtype_size(dtype);
     TG_EACH (length, *shape)
-        if (__builtin_mul_overflow(bytes, *length, &bytes) || !tg_is_number(bytes))
+        if (ckd_mul(&bytes, bytes, *length) || !tg_is_number(bytes))
             tg_fail(TG_ERR_ARG, "the size of a tensor overflows at an axis of length %lld",
                     (long long)*length);
     return bytes;

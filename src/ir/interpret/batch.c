@@ -40,13 +40,13 @@ static uint16_t bf16_bits(double value)
         }                                            \
         break;
 
-#define STORE(dtype, type, member, widened, narrowed)          \
-    case dtype:                                                \
-        for (int i = 0; i < count; i++) {                      \
-            __typeof__(batch->member[0]) x = batch->member[i]; \
-            type element = (type)(narrowed);                   \
-            memcpy(to + i * step, &element, sizeof element);   \
-        }                                                      \
+#define STORE(dtype, type, member, widened, narrowed)        \
+    case dtype:                                              \
+        for (int i = 0; i < count; i++) {                    \
+            typeof(batch->member[0]) x = batch->member[i];   \
+            type element = (type)(narrowed);                 \
+            memcpy(to + i * step, &element, sizeof element); \
+        }                                                    \
         break;
 
 void tg_batch_load(tg_batch *batch, int count, tg_dtype dtype, const char *from, int64_t step)
@@ -54,7 +54,7 @@ void tg_batch_load(tg_batch *batch, int count, tg_dtype dtype, const char *from,
     switch (dtype) {
         EACH_DTYPE(LOAD)
     default:
-        __builtin_unreachable();
+        unreachable();
     }
 }
 
@@ -63,7 +63,7 @@ void tg_batch_store(const tg_batch *batch, int count, tg_dtype dtype, char *to, 
     switch (dtype) {
         EACH_DTYPE(STORE)
     default:
-        __builtin_unreachable();
+        unreachable();
     }
 }
 

@@ -9,12 +9,12 @@
 #include <string.h>
 
 /* A case that sets `out->member` from each a of `lhs` and b of `rhs`. */
-#define RULE(op, member, formula)                                            \
-    case TG_OP_##op:                                                         \
-        for (int i = 0; i < count; i++) {                                    \
-            __typeof__(*lhs) a = lhs[i], b __attribute__((unused)) = rhs[i]; \
-            out->member[i] = (formula);                                      \
-        }                                                                    \
+#define RULE(op, member, formula)                                 \
+    case TG_OP_##op:                                              \
+        for (int i = 0; i < count; i++) {                         \
+            typeof(*lhs) a = lhs[i], b [[maybe_unused]] = rhs[i]; \
+            out->member[i] = (formula);                           \
+        }                                                         \
         break
 
 static void apply_to_reals(tg_op op, tg_batch *out, const double *lhs, const double *rhs, int count)

@@ -64,7 +64,7 @@ typedef struct {
             for (int64_t k = 0; k < p.depth; k++) {                                                \
                 type factor = ((const type *)lhs)[(b % p.lhs_count * p.rows + row) * p.depth + k]; \
                 const type *from = (const type *)rhs + (b * p.depth + k) * p.columns;              \
-                __typeof__(factor) *to = (type *)sums + (b * p.rows + row) * p.columns;            \
+                typeof(factor) *to = (type *)sums + (b * p.rows + row) * p.columns;                \
                 for (int64_t column = 0; column < p.columns; column++)                             \
                     to[column] += factor * from[column];                                           \
             }
