@@ -22,7 +22,7 @@ static void evaluate(tg_tensor *x, tg_tensor *y, float result[LENGTH])
 
 int main(void)
 {
-    float xs[LENGTH], ys[LENGTH], zs[LENGTH] = {0};
+    float xs[LENGTH], ys[LENGTH], zs[LENGTH] = {};
     for (int i = 0; i < LENGTH; i++) {
         xs[i] = (float)i - 5;
         ys[i] = (float)i / 4 + 1;

@@ -36,7 +36,7 @@ static double nanoseconds(const tg_target *target, tg_op op, tg_dtype dtype)
         tg_element_set(dtype, x, i, 0.01 + 4 * drand48());
         tg_element_set(dtype, y, i, 0.01 + 4 * drand48());
     }
-    tg_ir ir = {0};
+    tg_ir ir = {};
     map_function *run =
         compile_map(&ir, target, (map_spec){op, dtype, dtype, target->vector_bytes / 4});
     double best = INFINITY;
@@ -54,7 +54,7 @@ static double nanoseconds(const tg_target *target, tg_op op, tg_dtype dtype)
 static void print_table(void *data)
 {
     int stride = *(int *)data;
-    tg_ir ir = {0};
+    tg_ir ir = {};
     const tg_target *targets[] = {runnable_target(&ir, HOST), runnable_target(&ir, BASELINE)};
     printf("| Op |");
     for (int i = 0; i < 4; i++)

@@ -31,7 +31,7 @@ static inline void call_ir_test(void *data)
 static inline tg_error try_in_ir(ir_test *body, const void *data)
 {
     ir_test_call call = {.body = body, .data = data};
-    tg_error error = {0};
+    tg_error error = {};
     tg_try(&error, call_ir_test, &call);
     tg_ir_free(&call.ir);
     return error;
@@ -51,7 +51,7 @@ static inline tg_module parse_text(tg_ir *ir, const char *text)
 static inline const char *module_text(tg_ir *ir, const tg_module *module)
 {
     tg_text text = {&ir->arena};
-    tg_print_module(&text, ir, module, (tg_print_options){0});
+    tg_print_module(&text, ir, module, (tg_print_options){});
     return tg_text_string(&text);
 }
 

@@ -18,7 +18,7 @@ typedef struct {
 #define NUMBERS(...)                          \
     ((numbers){(const double[]){__VA_ARGS__}, \
                sizeof((const double[]){__VA_ARGS__}) / sizeof(double)})
-#define NO_NUMBERS ((numbers){0})
+#define NO_NUMBERS ((numbers){})
 
 /* Zeroed memory that lasts until the test ends. */
 double *new_numbers(int64_t count);

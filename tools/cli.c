@@ -32,7 +32,7 @@ void fail_usage(const char *format, ...)
     va_start(args, format);
     complain(format, args);
     va_end(args);
-    argp_help(&(struct argp){0}, stderr, ARGP_HELP_SEE, program_invocation_short_name);
+    argp_help(&(struct argp){}, stderr, ARGP_HELP_SEE, program_invocation_short_name);
     exit(EXIT_BAD_USAGE);
 }
 

@@ -40,7 +40,7 @@ typedef struct {
 
 static file_stem safe_stem(const char *name, int copy)
 {
-    file_stem stem = {0};
+    file_stem stem = {};
     size_t length = 0;
     for (const unsigned char *c = (const unsigned char *)name; *c && length < MAX_STEM; c++) {
         bool continues_character = (*c & 0xc0) == 0x80;

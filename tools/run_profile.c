@@ -47,7 +47,7 @@ static void print_figures(const tg_kernel_profile *kernel, double total_seconds,
 void print_profile(const profile *taken)
 {
     const tg_kernel_profile *kernels = taken->kernels, *end = kernels + taken->count;
-    tg_kernel_profile total = {0};
+    tg_kernel_profile total = {};
     double least = 0;
     for (const tg_kernel_profile *kernel = kernels; kernel < end; kernel++) {
         total.seconds += kernel->seconds;

@@ -72,7 +72,7 @@ static void add_tensor(census *c, tg_arena *arena, tg_values *roots, const tg_te
 static tg_values values_of_tensors(census *c, tg_arena *arena)
 {
     tg_graph *g = c->graph;
-    tg_values roots = {0};
+    tg_values roots = {};
     uint64_t walk = ++g->values.walks;
     for (const tg_scope *scope = g->scope; scope; scope = scope->outer) {
         tg_tensor *owned;
@@ -174,7 +174,7 @@ static void reduce(tg_arena *arena, void *data)
     if (!find_backlog(c))
         return;
 
-    tg_values roots = {0};
+    tg_values roots = {};
     for (int i = 0; i < c->history.order.count; i++)
         if (c->of[i].is_backlog && c->history.order.at[i]->kind == TG_VALUE_PENDING)
             TG_PUSH(arena, roots, c->history.order.at[i]);

@@ -57,7 +57,7 @@ int tg_checked_axis(int64_t axis, int rank)
 tg_axes tg_checked_axes(const tg_axes *axes, int rank)
 {
     check_count(axes);
-    tg_axes checked = {0};
+    tg_axes checked = {};
     TG_EACH (given, *axes) {
         int axis = tg_checked_axis(*given, rank);
         if (tg_ints_find(&checked, axis) >= 0)

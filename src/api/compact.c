@@ -58,7 +58,7 @@ static void compact(tg_arena *scratch, void *data)
     tg_ir old = g->ir;
     g->ir = c->fresh;
     c->fresh = old;
-    g->prototypes = g->adjoints = (tg_map){0};
+    g->prototypes = g->adjoints = (tg_map){};
     for (int dtype = 0; dtype < TG_DTYPE_COUNT; dtype++)
         g->scalar_types[dtype] = NULL;
 }

@@ -113,7 +113,7 @@ bool tg_would_stretch(const tg_shape *from, const tg_shape *to)
 
 void tg_stretch_all(tg_ir *ir, const tg_node **nodes, int count, const tg_call *call)
 {
-    tg_shape common = {0};
+    tg_shape common = {};
     for (int i = 0; i < count; i++)
         if (nodes[i])
             common = tg_common_shape(ir, &common, &nodes[i]->type->shape);

@@ -29,7 +29,7 @@ static void check_names(const tg_graph *g, const tg_module *module)
 static void add_module(tg_graph *g, const tg_module *module, tg_arena *scratch)
 {
     tg_state before = {g->inputs.list.count, g->outputs.list.count};
-    tg_values inputs = {0};
+    tg_values inputs = {};
     for (int i = 0; i < module->input_names.count; i++) {
         tg_tensor *input =
             tg_declare_input(g, module->input_names.at[i], module->body->params.at[i]->type);

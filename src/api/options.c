@@ -61,9 +61,9 @@ static void choose_outputs(tg_ir *ir, tg_module *module, const tg_compile_option
     int count = module->output_names.count - tg_lengths_of(module->body).count;
     directory outputs =
         directory_of(&ir->arena, "output", (tg_names){module->output_names.at, count});
-    tg_states states = {0};
-    tg_nodes results = {0};
-    tg_names names = {0};
+    tg_states states = {};
+    tg_nodes results = {};
+    tg_names names = {};
     for (int i = 0; i < options->output_count + module->output_names.count - count; i++) {
         int at = i < options->output_count ? take(&ir->arena, &outputs, options->outputs[i])
                                            : count + i - options->output_count;
@@ -104,12 +104,12 @@ static tg_module bind_dimensions(tg_ir *ir, const tg_module *module,
                                  const tg_compile_options *options)
 {
     tg_arena *arena = &ir->arena;
-    tg_names names = {0};
+    tg_names names = {};
     TG_EACH (symbol, module->symbols)
         TG_PUSH(arena, names, tg_expr_atom(ir, *symbol)->name);
     directory dimensions = directory_of(arena, "dimension", names);
 
-    tg_map replacements = {0};
+    tg_map replacements = {};
     tg_dim *values = TG_NEW(arena, tg_dim, options->dimension_count);
     for (int i = 0; i < options->dimension_count; i++) {
         const tg_dimension *asked = &options->dimensions[i];

@@ -87,7 +87,7 @@ static tg_ints answer_broadcast_shapes(tg_ir *ir, const question *asked)
 {
     if (asked->number < 0 || (asked->number && !asked->shapes))
         tg_fail(TG_ERR_ARG, "there is no list of %d shapes", asked->number);
-    tg_shape common = {0};
+    tg_shape common = {};
     for (int i = 0; i < asked->number; i++)
         common =
             tg_common_shape(ir, &common, &tg_checked_type(ir, TG_U8, &asked->shapes[i])->shape);

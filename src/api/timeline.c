@@ -201,7 +201,7 @@ static void find_cuts(tg_arena *arena, tg_timeline *line, uint64_t *usual_ops)
 tg_timeline tg_timeline_of(tg_arena *arena, tg_value_pool *pool, tg_values roots,
                            uint64_t *anchor_ops)
 {
-    tg_history history = {0};
+    tg_history history = {};
     tg_history_walk(&history, arena, pool, roots);
     tg_timeline line = {{TG_NEW(arena, tg_event, history.order.count)}};
     TG_EACH (value, history.order)

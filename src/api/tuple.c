@@ -25,7 +25,7 @@ typedef struct {
 static void build_prototype(tg_arena *arena, void *data)
 {
     application *a = data;
-    tg_nodes params = {0};
+    tg_nodes params = {};
     TG_EACH (operand, a->operands)
         TG_PUSH(arena, params, tg_ir_param(a->ir, params.count, (*operand)->type));
     const tg_node *tuple = tg_ir_node(a->ir, a->op, a->attrs, params.at, params.count);

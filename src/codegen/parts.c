@@ -69,7 +69,7 @@ static int split(tg_arena *arena, queue *q, const tg_unit *unit, int threads)
     int64_t sharers = tg_greater(tg_lesser(threads, left / WORTH_A_THREAD), 1);
     int64_t least = sharers == 1 ? left : tg_lesser(tg_ceil_div(left, sharers), SMALL_PART);
     for (int i = 0; i < count;) {
-        part next = {0};
+        part next = {};
         for (; i < count && next.cost < tg_greater(left / (2 * sharers), least); i++) {
             TG_PUSH(arena, next.unit.routines, routines[i].routine);
             next.cost += routines[i].cost;
@@ -116,7 +116,7 @@ tg_parts tg_emit_parts(tg_arena *arena, const tg_target *target, const tg_unit *
     pool->parallel_for(pool->pool, sharers, take_parts, &q);
     tg_threads_free(pool);
 
-    tg_parts emitted = {0};
+    tg_parts emitted = {};
     TG_EACH (each, q.parts) {
         if (each->error.status)
             tg_fail(each->error.status, "%s", each->error.message);

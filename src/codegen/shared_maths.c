@@ -15,7 +15,7 @@ static bool is_long(const tg_instr *instr)
 
 tg_maths_uses tg_count_maths(tg_instr_list instrs)
 {
-    tg_maths_uses uses = {0};
+    tg_maths_uses uses = {};
     TG_EACH (instr, instrs)
         if (is_long(*instr))
             uses.by_op[(*instr)->op]++;

@@ -269,7 +269,7 @@ tg_targets tg_find_targets(tg_arena *arena, const char *triple, const char *cpu_
     if (!cpu_list)
         cpu_list = tg_features_of(baseline).is_x86 ? "x86-64-v4,x86-64-v3,x86-64" : baseline->cpu;
 
-    tg_targets targets = {0};
+    tg_targets targets = {};
     char *rest = tg_format(arena, "%s", cpu_list);
     for (const char *name; (name = strsep(&rest, ","));) {
         const tg_target *target = tg_find_target(arena, triple, name);

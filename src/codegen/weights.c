@@ -88,7 +88,7 @@ static void append_block(tg_arena *arena, tg_pieces *file, char *code, const pla
 tg_pieces tg_complete_object(tg_arena *arena, const tg_target *target, tg_code object,
                              tg_object_data data)
 {
-    tg_pieces file = {0};
+    tg_pieces file = {};
     if (tg_format_of(target) != TG_ELF) {
         TG_PUSH(arena, file, (tg_bytes){object.bytes, object.size});
         return file;

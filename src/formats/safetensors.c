@@ -128,7 +128,7 @@ static void parse_file(tg_arena *arena, table *file)
 {
     const tg_reader *reader = file->reader;
     uint64_t length;
-    char start[sizeof length + 1] = {0};
+    char start[sizeof length + 1] = {};
     if (reader->size >= sizeof start)
         tg_reader_read(reader, 0, start, sizeof start);
     if (start[sizeof length] != '{')
@@ -227,7 +227,7 @@ static void open_file(void *data)
 
 tg_safetensors *tg_open_safetensors(tg_graph *g, const char *path, const tg_file_options *options)
 {
-    opening job = {g, path, options ? *options : (tg_file_options){0}};
+    opening job = {g, path, options ? *options : (tg_file_options){}};
     return tg_graph_try(g, "open_safetensors", open_file, &job) ? NULL
                                                                 : (tg_safetensors *)job.handle;
 }

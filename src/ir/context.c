@@ -4,7 +4,7 @@ tg_ir *tg_ir_branch(tg_arena *owner, const tg_ir *trunk)
 {
     tg_ir *ir = tg_ir_new(owner);
     *ir = *trunk;
-    ir->arena = (tg_arena){0};
+    ir->arena = (tg_arena){};
     ir->exprs.at = (const struct tg_expr **)tg_arena_copy(
         &ir->arena, (const void *)trunk->exprs.at, (size_t)trunk->exprs.count * sizeof(void *));
     ir->exprs.capacity = trunk->exprs.count;

@@ -24,7 +24,7 @@ static inline void tg_report_progress(const tg_ir *ir, const char *activity, int
 static inline void tg_ir_free(tg_ir *ir)
 {
     tg_arena_free(&ir->arena);
-    *ir = (tg_ir){0};
+    *ir = (tg_ir){};
 }
 
 static inline void tg_ir_release(void *ir)

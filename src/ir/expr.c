@@ -40,7 +40,7 @@ tg_dim tg_expr_index(tg_ir *ir, tg_dim extent)
 
 tg_dim tg_expr_monomial(tg_ir *ir, const tg_monomial *monomial)
 {
-    tg_sum sum = {0};
+    tg_sum sum = {};
     tg_sum_add_monomial(ir, &sum, monomial);
     return tg_sum_finish(ir, &sum);
 }
@@ -49,7 +49,7 @@ tg_dim tg_expr_mul_add(tg_ir *ir, tg_dim a, tg_dim b, tg_dim addend)
 {
     if (tg_is_number(a) && tg_is_number(b) && tg_is_number(addend))
         return tg_checked_add(tg_checked_mul(a, b), addend);
-    tg_sum sum = {0};
+    tg_sum sum = {};
     tg_expr factor = tg_expr_of(ir, b);
     tg_sum_add(ir, &sum, 1, addend);
     tg_sum_add(ir, &sum, factor.constant, a);
@@ -238,7 +238,7 @@ bool tg_expr_uses(const tg_ir *ir, tg_dim value, tg_dim variable)
 static tg_dim multiplier_of(tg_ir *ir, tg_dim value, const tg_atom *atom)
 {
     tg_expr expr = tg_expr_of(ir, value);
-    tg_sum sum = {0};
+    tg_sum sum = {};
     TG_EACH (monomial, expr) {
         tg_monomial part;
         if (tg_monomial_divide(monomial, &(tg_monomial){1, 1, {atom}}, &part))

@@ -142,7 +142,7 @@ static spelled_term spell_monomial(tg_ir *ir, const tg_monomial *monomial)
     if (monomial->degree == 1 && coefficient == 1)
         return (spelled_term){atom_text(ir, first), 1};
 
-    spelled_term factors[TG_MAX_DEGREE] = {0};
+    spelled_term factors[TG_MAX_DEGREE] = {};
     for (int i = 0; i < monomial->degree; i++)
         factors[i].text = operand_text(ir, monomial->factors[i]->alone);
     qsort(factors, (size_t)monomial->degree, sizeof *factors, compare_terms);

@@ -138,7 +138,7 @@ static tg_shape sliding_counts(const tg_typing *t)
     tg_check_list(t, "dilation", &sliding->dilation, spatial, 1);
     tg_check_list(t, "before", &sliding->before, spatial, 0);
     tg_check_list(t, "after", &sliding->after, spatial, 0);
-    tg_shape counts = {0};
+    tg_shape counts = {};
     for (int i = 0; i < spatial; i++)
         tg_ints_push(&counts, sliding_count(t, i));
     return counts;

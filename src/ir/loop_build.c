@@ -224,7 +224,7 @@ static int splat_to_widest(tg_builder *b, tg_instr *const *in, int count, tg_ins
 tg_instr *tg_do_elementwise(tg_builder *b, tg_op op, tg_dtype dtype, tg_instr *const *in, int count)
 {
     assert(count >= 1 && count <= MAX_OPERANDS);
-    tg_instr *operands[MAX_OPERANDS] = {0};
+    tg_instr *operands[MAX_OPERANDS] = {};
     tg_value_type type = {dtype, splat_to_widest(b, in, count, operands)};
     tg_instr *folded = fold(b, op, type, operands, count);
     if (folded)

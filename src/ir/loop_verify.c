@@ -251,7 +251,7 @@ static void check_kind(const verifier *v)
         expect(v, 0, TG_BOOL, 1);
         break;
     case TG_DO_RETURN:
-        require(v, same_type(routine->result, instr->in_count ? type_at(v, 0) : (tg_value_type){0}),
+        require(v, same_type(routine->result, instr->in_count ? type_at(v, 0) : (tg_value_type){}),
                 "does not match the routine's result");
         break;
     }

@@ -7,8 +7,8 @@ typedef struct {
 
 tg_instr_list tg_list_instrs(tg_arena *arena, const tg_routine *routine)
 {
-    tg_instr_list all = {0};
-    TG_VEC(cursor) open = {0};
+    tg_instr_list all = {};
+    TG_VEC(cursor) open = {};
     TG_PUSH(arena, open, (cursor){&routine->body});
     while (open.count) {
         cursor *top = &open.at[open.count - 1];
@@ -39,7 +39,7 @@ static bool has_effect(const tg_instr *instr)
 
 tg_instr_list tg_list_used_instrs(tg_arena *arena, const tg_routine *routine)
 {
-    tg_instr_list all = tg_list_instrs(arena, routine), pending = {0};
+    tg_instr_list all = tg_list_instrs(arena, routine), pending = {};
     TG_EACH (instr, all)
         if (has_effect(*instr))
             TG_PUSH(arena, pending, *instr);
@@ -54,7 +54,7 @@ tg_instr_list tg_list_used_instrs(tg_arena *arena, const tg_routine *routine)
             TG_PUSH(arena, pending, instr->in[i]);
     }
 
-    tg_instr_list used = {0};
+    tg_instr_list used = {};
     TG_EACH (instr, all)
         if (is_used[(*instr)->id])
             TG_PUSH(arena, used, *instr);

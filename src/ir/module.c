@@ -85,7 +85,7 @@ static void scan_region(tg_module_builder *builder, const tg_region *region)
     TG_EACH (node, order) {
         scan_attributes(builder, *node);
         builder->length_count += (*node)->op == TG_OP_LENGTH;
-        tg_requirements stated = {0};
+        tg_requirements stated = {};
         tg_typing typing = tg_typing_of(ir, *node);
         typing.requirements = &stated;
         tg_infer(&typing);
@@ -195,7 +195,7 @@ int tg_given_symbol_count(const tg_module *module)
 
 tg_nodes tg_lengths_first(tg_ir *ir, const tg_region *body)
 {
-    tg_nodes roots = {0};
+    tg_nodes roots = {};
     int count = body->results.count, others = count - tg_lengths_of(body).count;
     for (int i = 0; i < count; i++)
         TG_PUSH(&ir->arena, roots, body->results.at[(others + i) % count]);

@@ -263,7 +263,7 @@ static void read_statement(tg_reader *r, scope *here)
 
 static const tg_region *read_nested(tg_reader *r)
 {
-    scope inner = {0};
+    scope inner = {};
     tg_scan_expect(&r->scanner, "{");
     tg_read_deeper(r);
     while (!tg_scan_accept(&r->scanner, "}"))

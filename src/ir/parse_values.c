@@ -88,7 +88,7 @@ tg_dim tg_read_dim(tg_reader *r)
 
 tg_ints tg_read_dims(tg_reader *r)
 {
-    tg_ints dims = {0};
+    tg_ints dims = {};
     tg_scan_expect(&r->scanner, "[");
     if (tg_scan_accept(&r->scanner, "]"))
         return dims;

@@ -47,7 +47,7 @@ static void print_hex(printer *p, const tg_blob *data)
     const uint8_t *bytes = data->bytes;
     tg_text_add(p->text, "hex\"");
     for (size_t start = 0; start < data->size; start += BYTES_A_LINE) {
-        char line[2 * BYTES_A_LINE + 1] = {0};
+        char line[2 * BYTES_A_LINE + 1] = {};
         for (size_t i = 0; i < BYTES_A_LINE && start + i < data->size; i++) {
             line[2 * i] = "0123456789abcdef"[bytes[start + i] >> 4];
             line[2 * i + 1] = "0123456789abcdef"[bytes[start + i] & 15];
@@ -145,7 +145,7 @@ static bool goes_without_saying(const tg_node *node, const tg_field *field)
     if (field->kind == TG_FIELD_INTS || field->kind == TG_FIELD_DIMS)
         return !TG_FIELD(const tg_ints, node->attrs, field).count;
     if (field->is_rare)
-        return !memcmp(&TG_FIELD(const char, node->attrs, field), &(uint64_t){0}, field->size);
+        return !memcmp(&TG_FIELD(const char, node->attrs, field), &(uint64_t){}, field->size);
     if (field->kind == TG_FIELD_FUNCTION)
         return !*TG_FIELD(const tg_function, node->attrs, field).name;
     if (field->kind == TG_FIELD_BOOL)
@@ -253,7 +253,7 @@ static void print_copy(void *data)
 void tg_print_module(tg_text *text, const tg_ir *ir, const tg_module *module,
                      tg_print_options options)
 {
-    tg_ir scratch = {0};
+    tg_ir scratch = {};
     tg_error error;
     tg_status status =
         tg_try(&error, print_copy, &(print_job){{text, &scratch, options}, ir, module});

@@ -142,7 +142,7 @@ static char take_escape(tg_scanner *s)
 const char *tg_scan_string(tg_scanner *s)
 {
     tg_scan_expect(s, "\"");
-    TG_VEC(char) string = {0};
+    TG_VEC(char) string = {};
     while (byte_at(s, s->at) != '"') {
         int c = byte_at(s, s->at);
         if (c <= 0 || c == '\n')
@@ -181,7 +181,7 @@ void tg_scan_number(tg_scanner *s, tg_dtype dtype, void *element)
         tg_scan_fail(s, tg_format(s->arena, "a value of %s", tg_dtype_name(dtype)));
     if (length > TG_LONGEST_NUMBER)
         tg_fail(TG_ERR_FORMAT, "a number has at most %d characters", TG_LONGEST_NUMBER);
-    tg_numeral numeral = {0};
+    tg_numeral numeral = {};
     memcpy(numeral.at, s->at, length);
     if (!tg_numeral_read(numeral.at, dtype, element))
         tg_fail(TG_ERR_FORMAT, "%s is not a value of %s", numeral.at, tg_dtype_name(dtype));

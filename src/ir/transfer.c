@@ -43,7 +43,7 @@ static void find_address(const tg_map *functions, tg_function *function)
 static tg_attrs transfer_attrs(const tg_transfer *transfer, tg_op op, const void *attrs)
 {
     const tg_fields *fields = tg_op_fields(op);
-    tg_attrs moved = {0};
+    tg_attrs moved = {};
     if (fields->count)
         memcpy(&moved, attrs, fields->size);
     TG_EACH (field, *fields) {
@@ -91,7 +91,7 @@ const tg_region *tg_transfer_region(const tg_transfer *transfer, const tg_region
 
 static tg_names copy_names(tg_ir *ir, tg_names names)
 {
-    tg_names copy = {0};
+    tg_names copy = {};
     TG_EACH (name, names)
         TG_PUSH(&ir->arena, copy, tg_format(&ir->arena, "%s", *name));
     return copy;

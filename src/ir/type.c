@@ -129,7 +129,7 @@ void tg_ints_push(tg_ints *ints, int64_t value)
 
 tg_ints tg_ints_filled(int count, int64_t value)
 {
-    tg_ints filled = {0};
+    tg_ints filled = {};
     for (int i = 0; i < count; i++)
         tg_ints_push(&filled, value);
     return filled;
@@ -137,7 +137,7 @@ tg_ints tg_ints_filled(int count, int64_t value)
 
 tg_ints tg_ints_span(int first, int end)
 {
-    tg_ints span = {0};
+    tg_ints span = {};
     for (int i = first; i < end; i++)
         tg_ints_push(&span, i);
     return span;
@@ -153,7 +153,7 @@ tg_ints tg_ints_join(const tg_ints *head, const tg_ints *tail)
 
 tg_ints tg_ints_pick(const tg_ints *ints, const tg_axes *axes)
 {
-    tg_ints picked = {0};
+    tg_ints picked = {};
     TG_EACH (axis, *axes)
         tg_ints_push(&picked, ints->at[*axis]);
     return picked;
@@ -161,7 +161,7 @@ tg_ints tg_ints_pick(const tg_ints *ints, const tg_axes *axes)
 
 tg_axes tg_axes_other(const tg_axes *axes, int rank)
 {
-    tg_axes other = {0};
+    tg_axes other = {};
     for (int axis = 0; axis < rank; axis++)
         if (tg_ints_find(axes, axis) < 0)
             tg_ints_push(&other, axis);

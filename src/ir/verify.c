@@ -34,7 +34,7 @@ static void verify_node(tg_ir *ir, const tg_node *node)
 
 static void verify_outputs(tg_ir *ir, const tg_region *region)
 {
-    tg_map seen = {0};
+    tg_map seen = {};
     for (int i = 0; i < region->results.count; i++) {
         const tg_node *output = region->results.at[i];
         if (tg_op_is(output->op, TG_LEAF) || tg_map_get(&seen, output))

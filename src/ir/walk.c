@@ -96,7 +96,7 @@ tg_order tg_order_of(tg_ir *ir, tg_nodes roots)
 
 tg_order tg_order_of_region(tg_ir *ir, const tg_region *region)
 {
-    tg_nodes roots = {0};
+    tg_nodes roots = {};
     TG_EACH (param, region->params)
         TG_PUSH(&ir->arena, roots, *param);
     TG_EACH (result, region->results)
@@ -122,7 +122,7 @@ static void rewrite_in_order(tg_arena *scratch, void *data)
     rewriting *job = data;
     tg_order order = walk((walker){scratch}, job->roots);
     const tg_node **replacements = TG_NEW(scratch, const tg_node *, order.count);
-    tg_nodes inputs = {0};
+    tg_nodes inputs = {};
     int known_before = job->ir->node_count;
     for (int i = 0; i < order.count; i++) {
         tg_check_node_count(job->ir->node_count - known_before); /* one op may become thousands */

@@ -81,7 +81,7 @@ tg_layout_wish tg_wish_of(const tg_ir *ir, const tg_node *node,
         return wish;
     }
     if (tg_is_in_memory(node))
-        return node->type ? row_major(ir, node, 1) : (tg_layout_wish){0};
+        return node->type ? row_major(ir, node, 1) : (tg_layout_wish){};
     switch (node->op) {
     case TG_OP_CONSTANT:
         return row_major(ir, node, 1);
@@ -114,7 +114,7 @@ tg_layout_wish tg_wish_of(const tg_ir *ir, const tg_node *node,
 
 tg_axes tg_wished_order(const tg_node *node, const tg_layout_wish *wish)
 {
-    tg_axes order = tg_ints_span(0, tg_node_rank(node)), movable = {0};
+    tg_axes order = tg_ints_span(0, tg_node_rank(node)), movable = {};
     for (int axis = 0; axis < order.count; axis++)
         if (tg_node_length(node, axis) != 1 && wish->strides[axis] > 0)
             tg_ints_push(&movable, axis);

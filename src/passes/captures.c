@@ -41,7 +41,7 @@ static const tg_region *with_stand_ins(void *data, const tg_region *region)
 {
     recapture *r = data;
     int skipped = tg_first_passed(r->node), unchanged = tg_first_captured(r->node) - skipped;
-    tg_nodes params = {0};
+    tg_nodes params = {};
     for (int i = 0; i < r->operands.count - skipped; i++)
         TG_PUSH(&r->ir->arena, params,
                 i < unchanged ? region->params.at[i]
@@ -125,7 +125,7 @@ static const tg_node *hoist_from(void *ir, const tg_node *original, const tg_nod
     const tg_region *body =
         node->op == TG_OP_SCAN ? node->attrs->scan.body : node->attrs->loop.body;
     tg_order order = tg_order_of(ir, body->results);
-    tg_map outside = {0};
+    tg_map outside = {};
     TG_EACH (inner, order) {
         const tg_node *value = outside_of(&r, *inner, &outside);
         if (value)

@@ -49,7 +49,7 @@ static bool is_static(const tg_node *node)
 
 static const tg_constness *learn(tg_constants *constants, const tg_node *node)
 {
-    static const tg_constness variable = {0};
+    static const tg_constness variable = {};
     if (!is_static(node))
         return &variable;
 
@@ -108,7 +108,7 @@ typedef struct {
 static void evaluate(tg_arena *scratch, void *data)
 {
     evaluation *job = data;
-    tg_blob **blobs = tg_evaluate(job->ir, scratch, job->nodes, (tg_bindings){0});
+    tg_blob **blobs = tg_evaluate(job->ir, scratch, job->nodes, (tg_bindings){});
     for (int i = 0; i < job->nodes.count; i++)
         TG_PUSH(&job->ir->arena, job->values,
                 tg_ir_constant(job->ir, job->nodes.at[i]->type, blobs[i]));

@@ -40,15 +40,15 @@ static void put_identity(tg_words *key, tg_blob *blob)
 tg_bytes tg_fold_key(tg_ir *ir, const tg_node *node)
 {
     if (tg_type_bytes(ir, node->type) < SMALLEST_SHARED)
-        return (tg_bytes){0};
+        return (tg_bytes){};
     int ops = 0;
     tg_nodes roots = {&node, 1};
     tg_order order = tg_order_within(ir, roots, is_past_limit, &ops);
     if (ops > MOST_OPS)
-        return (tg_bytes){0};
+        return (tg_bytes){};
 
     tg_words key = {&ir->arena};
-    tg_module module = {.body = tg_ir_region(ir, (tg_nodes){0}, roots)};
+    tg_module module = {.body = tg_ir_region(ir, (tg_nodes){}, roots)};
     tg_externals externals = tg_put_fingerprint(&key, ir, &module);
     TG_EACH (external, externals.list)
         if (!(*external)->blob)
@@ -79,7 +79,7 @@ static void add_entry(tg_arena *arena, tg_fold_cache *cache, tg_bytes key, tg_bl
 /* Copies the live entries into the scratch arena, which then changes places with the cache's. */
 static void compact(tg_arena *scratch, void *data)
 {
-    tg_fold_cache *cache = data, fresh = {0};
+    tg_fold_cache *cache = data, fresh = {};
     TG_EACH (entry, cache->entries)
         if (tg_blob_holders(entry->blob))
             add_entry(scratch, &fresh, entry->key, entry->blob);
@@ -115,5 +115,5 @@ const tg_node *tg_fold_cache_add(tg_fold_cache *cache, tg_ir *ir, tg_bytes key,
 void tg_fold_cache_free(tg_fold_cache *cache)
 {
     tg_arena_free(&cache->arena);
-    *cache = (tg_fold_cache){0};
+    *cache = (tg_fold_cache){};
 }

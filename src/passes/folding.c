@@ -88,7 +88,7 @@ static task task_of(folder *f, const cut *c, const tg_order *order)
     tg_ir *ir = f->constants->ir;
     task t = {order->at[order->count - 1]};
     const tg_node **copies = TG_NEW(f->arena, const tg_node *, order->count);
-    tg_nodes params = {0};
+    tg_nodes params = {};
     double steps = 0;
     for (int i = 0; i < order->count; i++) {
         const tg_node *node = order->at[i];
@@ -140,14 +140,14 @@ static void set_value(folder *f, const tg_node *node, const tg_node *value)
 static void evaluate_small(folder *f)
 {
     tg_ir *ir = f->constants->ir;
-    tg_blob **blobs = tg_evaluate(ir, f->arena, f->small, (tg_bindings){0});
+    tg_blob **blobs = tg_evaluate(ir, f->arena, f->small, (tg_bindings){});
     for (int i = 0; i < f->small.count; i++)
         set_value(f, f->small.at[i], tg_ir_constant(ir, f->small.at[i]->type, blobs[i]));
 }
 
 static void compile_recipes(folder *f)
 {
-    TG_VEC(const tg_region *) bodies = {0};
+    TG_VEC(const tg_region *) bodies = {};
     TG_EACH (r, f->recipes)
         if ((*r)->steps >= WORTH_COMPILING)
             TG_PUSH(f->arena, bodies, (*r)->body);

@@ -111,7 +111,7 @@ void tg_arena_free(tg_arena *arena)
         free(arena->chunks);
         arena->chunks = older;
     }
-    *arena = (tg_arena){0};
+    *arena = (tg_arena){};
 }
 
 typedef struct {

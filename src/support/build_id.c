@@ -22,7 +22,7 @@ static tg_bytes find_in_notes(const char *notes, const ElfW(Phdr) * segment)
             return (tg_bytes){notes + contents, note->n_descsz};
         at = tg_round_up(contents + note->n_descsz, alignment);
     }
-    return (tg_bytes){0};
+    return (tg_bytes){};
 }
 
 static int look_in_file(struct dl_phdr_info *file, size_t size, void *data)

@@ -33,7 +33,7 @@ START_TEST(an_object_gives_the_bits_of_the_jit_on_any_threads)
     ck_assert_int_gt(calls, 0);
 
     const char *(*error)(int) = dlsym(library, "net_error");
-    ck_assert_str_eq(error(run_guarded(library, &(net_args){0}, two)),
+    ck_assert_str_eq(error(run_guarded(library, &(net_args){}, two)),
                      "dimension rows must be at least 1");
     ck_assert_str_eq(error(run_guarded(library, &(net_args){MOST_ROWS + 1}, NULL)),
                      "dimension rows must be at most 300");
@@ -173,7 +173,7 @@ END_TEST
 START_TEST(a_computed_length_is_reported_and_held_to_its_bound)
 {
     tg_graph *g = tg_graph_new(NULL);
-    tg_dim count = tg_computed_length(tg_input(g, "n", TG_I64, (tg_shape){0}), "count", 4);
+    tg_dim count = tg_computed_length(tg_input(g, "n", TG_I64, (tg_shape){}), "count", 4);
     tg_output(g, "y", tg_neg(tg_narrow(tg_input(g, "x", TG_F32, TG_SHAPE(8)), 0, 0, count)));
     write_object(g, "net.o", NULL);
     run_program("#include \"net.h\"\n"

@@ -57,7 +57,7 @@ START_TEST(the_header_gives_the_layout_of_the_state)
     tg_graph *g = tg_graph_new(NULL);
     tg_tensor *step = tg_input(g, "state", TG_I8, TG_SHAPE(tg_bounded_symbol(g, "n", 1, 70)));
     tg_tensor *sums = tg_input(g, "sums", TG_I8, tg_shape_of(step));
-    tg_tensor *count = tg_input(g, "call.count", TG_F64, (tg_shape){0});
+    tg_tensor *count = tg_input(g, "call.count", TG_F64, (tg_shape){});
     tg_output_state(g, "sums", tg_add(sums, step));
     tg_output_state(g, "call.count", tg_add_scalar(count, 1));
     write_object(g, "net.o", NULL);

@@ -29,7 +29,7 @@ typedef struct {
 
 static entries list_entries(void)
 {
-    glob_t files = {0};
+    glob_t files = {};
     glob("cache/*/*", 0, NULL, &files);
     entries all = {(int)files.gl_pathc};
     for (int i = 0; i < all.count; i++) {
@@ -65,7 +65,7 @@ static void check_formula(float (*function)(float), float first, float addend)
         tg_mul(tg_input(g, "x", TG_F32, shape), tg_constant(g, TG_F32, shape, weights));
     tg_c_kernel kernel = {TG_F32, {(tg_c_address)function}};
     tg_output(g, "y", tg_add_scalar(tg_apply_c(product, &kernel), addend));
-    tg_error error = {0};
+    tg_error error = {};
     tg_program *program = tg_graph_into_program(g, NULL, &error);
     ck_assert_msg(program, "%s", error.message);
     ck_assert(!tg_program_run(program, &(tg_buffer){x, TG_F32, shape},
@@ -146,7 +146,7 @@ static void compare_with_observed(tg_ir *ir, const void *unused)
     (void)unused;
     tg_module module = parse_text(ir, two_products);
     size_t start = ir->arena.total;
-    tg_executable_new(ir, &module, (tg_executable_options){0});
+    tg_executable_new(ir, &module, (tg_executable_options){});
     size_t plain = ir->arena.total - start;
     ck_assert(tg_executable_new(ir, &module, (tg_executable_options){.observed = true})->driver);
     ck_assert_uint_lt(10 * plain, ir->arena.total - start);

@@ -175,7 +175,7 @@ START_TEST(sums_and_products_match_plain_loops)
     tg_tensor *sums = tg_sum(z, TG_AXES(1), TG_DROP_AXES), *matrix = tg_matmul(z, w);
     tg_tensor *products = tg_product(z, TG_AXES(1), TG_DROP_AXES);
     for (int row = 0; row < ROWS; row++) {
-        wide sum = 0, product = 1, dots[COLUMNS] = {0};
+        wide sum = 0, product = 1, dots[COLUMNS] = {};
         for (int k = 0; k < DEPTH; k++) {
             wide factor = element(z, row * DEPTH + k);
             sum += factor;

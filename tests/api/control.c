@@ -238,7 +238,7 @@ START_TEST(a_carried_length_may_meet_a_plain_number)
             NULL);
     tg_output(graph, "y", x);
     tg_program *program = tg_compile(graph, NULL);
-    float in[3] = {0}, out[3];
+    float in[3] = {}, out[3];
     for (int n = 3; n >= 2; n--) {
         tg_status status = tg_program_run(program, &(tg_buffer){in, TG_F32, TG_SHAPE(n)},
                                           &(tg_buffer){out, TG_F32, TG_SHAPE(n)}, NULL);

@@ -111,7 +111,7 @@ END_TEST
 
 START_TEST(bad_data_and_buffers_are_named)
 {
-    float memory[2] = {0};
+    float memory[2] = {};
     CHECK_REFUSED(tg_from_data(graph, TG_F32, TG_SHAPE(2), NULL), TG_ERR_ARG,
                   "from_data: the data of f32[2] is NULL");
     CHECK_REFUSED(tg_constant(graph, TG_F32, TG_SHAPE(tg_symbol(graph, "n")), memory), TG_ERR_SHAPE,

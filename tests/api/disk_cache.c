@@ -49,7 +49,7 @@ static tg_bytes value_for(tg_arena *arena, int64_t key, size_t size)
 
 static void add(int64_t key, size_t size)
 {
-    tg_arena arena = {0};
+    tg_arena arena = {};
     tg_disk_cache_add(&arena, FOLDER, (tg_bytes){&key, sizeof key}, value_for(&arena, key, size));
     tg_arena_free(&arena);
 }
@@ -57,7 +57,7 @@ static void add(int64_t key, size_t size)
 /* Aborts on a wrong value, since processes other than the test's own ask too. */
 static bool has(int64_t key, size_t size)
 {
-    tg_arena arena = {0};
+    tg_arena arena = {};
     tg_bytes found = tg_disk_cache_find(&arena, FOLDER, (tg_bytes){&key, sizeof key});
     if (found.at &&
         (found.size != size || memcmp(found.at, value_for(&arena, key, size).at, size) != 0))
@@ -74,7 +74,7 @@ typedef struct {
 
 static contents list_files(void)
 {
-    glob_t files = {0};
+    glob_t files = {};
     glob(FOLDER "/*/*", 0, NULL, &files);
     contents all = {(int)files.gl_pathc};
     for (int i = all.count - 1; i >= 0; i--) {
@@ -105,7 +105,7 @@ static void check_folder(const char *chosen, const char *caches, const char *exp
 {
     ck_assert(!(chosen ? setenv("TGRAPH_CACHE_DIR", chosen, 1) : unsetenv("TGRAPH_CACHE_DIR")));
     ck_assert(!setenv("XDG_CACHE_HOME", caches, 1) && !setenv("HOME", "/home/user", 1));
-    tg_arena arena = {0};
+    tg_arena arena = {};
     ck_assert_pstr_eq(tg_disk_cache_folder(&arena), expected);
     tg_arena_free(&arena);
 }
@@ -182,7 +182,7 @@ START_TEST(a_damaged_or_cut_entry_is_a_miss_and_is_replaced)
 {
     add(1, SIZE);
     contents all = list_files();
-    tg_arena arena = {0};
+    tg_arena arena = {};
     tg_bytes file = tg_file_read(&arena, all.first);
     char *bytes = memcpy(tg_alloc(&arena, file.size + 1, 1), file.at, file.size);
     for (size_t at = 0; at < file.size; at++) {

@@ -114,7 +114,7 @@ START_TEST(a_chain_starts_from_its_thin_end)
         operands[i] = (tg_labels)(i < count - 1 ? 3 : 1) << i;
         lengths[i] = 100;
     }
-    tg_arena arena = {0};
+    tg_arena arena = {};
     tg_product_step *steps = tg_order_products(&arena, &(tg_network){operands, count, 1, lengths});
     for (int i = 0; i < count - 1; i++)
         ck_assert(steps[i].kept == (tg_labels)1 << (count - 2 - i));

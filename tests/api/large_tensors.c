@@ -122,7 +122,7 @@ START_TEST(offsets_and_counts_have_64_bits)
     tg_program *program = tg_compile(graph, NULL);
     ck_assert_msg(program, "%s", tg_graph_error(graph));
 
-    tg_buffer inputs[] = {table, {&(int32_t){ROWS - 1}, TG_I32}}, y = {0};
+    tg_buffer inputs[] = {table, {&(int32_t){ROWS - 1}, TG_I32}}, y = {};
     tg_error error;
     ck_assert_msg(!tg_program_produce(program, inputs, &y, &error), "%s", error.message);
     check_elements(&y, cases[_i / 2].expected);

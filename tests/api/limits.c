@@ -163,7 +163,7 @@ END_TEST
 
 START_TEST(a_c_function_takes_few_arguments)
 {
-    tg_c_argument arguments[TG_MAX_RANK + 1] = {0};
+    tg_c_argument arguments[TG_MAX_RANK + 1] = {};
     tg_call_c(graph, (tg_c_function)TG_C_FUNCTION(abort), arguments, TG_COUNT_OF(arguments), true);
     CHECK_ERROR(TG_ERR_ARG, "call_c: it takes a list of 0 to 16 arguments, not 17");
 }

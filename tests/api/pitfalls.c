@@ -157,7 +157,7 @@ START_TEST(a_product_of_depth_zero_writes_its_zeros)
     tg_buffer inputs[] = {{&nothing, TG_F32, TG_SHAPE(2, 0)}, {&nothing, TG_F32, TG_SHAPE(0, 3)}};
     ck_assert_int_eq(
         tg_program_run(program, inputs, &(tg_buffer){dirty, TG_F32, TG_SHAPE(2, 3)}, NULL), TG_OK);
-    ck_assert_mem_eq(dirty, (float[6]){0}, sizeof dirty);
+    ck_assert_mem_eq(dirty, (float[6]){}, sizeof dirty);
     tg_program_free(program);
 }
 END_TEST

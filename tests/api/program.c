@@ -6,7 +6,7 @@
 static void expect_failure(tg_program *program, const tg_buffer *inputs, const tg_buffer *outputs,
                            tg_status status, const char *message)
 {
-    tg_error error = {0};
+    tg_error error = {};
     ck_assert_int_eq(tg_program_run(program, inputs, outputs, &error), status);
     ck_assert_str_eq(error.message, message);
 }
@@ -171,7 +171,7 @@ START_TEST(a_bad_buffer_is_named_with_what_was_expected)
     tg_output(g, "y", tg_neg(x));
     tg_program *program = compile_or_fail(g, NULL);
 
-    float data[13] = {0};
+    float data[13] = {};
     tg_buffer input = {data, TG_F32, TG_SHAPE(3, 2)}, output = {data + 6, TG_F32, TG_SHAPE(3, 2)};
     ck_assert_int_eq(tg_program_run(program, &input, &output, NULL), TG_OK);
     expect_failure(program, &(tg_buffer){data, TG_I32, input.shape}, &output, TG_ERR_DTYPE,
@@ -201,7 +201,7 @@ START_TEST(a_broken_requirement_names_its_operation)
     tg_output(g, "y", tg_narrow(tg_input(g, "x", TG_F32, TG_SHAPE(tg_symbol(g, "n"))), 0, 1, 3));
     tg_program *program = compile_or_fail(g, NULL);
 
-    float x[3] = {0}, y[3];
+    float x[3] = {}, y[3];
     tg_buffer input = {x, TG_F32, TG_SHAPE(3)}, output = {y, TG_F32, TG_SHAPE(3)};
     tg_error error;
     ck_assert_int_eq(tg_program_run(program, &input, &output, &error), TG_ERR_SHAPE);
@@ -269,7 +269,7 @@ START_TEST(options_bind_dimensions_and_choose_outputs)
     expect_refusal(g, (tg_compile_options){.threads = -1}, "the thread count -1 is negative");
     tg_output(g, "zeros", tg_zeros(g, TG_F32, TG_SHAPE(tg_symbol(g, "free"))));
     expect_refusal(
-        g, (tg_compile_options){0},
+        g, (tg_compile_options){},
         "dimension free does not follow from the shapes of the inputs, so it needs a value");
     tg_program_free(program);
     tg_graph_free(g);
@@ -283,7 +283,7 @@ START_TEST(outputs_may_be_constant_or_empty)
     tg_output(g, "empty", tg_zeros(g, TG_F32, TG_SHAPE(0, 5)));
     tg_program *program = compile_or_fail(g, NULL);
 
-    float data[2] = {0};
+    float data[2] = {};
     tg_buffer outputs[] = {{data, TG_F32, TG_SHAPE(2)}, {NULL, TG_F32, TG_SHAPE(0, 5)}};
     runner *run = _i ? tg_program_interpret : tg_program_run;
     ck_assert_int_eq(run(program, NULL, outputs, NULL), TG_OK);

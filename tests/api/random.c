@@ -122,7 +122,7 @@ START_TEST(a_program_of_any_length_draws_what_lazy_calls_do)
     uint64_t state = 7, next;
     tg_tensor *lazy_key = tg_random_key(graph, state);
     for (int64_t length = 1; length <= 17; length += 8, state = next) {
-        float zeros[17 * 3] = {0}, drawn[17 * 3];
+        float zeros[17 * 3] = {}, drawn[17 * 3];
         tg_shape shape = TG_SHAPE(length, 3);
         tg_buffer inputs[] = {{&state, TG_U64}, {zeros, TG_F32, shape}};
         tg_buffer outputs[] = {{drawn, TG_F32, shape}, {&next, TG_U64}};

@@ -114,7 +114,7 @@ START_TEST(bad_arguments_are_named)
                   "sum(i32[2,3]): axis 1 is repeated");
     CHECK_REFUSED(tg_sum(x, TG_AXES(0), (tg_reduced_axes)2), TG_ERR_ARG,
                   "sum(i32[2,3]): 2 is neither TG_DROP_AXES nor TG_KEEP_AXES");
-    CHECK_REFUSED(tg_sum_flagged(x, (bool[3]){0}, 3), TG_ERR_ARG,
+    CHECK_REFUSED(tg_sum_flagged(x, (bool[3]){}, 3), TG_ERR_ARG,
                   "sum_flagged: 3 flags do not fit rank 2");
     CHECK_REFUSED(tg_mean(x, TG_ALL_AXES, TG_DROP_AXES), TG_ERR_DTYPE,
                   "mean(i32[2,3]): not defined on i32");

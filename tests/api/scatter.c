@@ -67,7 +67,7 @@ END_TEST
 
 START_TEST(halves_accumulate_in_f32)
 {
-    tg_tensor *indices = tg_from_data(graph, TG_U8, TG_SHAPE(4), (uint8_t[4]){0});
+    tg_tensor *indices = tg_from_data(graph, TG_U8, TG_SHAPE(4), (uint8_t[4]){});
     CHECK_TENSOR(
         tg_put(VECTOR(TG_BF16, 256), indices, VECTOR(TG_BF16, 1, 1, 1, 1), 0, TG_SCATTER_ADD),
         "bf16[1]", 260);
@@ -101,7 +101,7 @@ START_TEST(gradients_of_simplified_text_count_from_the_end)
     tg_output(graph, "slopes", tg_grad(total, tg_graph_find_input(graph, "updates")));
     tg_program *program = tg_compile(graph, NULL);
 
-    float updates[2] = {0}, y[3], slopes[2];
+    float updates[2] = {}, y[3], slopes[2];
     tg_buffer outputs[] = {{y, TG_F32, TG_SHAPE(3)}, {slopes, TG_F32, TG_SHAPE(2)}};
     ck_assert_int_eq(
         tg_program_run(program, &(tg_buffer){updates, TG_F32, TG_SHAPE(2)}, outputs, NULL), TG_OK);

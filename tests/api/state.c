@@ -213,10 +213,10 @@ START_TEST(bad_pairs_and_buffers_are_refused)
     CHECK_ERROR(TG_ERR_ARG, "pair_state: the output is part of a state already");
 
     tg_program *program = tg_compile(graph, NULL);
-    float memory[6] = {0};
+    float memory[6] = {};
     tg_buffer inputs[] = {{memory, TG_F32, TG_SHAPE(2)}, {memory + 1, TG_F32, TG_SHAPE(2)}};
     tg_error error;
-    ck_assert_int_eq(tg_program_run(program, inputs, &(tg_buffer){0}, &error), TG_ERR_ARG);
+    ck_assert_int_eq(tg_program_run(program, inputs, &(tg_buffer){}, &error), TG_ERR_ARG);
     ck_assert_str_eq(error.message, "input y overlaps input x");
     inputs[1].data = memory + 2;
     ck_assert_int_eq(tg_program_run(program, inputs, &(tg_buffer){memory + 4}, &error), TG_ERR_ARG);

@@ -66,7 +66,7 @@ START_TEST(one_program_gives_what_each_fixed_length_gives)
     static const int64_t lengths[] = {0, 1, 2, 4, 7, 17};
     for (int i = 0; i < 2 * TG_COUNT_OF(lengths); i++) {
         tg_shape shape = TG_SHAPE(lengths[i / 2], 2);
-        numbers expected = numbers_of(formula(_i, counting_tensor(TG_F64, shape))), actual = {0};
+        numbers expected = numbers_of(formula(_i, counting_tensor(TG_F64, shape))), actual = {};
         tg_error error;
         ck_assert_msg(!run(program, i % 2, shape, &actual, &error), "n = %d: %s", (int)shape.at[0],
                       error.message);
@@ -85,7 +85,7 @@ START_TEST(lengths_that_may_be_equal_are_checked_by_each_run)
     tg_tensor *sum = tg_add(x, tg_transpose(x));
     ck_assert_str_eq(type_of(sum), "f64[rows,rows]");
     tg_program *program = compile(sum);
-    numbers result = {0};
+    numbers result = {};
     ck_assert_int_eq(run(program, false, TG_SHAPE(2, 2), &result, NULL), TG_OK);
     ck_assert_double_eq(result.at[1], 3);
     ck_assert_int_eq(run(program, false, TG_SHAPE(2, 3), &result, NULL), TG_ERR_SHAPE);

@@ -121,7 +121,7 @@ static numbers special_values(tg_dtype dtype)
                                    DBL_MAX,
                                    INFINITY,
                                    NAN};
-    numbers all = {0};
+    numbers all = {};
     for (int i = 0; i < 2 * TG_COUNT_OF(sizes); i++) {
         number x = cast(i % 2 ? -sizes[i / 2] : sizes[i / 2], TG_F64,
                         tg_dtype_is(dtype, TG_FLOAT) ? dtype : TG_I64);
@@ -350,7 +350,7 @@ START_TEST(every_op_and_cast_matches_c)
 {
     tg_dtype dtype = _i % REAL_DTYPES;
     const tg_target *target = runnable_target(&ir, _i / REAL_DTYPES);
-    map_list specs = {0};
+    map_list specs = {};
     add_every_op(&ir, &specs, dtype, 1);
     add_every_op(&ir, &specs, dtype, target->vector_bytes / 4);
     check_maps(target, dtype, specs);
@@ -360,7 +360,7 @@ END_TEST
 START_TEST(any_count_of_lanes_works)
 {
     tg_dtype dtype = (tg_dtype[]){TG_F32, TG_F16, TG_I32}[_i / RUNNABLE_TARGETS];
-    map_list specs = {0};
+    map_list specs = {};
     add_every_op(&ir, &specs, dtype, 3);
     check_maps(runnable_target(&ir, _i % RUNNABLE_TARGETS), dtype, specs);
 }
@@ -372,7 +372,7 @@ START_TEST(constant_operands_keep_the_meaning)
                                 TG_OP_SHR, TG_OP_MAXIMUM, TG_OP_MINIMUM};
     static const number constants[] = {0, -1, 7, 64, NAN};
     tg_dtype dtype = (tg_dtype[]){TG_F32, TG_I32, TG_I64, TG_U8}[_i / RUNNABLE_TARGETS];
-    map_list specs = {0};
+    map_list specs = {};
     for (int i = 0; i < TG_COUNT_OF(constants); i++) {
         void *constant = TG_NEW(&ir.arena, uint64_t, 1);
         set(dtype, constant, 0, cast(constants[i], TG_F64, dtype));

@@ -15,7 +15,7 @@ static tg_instr *call(tg_builder *b, const char *name, tg_instr *const *in, int 
 /* Each routine adds 1 to the one before, and the first measures a global with the C library. */
 static tg_unit build_chain(tg_ir *ir, int length, const char *measure, const char *text)
 {
-    tg_unit unit = {0};
+    tg_unit unit = {};
     TG_PUSH(&ir->arena, unit.globals, (tg_global){"text", text, strlen(text) + 1});
     for (int i = 0; i < length; i++) {
         const char *name = i == length - 1 ? "last" : tg_format(&ir->arena, "link%d", i);
@@ -36,7 +36,7 @@ static tg_jit *compile(tg_arena *arena, const tg_unit *unit, int threads)
 
 static int64_t run_chain(int length, int threads)
 {
-    tg_ir ir = {0};
+    tg_ir ir = {};
     tg_unit unit = build_chain(&ir, length, "strlen", "four");
     tg_jit *jit = compile(&ir.arena, &unit, threads);
     tg_ir_free(&ir);
@@ -61,7 +61,7 @@ static void *compile_several(void *right_results)
 START_TEST(threads_compile_at_once)
 {
     pthread_t threads[4];
-    int right_results[4] = {0};
+    int right_results[4] = {};
     for (int i = 0; i < 4; i++)
         ck_assert(!pthread_create(&threads[i], NULL, compile_several, &right_results[i]));
     for (int i = 0; i < 4; i++) {
@@ -84,7 +84,7 @@ static int executable_mappings(void)
 
 START_TEST(freeing_unmaps_the_code)
 {
-    tg_ir ir = {0};
+    tg_ir ir = {};
     tg_unit unit = build_chain(&ir, 1, "strlen", "");
     int before = executable_mappings();
     tg_jit *jit = compile(&ir.arena, &unit, 1);
@@ -102,7 +102,7 @@ static void compile_unit(tg_arena *arena, void *unit)
 
 START_TEST(a_missing_function_is_named)
 {
-    tg_ir ir = {0};
+    tg_ir ir = {};
     tg_unit unit = build_chain(&ir, 30, "no_such_function", "");
     tg_error error;
     ck_assert_int_eq(tg_try_in_arena(&error, compile_unit, &unit), TG_ERR_INTERNAL);
@@ -113,7 +113,7 @@ END_TEST
 
 START_TEST(a_fault_in_any_part_reaches_the_caller)
 {
-    tg_ir ir = {0};
+    tg_ir ir = {};
     tg_unit unit = build_chain(&ir, 30, "strlen", "");
     ((tg_routine *)unit.routines.at[_i])->result.dtype = TG_F32;
     tg_error error;

@@ -69,7 +69,7 @@ void add_every_op(tg_ir *ir, map_list *specs, tg_dtype dtype, int lanes)
 
 tg_unit build_maps(tg_ir *ir, map_list specs)
 {
-    tg_unit unit = {0};
+    tg_unit unit = {};
     for (int i = 0; i < specs.count; i++)
         TG_PUSH(&ir->arena, unit.routines,
                 build_map(ir, specs.at[i], tg_format(&ir->arena, "map%d", i)));
@@ -91,7 +91,7 @@ tg_jit *load_unit(tg_ir *ir, const tg_target *target, const tg_unit *unit)
 void *load_routine(tg_ir *ir, const tg_target *target, tg_routine *routine)
 {
     routine->exported = true;
-    tg_unit unit = {0};
+    tg_unit unit = {};
     TG_PUSH(&ir->arena, unit.routines, routine);
     return tg_jit_find(load_unit(ir, target, &unit), routine->name);
 }

@@ -74,7 +74,7 @@ START_TEST(no_op_calls_a_library)
 {
     const tg_target *target = target_of(_i);
     ck_assert_int_eq(target->vector_bytes, machines[_i].vector_bytes);
-    map_list specs = {0};
+    map_list specs = {};
     for (tg_dtype dtype = 0; dtype < TG_C64; dtype++) {
         add_every_op(&ir, &specs, dtype, target->vector_bytes / 4);
         if (tg_dtype_is(dtype, TG_FLOAT) || dtype == TG_U64)
@@ -122,7 +122,7 @@ START_TEST(an_object_holds_its_weights_and_shows_only_its_exports)
     static const char weights[] =
         "bytes\0that must reach the object unchanged, whatever they are \xff";
     const tg_target *target = target_of(_i);
-    tg_unit unit = {0};
+    tg_unit unit = {};
     TG_PUSH(&ir.arena, unit.globals, (tg_global){"short", "abc", 3});
     TG_PUSH(&ir.arena, unit.routines, build_worker(target->vector_bytes / 4));
     TG_PUSH(&ir.arena, unit.routines,
@@ -219,7 +219,7 @@ END_TEST
 
 START_TEST(relu_is_one_instruction)
 {
-    map_spec relu = {TG_OP_MAXIMUM, TG_F32, TG_F32, 8, &(float){0}};
+    map_spec relu = {TG_OP_MAXIMUM, TG_F32, TG_F32, 8, &(float){}};
     const char *text = emit(target_of(0), build_map(&ir, relu, "relu"), TG_CODE_ASSEMBLY).bytes;
     ck_assert_msg(occurrences(text, "vmaxps") == 1 && !strstr(text, "vcmp"), "%s", text);
     tg_ir_free(&ir);

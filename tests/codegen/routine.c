@@ -154,7 +154,7 @@ static tg_builder build_uses(tg_op op, tg_value_type type, int uses)
 
 static bool calls_shared(const tg_builder *b, tg_op op)
 {
-    tg_unit unit = {0};
+    tg_unit unit = {};
     TG_PUSH(&ir.arena, unit.routines, b->routine);
     return strstr(tg_emit_unit(&ir.arena, tg_host_target(), &unit, TG_CODE_LLVM_IR).bytes,
                   tg_format(&ir.arena, "@tg.%s.", tg_op_text(op)));
@@ -172,7 +172,7 @@ START_TEST(a_function_with_many_uses_is_shared_and_gives_the_same_bits)
                  {TG_OP_TANH, {TG_F16, 8}},
                  {TG_OP_LOG, {TG_F64, 1}}};
     tg_value_type type = cases[_i].type;
-    char x[MOST_BYTES], shared[MOST_BYTES] = {0}, inlined[MOST_BYTES] = {0};
+    char x[MOST_BYTES], shared[MOST_BYTES] = {}, inlined[MOST_BYTES] = {};
     for (int i = 0; i < USES * type.lanes; i++)
         tg_element_set(type.dtype, x, i, random_real(0.1, 5));
 

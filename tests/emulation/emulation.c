@@ -75,7 +75,7 @@ void emulate_module(tg_ir *ir, const tg_module *module, const int64_t *symbols,
     for (int i = 0; i < module->symbols.count; i++)
         run->words[i] = (uint64_t)symbols[i];
 
-    tg_pieces file = {0};
+    tg_pieces file = {};
     TG_PUSH(&ir->arena, file, (tg_bytes){run, (size_t)size});
     uint64_t *offsets = run->words + module->symbols.count;
     for (int i = 0; i < count; i++) {
@@ -112,7 +112,7 @@ static void run_graph(void *data)
     tg_ir *ir = &job->ir;
     tg_module module = tg_extract_program(ir, job->g);
     int64_t *symbols = TG_NEW(&ir->arena, int64_t, module.symbols.count);
-    TG_VEC(void *) tensors = {0};
+    TG_VEC(void *) tensors = {};
     for (int i = 0; i < module.input_names.count; i++) {
         const tg_shape *shape = &module.body->params.at[i]->type->shape;
         for (int axis = 0; axis < shape->count; axis++)
@@ -140,11 +140,11 @@ static void run_tensor(void *data)
     tg_ir *ir = &job->ir;
     tg_value *root = tg_handle_value(job->x);
     tg_values roots = {&root, 1};
-    tg_history history = {0};
+    tg_history history = {};
     tg_history_walk(&history, &ir->arena, &job->g->values, roots);
     tg_module module = tg_extract_history(ir, job->g, &history, roots);
 
-    TG_VEC(void *) tensors = {0};
+    TG_VEC(void *) tensors = {};
     TG_EACH (value, history.order)
         if ((*value)->kind == TG_VALUE_DATA)
             TG_PUSH(&ir->arena, tensors, (*value)->bytes);

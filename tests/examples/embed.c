@@ -50,7 +50,7 @@ END_TEST
 START_TEST(a_long_word_is_unknown_and_a_long_text_is_cut)
 {
     write_text("vocab.txt", vocabulary_text);
-    char text[1000] = {0};
+    char text[1000] = {};
     memset(text, 'a', 101);
     check_tokens(text, NUMBERS(CLS, UNK, SEP));
 

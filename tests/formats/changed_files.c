@@ -106,7 +106,7 @@ static void save_external_data(int count, int value)
 
 static void save_text(int count, int value)
 {
-    tg_arena arena = {0};
+    tg_arena arena = {};
     tg_text text = {&arena};
     tg_text_add(&text, "%%w: f32[%d] = constant(data=[%d", count, value);
     for (int i = 1; i < count; i++)
@@ -316,7 +316,7 @@ START_TEST(a_damaged_file_gives_what_its_bytes_give)
 {
     enum { COUNT = 1100, MARGIN = 48 };
     formats[3 + _i].save(COUNT, 1);
-    tg_arena arena = {0};
+    tg_arena arena = {};
     tg_bytes file = tg_file_read(&arena, "w");
     uint8_t *bytes = (uint8_t *)file.at;
     for (size_t at = 0; at < file.size; at = at == MARGIN ? file.size - MARGIN : at + 1) {

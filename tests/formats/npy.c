@@ -34,7 +34,7 @@ static void check_loads_as(tg_buffer expected)
 
 static void check_refused(tg_status status, const char *message)
 {
-    tg_buffer untouched = {0};
+    tg_buffer untouched = {};
     tg_error error;
     ck_assert_int_eq(tg_buffer_load_npy(&untouched, "a.npy", &error), status);
     ck_assert_str_eq(error.message, message);

@@ -246,7 +246,7 @@ START_TEST(a_loop_is_counted_by_the_draws_that_it_gives)
     tg_program *program = compile();
     double lengths[RUNS];
     for (int run = 0; run < RUNS; run++) {
-        tg_buffer unused = {&(float){0}, TG_F32}, y;
+        tg_buffer unused = {&(float){}, TG_F32}, y;
         ck_assert_int_eq(tg_program_produce(program, &unused, &y, NULL), TG_OK);
         check_only_the_last_is_large(y.data, y.shape.at[0]);
         lengths[run] = (double)y.shape.at[0];

@@ -161,7 +161,7 @@ END_TEST
 START_TEST(a_long_chain_of_constants_needs_no_stack)
 {
     enum { STEPS = 20000 };
-    tg_arena names = {0};
+    tg_arena names = {};
     new_model(18);
     add_integers("v0", "1", "0");
     add_integers("one", "1", "1");

@@ -72,7 +72,7 @@ static size_t item_count(slot s)
 
 static void list_slots(mutation *m, ProtobufCMessage *model)
 {
-    TG_VEC(ProtobufCMessage *) pending = {0};
+    TG_VEC(ProtobufCMessage *) pending = {};
     TG_PUSH(m->arena, pending, model);
     for (int next = 0; next < pending.count; next++) {
         const ProtobufCMessageDescriptor *type = pending.at[next]->descriptor;

@@ -68,7 +68,7 @@ static void keep_case(tg_arena *arena, void *folder)
         tg_fail(TG_ERR_FORMAT, "%s holds no model", name);
     keep_model(arena, name, model);
 
-    TG_VEC(TgOnnx__TensorProto *) baked = {0};
+    TG_VEC(TgOnnx__TensorProto *) baked = {};
     for (size_t i = 0; i < model->graph->n_input; i++) {
         const char *path = tg_format(arena, "%s/test_data_set_0/input_%zu.pb", (char *)folder, i);
         if (access(path, R_OK))

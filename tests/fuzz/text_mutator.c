@@ -26,7 +26,7 @@ typedef struct {
 
 static tokens split(tg_arena *arena, const uint8_t *bytes, size_t size)
 {
-    tokens t = {0};
+    tokens t = {};
     for (size_t start = 0, end; start < size; start = end) {
         bool is_word = isalnum(bytes[start]) || bytes[start] == '%';
         for (end = start + 1; is_word && end < size && (isalnum(bytes[end]) || bytes[end] == '_');)

@@ -165,7 +165,7 @@ START_TEST(programs_differentiate_over_symbolic_lengths)
     ck_assert_msg(program, "%s", tg_graph_error(graph));
 
     const float expected[7] = {0.5F, 5, 0.5F, 5};
-    float input[7] = {0}, slopes[7] = {0};
+    float input[7] = {}, slopes[7] = {};
     for (int n = 4; n <= 7; n++) {
         tg_buffer in = {input, TG_F32, TG_SHAPE(1, 1, n)}, out = {slopes, TG_F32, in.shape};
         ck_assert_int_eq(tg_program_run(program, &in, &out, NULL), TG_OK);

@@ -169,7 +169,7 @@ START_TEST(what_a_program_trained_is_saved)
     step(&m, true);
     step(&lazy, true);
     m.uses_b = _i;
-    trainer t = {0};
+    trainer t = {};
     make_trainer(&t, &m);
     ck_assert_int_eq(tg_copy_to_states(m.optimizer, t.program, t.inputs), TG_OK);
     for (int i = 0; i < 3; i++) {
@@ -192,7 +192,7 @@ END_TEST
 START_TEST(tensors_that_a_program_left_behind_are_not_saved)
 {
     model m = new_adamw_model(graph);
-    trainer t = {0};
+    trainer t = {};
     make_trainer(&t, &m);
     ck_assert_int_eq(tg_save_checkpoint(m.optimizer, "initial.safetensors"), TG_OK);
     run(&t);
@@ -206,7 +206,7 @@ END_TEST
 START_TEST(states_that_do_not_fit_change_nothing)
 {
     model m = new_adamw_model(graph);
-    trainer t = {0};
+    trainer t = {};
     make_trainer(&t, &m);
     t.inputs[4].shape = TG_SHAPE(2);
     tg_copy_from_states(m.optimizer, t.program, t.inputs);

@@ -152,7 +152,7 @@ static tg_tensor *central_difference(const trial *t, measure *f, int input)
 {
     tg_tensor *sides[2];
     for (int side = 0; side < 2; side++) {
-        tg_tensor *moved[MOST_INPUTS] = {0};
+        tg_tensor *moved[MOST_INPUTS] = {};
         for (int i = 0; i < t->example->count; i++) {
             double step = input >= 0 && input != i ? 0 : side ? STEP : -STEP;
             moved[i] = tg_add(t->x[i], tg_mul_scalar(t->tangents[i], step));

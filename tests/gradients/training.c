@@ -84,7 +84,7 @@ START_TEST(each_run_checks_that_of_symbolic_lengths)
     tg_shape symbolic = TG_SHAPE(tg_symbol(graph, "n"), 1, tg_symbol(graph, "time"));
     tg_output(graph, "y", normalize_batch(tg_input(graph, "x", TG_F32, symbolic), NULL));
     tg_program *program = tg_compile(graph, NULL);
-    float x[2] = {0}, y[2];
+    float x[2] = {}, y[2];
     tg_shape shape = TG_SHAPE(1 + (_i == 1), 1, 1 + (_i == 2));
     tg_error error;
     tg_status status = tg_program_run(program, &(tg_buffer){x, TG_F32, shape},

@@ -52,7 +52,7 @@ static double differentiate(tg_graph *g, tg_error *apart)
 static double compile_and_run(tg_graph *g, tg_error *apart)
 {
     tg_program *program = tg_compile(g, NULL);
-    tg_buffer x = {(void *)data, TG_F32, TG_SHAPE(2, 2)}, y = {0};
+    tg_buffer x = {(void *)data, TG_F32, TG_SHAPE(2, 2)}, y = {};
     double sum = NAN;
     if (program && !tg_program_produce(program, &x, &y, apart)) {
         const float *values = y.data;
@@ -170,7 +170,7 @@ static bool try_refusing(int job_number, long request, long arena_stride, int *e
     snprintf(cache, sizeof cache, "cache-%ld", request);
     ck_assert(!setenv("TGRAPH_CACHE_DIR", cache, 1));
 
-    tg_error apart = {0};
+    tg_error apart = {};
     refuse_request(request, arena_stride);
     tg_graph *g = tg_graph_new(NULL);
     double sum = g ? jobs[job_number].run(g, &apart) : NAN;

@@ -29,7 +29,7 @@ static void note_state(signal_state *state)
     ck_assert(!pthread_sigmask(SIG_SETMASK, NULL, &blocked) && !sigaltstack(NULL, &stack));
     state->stack = stack.ss_sp;
     for (int signal = 1; signal < NSIG; signal++) {
-        struct sigaction action = {0};
+        struct sigaction action = {};
         sigaction(signal, NULL, &action); /* refuses the C library's own */
         state->handlers[signal] = action.sa_handler;
         state->is_blocked[signal] = sigismember(&blocked, signal) == 1;
@@ -69,7 +69,7 @@ START_TEST(no_thread_of_the_library_takes_a_signal)
     ck_assert(!pthread_sigmask(SIG_BLOCK, &one, NULL) && !kill(getpid(), SIGUSR1));
     ck_assert(computes_lazily(SIDE + 1));
     ck_assert_int_eq(deliveries, 0);
-    ck_assert_int_eq(sigtimedwait(&one, NULL, &(struct timespec){0}), SIGUSR1);
+    ck_assert_int_eq(sigtimedwait(&one, NULL, &(struct timespec){}), SIGUSR1);
 }
 END_TEST
 
@@ -125,8 +125,8 @@ START_TEST(interrupted_system_calls_are_taken_up_again)
     pthread_t self = pthread_self(), interrupter;
     ck_assert(!pthread_create(&interrupter, NULL, interrupt, &self));
 
-    tg_buffer saved = {new_ones(COUNT), TG_F32, TG_SHAPE(COUNT)}, loaded = {0};
-    tg_error error = {0};
+    tg_buffer saved = {new_ones(COUNT), TG_F32, TG_SHAPE(COUNT)}, loaded = {};
+    tg_error error = {};
     bool has_failed = tg_buffer_save_npy(&saved, "out.npy", &error) ||
                       tg_buffer_load_npy(&loaded, "in.npy", &error);
     bool is_right = computes_lazily(SIDE);

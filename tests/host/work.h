@@ -54,7 +54,7 @@ static inline tg_program *new_squaring_program(void)
 
 static inline bool runs_right(tg_program *squaring)
 {
-    tg_buffer x = {new_ones(SIDE * SIDE), TG_F32, TG_SHAPE(SIDE, SIDE)}, y = {0};
+    tg_buffer x = {new_ones(SIDE * SIDE), TG_F32, TG_SHAPE(SIDE, SIDE)}, y = {};
     bool is_right = !tg_program_produce(squaring, &x, &y, NULL) && all_are_one(y.data, SIDE * SIDE);
     free(x.data);
     free(y.data);

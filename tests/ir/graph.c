@@ -158,7 +158,7 @@ END_TEST
 static void check_transfer_outlives_source(tg_ir *to, const void *unused)
 {
     (void)unused;
-    tg_ir from = {0};
+    tg_ir from = {};
     tg_module module = module_of_call(&from, "reshape(%v, shape=[2,n/2])");
     const char *text = tg_format(&to->arena, "%s", module_text(&from, &module));
     tg_ir untouched = from;
@@ -185,7 +185,7 @@ static void verify_open_region(tg_ir *ir, const void *unused)
 {
     (void)unused;
     const tg_node *stray = tg_ir_param(ir, 0, tg_ir_type(ir, TG_F32, &TG_SCALAR_SHAPE));
-    tg_verify(ir, tg_ir_region(ir, (tg_nodes){0}, (tg_nodes){&stray, 1}), TG_FORM_ANY);
+    tg_verify(ir, tg_ir_region(ir, (tg_nodes){}, (tg_nodes){&stray, 1}), TG_FORM_ANY);
 }
 
 START_TEST(the_verifier_finds_what_a_stage_forbids)

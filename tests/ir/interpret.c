@@ -237,7 +237,7 @@ static void check_rearranging(tg_ir *ir, const void *unused)
                               tg_ir_reshape(ir, x, TG_SHAPE(rows, columns)),
                               tg_ir_unary(ir, TG_OP_ABS, x)};
     tg_blob **results =
-        tg_evaluate(ir, &ir->arena, (tg_nodes){roots, TG_COUNT_OF(roots)}, (tg_bindings){0});
+        tg_evaluate(ir, &ir->arena, (tg_nodes){roots, TG_COUNT_OF(roots)}, (tg_bindings){});
     for (int root = 0; root < TG_COUNT_OF(roots); root++)
         for (int64_t i = 0; i < count; i++)
             if (((int32_t *)results[root]->bytes)[i] != i % rows * columns + i / rows)

@@ -56,7 +56,7 @@ START_TEST(a_sound_routine_verifies_and_prints_without_its_unused_parts)
     end_sum(&e);
     ck_assert_int_eq(tg_try_in_arena(NULL, verify, e.b.routine), TG_OK);
 
-    tg_unit unit = {0};
+    tg_unit unit = {};
     TG_PUSH(&ir.arena, unit.globals, (tg_global){"weights", "abc", 3});
     TG_PUSH(&ir.arena, unit.routines, e.b.routine);
     ck_assert_str_eq(tg_unit_text(&ir.arena, &unit), "global @weights : 3 bytes\n"

@@ -182,8 +182,8 @@ END_TEST
 static tg_module module_of_node(tg_ir *ir, const tg_node *node)
 {
     static const char *name = "y";
-    const tg_region *body = tg_ir_region(ir, (tg_nodes){0}, (tg_nodes){&node, 1});
-    return tg_module_of(ir, body, (tg_names){0}, (tg_names){&name, 1});
+    const tg_region *body = tg_ir_region(ir, (tg_nodes){}, (tg_nodes){&node, 1});
+    return tg_module_of(ir, body, (tg_names){}, (tg_names){&name, 1});
 }
 
 static void check_random_bits(tg_ir *ir, const void *dtype)

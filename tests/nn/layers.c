@@ -54,7 +54,7 @@ static void check_in_process(tg_graph *g, const tg_buffer *inputs, tg_buffer out
 static void check_program(const layer *tested, tg_buffer output, const double *expected)
 {
     tg_graph *g = tg_graph_new(NULL);
-    tg_tensor *in[MOST_OPERANDS] = {0};
+    tg_tensor *in[MOST_OPERANDS] = {};
     tg_buffer inputs[MOST_OPERANDS];
     for (int i = 0, present = 0; i < MOST_OPERANDS; i++) {
         tg_tensor *x = tested->in[i];

@@ -47,8 +47,8 @@ static void lead(run *r)
 
 START_TEST(each_task_runs_once_and_after_the_phase_before)
 {
-    tg_ir ir = {0};
-    tg_unit unit = {0};
+    tg_ir ir = {};
+    tg_unit unit = {};
     tg_add_worker_routines(&ir, &unit);
     TG_EACH (routine, unit.routines)
         ((tg_routine *)*routine)->exported = true;

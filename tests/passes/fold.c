@@ -83,7 +83,7 @@ static void check_long_chain(tg_ir *ir, const void *count)
     const tg_node *sum = tg_ir_iota(ir, type, 0);
     for (int i = 0; i < 100000; i++)
         sum = tg_ir_binary(ir, TG_OP_ADD, sum, tg_ir_filled(ir, type, 1));
-    const tg_region *body = tg_ir_region(ir, (tg_nodes){0}, (tg_nodes){&sum, 1});
+    const tg_region *body = tg_ir_region(ir, (tg_nodes){}, (tg_nodes){&sum, 1});
     sum = tg_fold_constants(ir, NULL, tg_simplify(ir, NULL, body))->results.at[0];
     ck_assert_int_eq(sum->op, TG_OP_CONSTANT);
     ck_assert_double_eq(tg_element_get(TG_F32, sum->attrs->constant.data->bytes, 1), 100001);

@@ -73,10 +73,10 @@ static void gather_from_nothing(tg_ir *ir, const void *unused)
     (void)unused;
     tg_module module = module_of(
         ir, "dim n in 0..64 input %x: f32[n] input %i: i32[1] %y = gather(%x, %i, follows=[-1])");
-    tg_blob *inputs[] = {&(tg_blob){"", 0}, &(tg_blob){&(int32_t){0}, sizeof(int32_t)}};
+    tg_blob *inputs[] = {&(tg_blob){"", 0}, &(tg_blob){&(int32_t){}, sizeof(int32_t)}};
     const tg_executable *executable =
         tg_executable_new(ir, &module, (tg_executable_options){.target = tg_host_target()});
-    run_executable(ir, executable, &(guarded_run){&(int64_t){0}, inputs});
+    run_executable(ir, executable, &(guarded_run){&(int64_t){}, inputs});
 }
 
 START_TEST(a_table_that_turns_out_empty_is_not_read)

@@ -85,7 +85,7 @@ static void check_instruction(tg_ir *ir, const void *number)
         *multiplying_as(ir, tg_find_target(&ir->arena, ways[way].triple, ways[way].cpu), way);
     target.features = tg_format(&ir->arena, "%s%s", target.features, ways[way].more_features);
     tg_module module = module_of(ir, 0);
-    module.body = tg_run_pipeline(ir, &target, module.body, (tg_pipeline_options){0});
+    module.body = tg_run_pipeline(ir, &target, module.body, (tg_pipeline_options){});
     tg_driver driver = tg_build_driver(ir, &target, &module, (tg_driver_options){.exported = true});
     tg_code code = tg_emit_unit(&ir->arena, &target, &driver.unit, TG_CODE_ASSEMBLY);
     ck_assert_msg(strstr(code.bytes, ways[way].instruction), "no %s", ways[way].instruction);
@@ -114,7 +114,7 @@ static void check_extreme_weights(tg_ir *ir, const void *number)
     tg_target target = *tg_host_target();
     target.byte_products.small_quads = true;
     check_compiled(ir, &target, &module, TG_INTS(0));
-    module.body = tg_run_pipeline(ir, &target, module.body, (tg_pipeline_options){0});
+    module.body = tg_run_pipeline(ir, &target, module.body, (tg_pipeline_options){});
     ck_assert_int_eq(strstr(module_text(ir, &module), "small=true") != NULL, abs(extreme) == 64);
 }
 

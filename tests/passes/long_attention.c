@@ -40,7 +40,7 @@ static void check_stores(tg_ir *ir, const void *data)
     tg_module module = module_of(ir, data);
     tg_dim length = tg_node_length(module.body->params.at[0], 2);
     const tg_region *body =
-        tg_run_pipeline(ir, tg_host_target(), module.body, (tg_pipeline_options){0});
+        tg_run_pipeline(ir, tg_host_target(), module.body, (tg_pipeline_options){});
     tg_order order = tg_order_of(ir, body->results);
     TG_EACH (node, order) {
         int long_axes = 0;

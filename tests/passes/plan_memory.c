@@ -14,7 +14,7 @@ static const tg_type *vector_of(tg_dim length)
 static const tg_node *call_kernel(tg_nodes operands, const tg_ints *lengths)
 {
     static int serial;
-    tg_nodes params = {0}, results = {0};
+    tg_nodes params = {}, results = {};
     for (int i = 0; i < operands.count; i++)
         TG_PUSH(&ir.arena, params, tg_ir_param(&ir, i, operands.at[i]->type));
     TG_EACH (length, *lengths)
@@ -25,7 +25,7 @@ static const tg_node *call_kernel(tg_nodes operands, const tg_ints *lengths)
 
 static tg_nodes only(const tg_node *node)
 {
-    tg_nodes nodes = {0};
+    tg_nodes nodes = {};
     TG_PUSH(&ir.arena, nodes, node);
     return nodes;
 }
@@ -43,16 +43,16 @@ static tg_dim random_length(const tg_ints *symbols)
 
 static const tg_region *random_region(const tg_ints *symbols)
 {
-    tg_nodes params = only(tg_ir_param(&ir, 0, vector_of(5))), outputs = {0};
+    tg_nodes params = only(tg_ir_param(&ir, 0, vector_of(5))), outputs = {};
     tg_nodes values = only(tg_ir_scalar(&ir, TG_F32, 1));
     TG_PUSH(&ir.arena, values, params.at[0]);
     for (int left = 60; left > 0; left--) {
-        tg_nodes operands = {0};
+        tg_nodes operands = {};
         for (int64_t i = random_int(1, 3); i > 0; i--) {
             int64_t reach = random_int(0, 3) ? 2 : values.count;
             TG_PUSH(&ir.arena, operands, values.at[values.count - random_int(1, reach)]);
         }
-        tg_ints lengths = {0};
+        tg_ints lengths = {};
         for (int64_t i = random_int(1, 3); i > 0; i--)
             tg_ints_push(&lengths, random_length(symbols));
         const tg_node *kernel = call_kernel(operands, &lengths);
@@ -112,7 +112,7 @@ START_TEST(live_values_never_overlap)
                               tg_expr_symbol(&ir, "n", (tg_range){1, 7}));
     symbols.count = _i % 3;
     const tg_region *region = random_region(&symbols);
-    tg_plan plan = tg_plan_memory(&ir, region, (tg_states){0});
+    tg_plan plan = tg_plan_memory(&ir, region, (tg_states){});
 
     int calls = 0;
     tg_order order = tg_order_of(&ir, region->results);
@@ -139,7 +139,7 @@ START_TEST(a_long_chain_needs_two_buffers_and_ends_in_the_callers)
     for (int i = 0; i < 10000; i++)
         value = tg_ir_result(&ir, call_kernel(only(value), &TG_INTS(length)), 0);
 
-    tg_plan plan = tg_plan_memory(&ir, tg_ir_region(&ir, only(input), only(value)), (tg_states){0});
+    tg_plan plan = tg_plan_memory(&ir, tg_ir_region(&ir, only(input), only(value)), (tg_states){});
     ck_assert_int_eq(plan.stages.at[0].workspace_bytes,
                      tg_expr_mul(&ir, length, 2 * sizeof(float)));
     tg_place last = plan.steps.at[plan.steps.count - 1].tensors.at[1];

@@ -43,7 +43,7 @@ static const tg_node *any_value(maker *m)
 
 static tg_names numbered(tg_ir *ir, const char *stem, int count)
 {
-    tg_names names = {0};
+    tg_names names = {};
     for (int i = 0; i < count; i++)
         TG_PUSH(&ir->arena, names, tg_format(&ir->arena, "%s%d", stem, i));
     return names;
@@ -76,7 +76,7 @@ static void finish(maker *m, random_graph *graph)
     if (m->length)
         TG_PUSH(&ir->arena, m->outputs, m->length);
 
-    tg_nodes params = {0};
+    tg_nodes params = {};
     find_params(ir, &params, m->outputs);
     data_source *sources = TG_NEW(&ir->arena, data_source, params.count);
     for (int i = 0; i < params.count; i++)

@@ -11,7 +11,7 @@ static const tg_node *add_sliding(maker *m, const tg_node *x)
     x = as_image(m, x, 4);
     tg_op op =
         ONE_OF(m, tg_op, TG_OP_MAX_POOL, TG_OP_AVG_POOL, TG_OP_UNFOLD, TG_OP_MAX_POOL_INDICES);
-    tg_avg_pool_attrs pool = {0};
+    tg_avg_pool_attrs pool = {};
     for (int axis = 2; axis < tg_node_rank(x); axis++) {
         tg_ints_push(&pool.sliding.size, choose(m, 1, 3));
         tg_ints_push(&pool.sliding.stride, choose(m, 1, 3));
@@ -27,7 +27,7 @@ static const tg_node *add_sliding(maker *m, const tg_node *x)
 static const tg_node *add_adaptive_pool(maker *m, const tg_node *x)
 {
     x = as_image(m, x, 4);
-    tg_adaptive_pool_attrs pool = {0};
+    tg_adaptive_pool_attrs pool = {};
     for (int axis = 2; axis < tg_node_rank(x); axis++)
         tg_ints_push(&pool.size, choose(m, 1, 4));
     return NODE(m, ADAPTIVE_AVG_POOL, &pool, x);

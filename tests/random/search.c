@@ -49,7 +49,7 @@ static void try_seeds(progress *shared)
 
 static bool fails_in_child(void (*work)(progress *shared), progress *shared)
 {
-    shared->error = (tg_error){0};
+    shared->error = (tg_error){};
     fflush(NULL);
     pid_t child = fork();
     ck_assert_int_ge(child, 0);

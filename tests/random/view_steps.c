@@ -9,7 +9,7 @@ static const tg_node *add_transpose(maker *m, const tg_node *x)
 static const tg_node *add_reshape(maker *m, const tg_node *x)
 {
     enum { MOST_AXES = 6 };
-    tg_shape shape = {0};
+    tg_shape shape = {};
     TG_EACH (length, x->type->shape) {
         int64_t factor = choose(m, 1, 4);
         if (shape.count && chance(m, 35)) {

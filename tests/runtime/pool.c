@@ -18,7 +18,7 @@ static void count_call(void *data, int index)
 
 static bool runs_each_task_once(const tg_threads *threads, int tasks)
 {
-    int calls[MOST_TASKS + 1] = {0};
+    int calls[MOST_TASKS + 1] = {};
     threads->parallel_for(threads->pool, tasks, count_call, calls);
     for (int i = 0; i <= MOST_TASKS; i++)
         if (calls[i] != (i < tasks))

@@ -243,7 +243,7 @@ static int kernels_in_dump(void)
 START_TEST(a_chain_of_twenty_elementwise_ops_is_one_kernel)
 {
     const char *const ops[] = {"Add", "Tanh", "Mul", "Sigmoid", "Sub"};
-    tg_arena names = {0};
+    tg_arena names = {};
     new_model(17);
     add_input("v0", ONNX_TYPE(FLOAT), "64 100");
     add_input("row", ONNX_TYPE(FLOAT), "100");

@@ -31,7 +31,7 @@ static void extract_alone(void *data)
 {
     request *r = data;
     tg_values roots = {&r->integer->value, 1};
-    tg_history history = {0};
+    tg_history history = {};
     tg_history_walk(&history, &r->scratch.arena, &r->g->values, roots);
     tg_extract_history(&r->scratch, r->g, &history, roots);
 

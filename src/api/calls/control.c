@@ -168,7 +168,7 @@ static tg_status record(const char *name, recording r, tg_tensor **first, int fi
                         tg_tensor **second, int second_count)
 {
     tg_graph *g = r.g;
-    tg_arena arena = {0};
+    tg_arena arena = {};
     int depth = g ? g->body_depth : 0;
     r.arena = &arena;
     tg_scope_begin(g);
@@ -314,7 +314,7 @@ static void record_scan(recording *r)
     pass_carried(r, given->carried, given->carried_count);
     tg_scan_attrs attrs = {count_steps(r, given), .sliced = given->input_count,
                            .reverse = given->reverse};
-    tg_values inputs = {0}, rows = {0};
+    tg_values inputs = {}, rows = {};
     for (int i = 0; i < given->input_count; i++) {
         tg_tensor *input = TG_RECORD("scan", build_rows, TG_OPERANDS(given->inputs[i]),
                                      .args = &attrs.steps, .graph = r->g);

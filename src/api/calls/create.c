@@ -52,7 +52,7 @@ static void make_scalar(void *data)
     tg_dtype dtype = given->dtype;
     tg_check_dtype(dtype);
 
-    alignas(TG_LARGEST_ELEMENT) char element[TG_LARGEST_ELEMENT] = {0};
+    alignas(TG_LARGEST_ELEMENT) char element[TG_LARGEST_ELEMENT] = {};
     if (tg_dtype_is(dtype, TG_INEXACT))
         tg_element_set(dtype, element, 0, given->is_integer ? (double)given->integer : given->real);
     else

@@ -109,7 +109,7 @@ static void record_call(void *data)
     int token = attrs.impure ? call->count - operand_count : -1;
     if (attrs.impure)
         operands[operand_count++] = tg_token(g);
-    attrs.signature = tg_ir_region(&g->ir, (tg_nodes){params, call->count}, (tg_nodes){0});
+    attrs.signature = tg_ir_region(&g->ir, (tg_nodes){params, call->count}, (tg_nodes){});
 
     tg_tensor *results[TG_MAX_RANK], **next = results;
     tg_record_tuple(g, TG_OP_CALL_C, &attrs, (tg_values){operands, operand_count}, token, results);

@@ -24,7 +24,7 @@ static words words_at(tg_ir *ir, const tg_node *key, const tg_node *counters)
     if (key->type->dtype != TG_U64)
         tg_fail(TG_ERR_DTYPE, "a key must be u64");
     const tg_node *in[] = {key, counters};
-    return (words){tg_ir_node(ir, TG_OP_THREEFRY, &(tg_threefry_attrs){0}, in, 2),
+    return (words){tg_ir_node(ir, TG_OP_THREEFRY, &(tg_threefry_attrs){}, in, 2),
                    tg_ir_node(ir, TG_OP_THREEFRY, &(tg_threefry_attrs){1}, in, 2)};
 }
 

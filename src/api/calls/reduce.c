@@ -96,7 +96,7 @@ static const tg_node *build_reduction(tg_ir *ir, const tg_node **in, const tg_ca
         tg_fail(TG_ERR_ARG, "%d is neither TG_DROP_AXES nor TG_KEEP_AXES", (int)how.reduced);
 
     int rank = tg_node_rank(in[0]);
-    tg_axes kept = {0};
+    tg_axes kept = {};
     if (!tg_ints_equal(&TG_ALL_AXES, &how.axes)) {
         how.axes = tg_checked_axes(&how.axes, rank);
         kept = tg_axes_other(&how.axes, rank);

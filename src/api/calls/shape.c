@@ -58,7 +58,7 @@ tg_tensor *tg_flatten(tg_tensor *x)
 static const tg_node *build_squeeze(tg_ir *ir, const tg_node **in, const tg_call *call)
 {
     (void)call;
-    tg_shape shape = {0};
+    tg_shape shape = {};
     TG_EACH (length, in[0]->type->shape)
         if (*length != 1)
             tg_ints_push(&shape, *length);

@@ -89,14 +89,14 @@ tg_bytes tg_disk_cache_find(tg_arena *arena, const char *folder, tg_bytes key)
         where.shelf < 0 ? -1 : open_private(arena, where.shelf, where.name, O_NOFOLLOW, &status);
     if (file < 0 || status.st_size > TG_SHELF_BYTES ||
         (size_t)status.st_size < sizeof(header) + key.size)
-        return (tg_bytes){0};
+        return (tg_bytes){};
 
     header *entry = tg_alloc(arena, (size_t)status.st_size, 1);
     tg_bytes value = {entry + 1, (size_t)status.st_size - sizeof *entry - key.size};
     if (read(file, entry, (size_t)status.st_size) != status.st_size ||
         entry->value_size != value.size || entry->checksum != tg_hash(value.at, value.size, 0) ||
         memcmp((const char *)value.at + value.size, key.at, key.size) != 0)
-        return (tg_bytes){0};
+        return (tg_bytes){};
     (void)futimens(file, NULL);
     return value;
 }
@@ -137,7 +137,7 @@ static bool make_room(tg_arena *arena, int shelf, int64_t size)
     }
     tg_arena_defer(arena, close_listing, listing);
 
-    TG_VEC(shelved_file) files = {0};
+    TG_VEC(shelved_file) files = {};
     for (const struct dirent *file; (file = readdir(listing));) {
         struct stat status;
         if (is_ours(file->d_name) && !fstatat(shelf, file->d_name, &status, AT_SYMLINK_NOFOLLOW))

@@ -46,7 +46,7 @@ static void compile(tg_arena *scratch, void *data)
     bool may_cache = tg_put_image_origin(&key, options->target) && !options->observed;
     tg_externals externals = tg_put_fingerprint(&key, work, &folded);
     const char *folder = may_cache ? tg_disk_cache_folder(scratch) : NULL;
-    tg_bytes image = {0};
+    tg_bytes image = {};
     if (folder)
         image = tg_disk_cache_find(scratch, folder, tg_bytes_of_words(&key));
     if (!image.at) {

@@ -17,7 +17,7 @@ typedef struct {
 
 static tg_names unnamed(tg_ir *ir, int count)
 {
-    tg_names names = {0};
+    tg_names names = {};
     while (names.count < count)
         TG_PUSH(&ir->arena, names, "");
     return names;
@@ -30,7 +30,7 @@ static void compile_one(void *data)
     const tg_region *body = tg_transfer_region(&(tg_transfer){ir, c->source}, c->region);
     tg_module module =
         tg_module_of(ir, body, unnamed(ir, body->params.count), unnamed(ir, body->results.count));
-    c->executable = tg_executable_new(ir, &module, (tg_executable_options){0});
+    c->executable = tg_executable_new(ir, &module, (tg_executable_options){});
 }
 
 static void try_to_compile(void *codes, int index)

@@ -72,7 +72,7 @@ static void put_messages(tg_words *image, tg_names messages)
 
 static tg_names take_messages(tg_word_reader *image, tg_arena *arena)
 {
-    tg_names messages = {0};
+    tg_names messages = {};
     for (int64_t count = tg_take_word(image); count > 0; count--)
         TG_PUSH(arena, messages, tg_format(arena, "%s", tg_take_text(image)));
     return messages;
@@ -89,7 +89,7 @@ static void put_parts(tg_words *image, tg_parts parts)
 
 static tg_parts take_parts(tg_word_reader *image, tg_arena *scratch)
 {
-    tg_parts parts = {0};
+    tg_parts parts = {};
     for (int64_t count = tg_take_word(image); count > 0; count--) {
         const char *routine = tg_take_text(image);
         tg_bytes object = tg_take_bytes(image);
@@ -135,7 +135,7 @@ static const void *take_address(tg_word_reader *image, tg_executable *executable
 static tg_globals take_globals(tg_word_reader *image, tg_executable *executable, tg_ir *ir,
                                tg_arena *scratch, const tg_externals *externals)
 {
-    tg_globals globals = {0};
+    tg_globals globals = {};
     for (int64_t count = tg_take_word(image); count > 0; count--) {
         const char *name = tg_take_text(image);
         TG_PUSH(scratch, globals,

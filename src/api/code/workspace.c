@@ -47,7 +47,7 @@ tg_workspace *tg_workspace_next(tg_workspace *workspace)
 void tg_workspace_free(tg_workspace *workspace)
 {
     tg_workspace first = *workspace;
-    *workspace = (tg_workspace){0};
+    *workspace = (tg_workspace){};
     tg_blob_release(first.blob);
     for (tg_workspace *later = first.next, *next; later; later = next) {
         next = later->next;

@@ -112,7 +112,7 @@ static const tg_node *build_strided_view(tg_ir *ir, const tg_node **in, const tg
 {
     const import *source = call->args;
     const tg_node *x = in[0];
-    tg_axes stepping = {0};
+    tg_axes stepping = {};
     for (int axis = 0; axis < source->shape->count; axis++) {
         int64_t length = source->shape->at[axis], stride = source->strides.at[axis];
         if (length == 1 || stride == 0)
@@ -146,7 +146,7 @@ tg_tensor *tg_import(tg_graph *g, tg_dtype dtype, tg_shape shape, const void *da
                      const tg_import_options *options)
 {
     return import_as("import",
-                     (import){g, dtype, &shape, data, options ? *options : (tg_import_options){0}});
+                     (import){g, dtype, &shape, data, options ? *options : (tg_import_options){}});
 }
 
 tg_tensor *tg_from_data(tg_graph *g, tg_dtype dtype, tg_shape shape, const void *data)

@@ -23,7 +23,7 @@ void tg_copy_strided(const tg_type *type, void *to, const tg_ints *to_strides, c
     while (outer && to_strides->at[outer - 1] == run && from_strides->at[outer - 1] == run)
         run *= lengths[--outer];
 
-    int64_t position[TG_MAX_RANK] = {0}, written = 0, read = 0;
+    int64_t position[TG_MAX_RANK] = {}, written = 0, read = 0;
     for (;;) {
         memcpy((char *)to + written * size, (const char *)from + read * size, (size_t)(run * size));
         int axis = outer - 1;

@@ -99,7 +99,7 @@ static figure draw_stage(drawing *d, const tg_node *stage, tg_map *known)
     if (is_known(known, stage))
         return *(const figure *)tg_map_get(known, stage);
     tg_order order = tg_order_within(d->ir, (tg_nodes){&stage, 1}, is_known, known);
-    figures operands = {0};
+    figures operands = {};
     const char *colour = light_colour;
     TG_EACH (node, order) {
         const figure *operand = tg_map_get(known, *node);
@@ -121,7 +121,7 @@ static figure *draw_kernel(drawing *d, const tg_node *kernel, const char *name, 
     tg_text_add(d->text, "  subgraph cluster_%d {\n  label=\"%s\";\n", d->box_count,
                 name ? name : "");
     const tg_region *body = tg_usual_work(d->ir, kernel);
-    tg_map known = {0};
+    tg_map known = {};
     for (int i = 0; i < operands.count; i++)
         tg_map_put(arena, &known, body->params.at[i], &operands.at[i]);
     tg_order order = tg_order_of(d->ir, body->results);
@@ -165,7 +165,7 @@ void tg_draw_module(tg_text *text, tg_ir *ir, const tg_module *module, const tg_
     figure **drawn = TG_NEW(&ir->arena, figure *, order.count); /* one for each result */
     for (int at = 0; at < order.count; at++) {
         const tg_node *node = order.at[at];
-        figures operands = {0};
+        figures operands = {};
         for (int i = 0; i < node->in_count; i++)
             TG_PUSH(&ir->arena, operands, *drawn[tg_position(&order, node->in[i])]);
 

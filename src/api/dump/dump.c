@@ -156,8 +156,8 @@ static void add_program(dump *d)
 /* Kernels get their names when they are scheduled. */
 static void add_picture(dump *d, bool is_fused)
 {
-    tg_map names = {0};
-    tg_driver driver = is_fused ? schedule(d) : (tg_driver){0};
+    tg_map names = {};
+    tg_driver driver = is_fused ? schedule(d) : (tg_driver){};
     for (int step = 0; step < driver.plan.steps.count; step++)
         tg_map_put(&d->ir->arena, &names, driver.plan.steps.at[step].node,
                    driver.schedules[step]->routine->name);

@@ -32,7 +32,7 @@ static tg_labels set_of(const tg_ints *labels)
 
 static tg_axes axes_in(const term *t, tg_labels set)
 {
-    tg_axes axes = {0};
+    tg_axes axes = {};
     for (int axis = 0; axis < t->labels.count; axis++)
         if (has(set, t->labels.at[axis]))
             tg_ints_push(&axes, axis);
@@ -62,8 +62,8 @@ static tg_dim agreed_length(tg_ir *ir, int64_t label, tg_dim a, tg_dim b)
 
 static term on_diagonals(tg_ir *ir, term t)
 {
-    tg_ints distinct = {0};
-    tg_shape shape = {0};
+    tg_ints distinct = {};
+    tg_shape shape = {};
     tg_gather_attrs gather = {t.labels};
     for (int axis = 0; axis < t.labels.count; axis++) {
         int64_t label = t.labels.at[axis];
@@ -103,8 +103,8 @@ static void find_lengths(tg_ir *ir, const term *terms, int count, tg_dim *length
 
 static term without_stretching_axes(tg_ir *ir, term t, const tg_dim *lengths)
 {
-    tg_shape spelled = t.node->type->shape, shape = {0};
-    tg_ints labels = {0};
+    tg_shape spelled = t.node->type->shape, shape = {};
+    tg_ints labels = {};
     for (int axis = 0; axis < spelled.count; axis++) {
         tg_dim length = lengths[t.labels.at[axis]];
         if (spelled.at[axis] == 1 && length != 1)
@@ -254,7 +254,7 @@ tg_tensor *tg_einsum(const char *equation, tg_tensor *const *operands, int count
         tg_graph_fail(tg_graph_among(operands, count), TG_ERR_ARG, "einsum: the equation is NULL");
         return NULL;
     }
-    tg_arena arena = {0};
+    tg_arena arena = {};
     tg_tensor *result =
         TG_RECORD("einsum", build_einsum, operands, count, .args = &(einsum){equation, &arena});
     tg_arena_free(&arena);

@@ -77,7 +77,7 @@ typedef TG_VEC(subscripts) terms;
 
 static terms read_terms(tg_arena *arena, reader *r)
 {
-    terms read = {0};
+    terms read = {};
     do
         TG_PUSH(arena, read, read_subscripts(r));
     while (take(r, ","));
@@ -90,14 +90,14 @@ tg_equation tg_parse_equation(tg_arena *arena, const char *text, const tg_node *
     reader r = {text, text};
     terms given = read_terms(arena, &r);
     bool has_result = take(&r, "->");
-    subscripts result = has_result ? read_subscripts(&r) : (subscripts){0};
+    subscripts result = has_result ? read_subscripts(&r) : (subscripts){};
     if (*r.at)
         tg_fail(TG_ERR_ARG, "character %td of the equation is out of place", r.at - r.text + 1);
     if (given.count != count)
         tg_fail(TG_ERR_ARG, "the equation has %d terms for %d operands", given.count, count);
 
     tg_equation equation = {TG_NEW(arena, tg_ints, count)};
-    int uses[TG_LABEL_COUNT] = {0}, most_unnamed = 0;
+    int uses[TG_LABEL_COUNT] = {}, most_unnamed = 0;
     for (int i = 0; i < count; i++) {
         int rank = tg_node_rank(operands[i]), unnamed = rank - given.at[i].labels.count;
         if (unnamed < 0 || (unnamed && given.at[i].ellipsis < 0))

@@ -80,7 +80,7 @@ static tg_product_step best_pair(const tg_network *n, const factor *live, int co
         once |= live[i].labels;
     }
 
-    tg_product_step best = {0};
+    tg_product_step best = {};
     double least_cost = INFINITY;
     bool best_shares = false;
     for (int j = 1; j < count && j < MOST_PAIRED; j++)

@@ -24,7 +24,7 @@ static tg_values values_of(tg_tape *tape, tensors list)
 {
     if (!list.at || list.count < 1)
         tg_fail(TG_ERR_ARG, "a list of tensors is empty");
-    tg_values values = {0};
+    tg_values values = {};
     for (int i = 0; i < list.count; i++) {
         tg_handle_check(tape->graph, list.at[i]);
         tg_value *value = tg_handle_value(list.at[i]);
@@ -85,7 +85,7 @@ static tg_value **seeds_for(tg_tape *tape, tg_values values, tg_tensor *const *g
  * its cotangents, so a sweep back through it gives the tangents, and reads none of its values. */
 static tg_sweep_result sweep_forward(tg_tape *tape, tg_sweep_request sweep)
 {
-    tg_values probes = {0};
+    tg_values probes = {};
     TG_EACH (y, sweep.outputs) {
         TG_PUSH(&tape->arena, probes, tg_tape_filled(tape, (*y)->type, 0));
         probes.at[probes.count - 1]->is_tracked = true;
@@ -93,7 +93,7 @@ static tg_sweep_result sweep_forward(tg_tape *tape, tg_sweep_request sweep)
     tg_sweep_result reverse =
         tg_sweep_back(tape, (tg_sweep_request){sweep.outputs, probes.at, sweep.inputs});
 
-    tg_values reached = {0}, tangents = {0};
+    tg_values reached = {}, tangents = {};
     for (int i = 0; i < sweep.inputs.count; i++) {
         if (!reverse.cotangents[i])
             continue;
@@ -161,7 +161,7 @@ static tg_value *basis_of(tg_tape *tape, const tg_type *type, tg_dim count)
         tg_ir_binary(ir, TG_OP_EQ, tg_ir_iota(ir, square, 0), tg_ir_iota(ir, square, 1));
     const tg_node *basis = tg_ir_reshape(ir, tg_ir_cast(ir, diagonal, type->dtype),
                                          tg_batch_type(ir, type, count)->shape);
-    return tg_tape_apply(tape, basis, (tg_values){0});
+    return tg_tape_apply(tape, basis, (tg_values){});
 }
 
 static tg_value *jacobian_of(tg_tape *tape, tg_value *y, tg_value *x, bool *is_connected)
@@ -254,7 +254,7 @@ static void backward(tg_tape *tape, void *data)
 {
     const request *r = data;
     tg_graph *g = tape->graph;
-    tg_values ys = values_of(tape, r->ys), variables = {0};
+    tg_values ys = values_of(tape, r->ys), variables = {};
     tg_value **seeds = seeds_for(tape, ys, r->seeds);
     tg_history history = {.follows = TG_FOLLOW_GRADIENTS};
     tg_history_walk(&history, &tape->arena, &g->values, ys);

@@ -39,7 +39,7 @@ static tg_value *hold(tg_tape *tape, const tg_region *prototype, int result,
 tg_value *tg_tape_apply(tg_tape *tape, const tg_node *node, tg_values operands)
 {
     tg_ir *ir = &tape->graph->ir;
-    tg_nodes params = {0};
+    tg_nodes params = {};
     TG_EACH (operand, operands)
         TG_PUSH(&tape->arena, params, tg_ir_param(ir, params.count, (*operand)->type));
     return hold(tape, tg_ir_region(ir, params, (tg_nodes){&node, 1}), 0, operands.at);
@@ -47,7 +47,7 @@ tg_value *tg_tape_apply(tg_tape *tape, const tg_node *node, tg_values operands)
 
 tg_value *tg_tape_filled(tg_tape *tape, const tg_type *type, double number)
 {
-    return tg_tape_apply(tape, tg_ir_filled(&tape->graph->ir, type, number), (tg_values){0});
+    return tg_tape_apply(tape, tg_ir_filled(&tape->graph->ir, type, number), (tg_values){});
 }
 
 tg_value *tg_tape_sum(tg_tape *tape, tg_value *a, tg_value *b)
@@ -77,7 +77,7 @@ static adjoint *make_adjoint(tg_ir *ir, const adjoint_key *key)
 {
     const tg_region *forward = key->forward;
     int operands = forward->params.count;
-    tg_nodes params = {0}, results = {0};
+    tg_nodes params = {}, results = {};
     TG_EACH (param, forward->params)
         TG_PUSH(&ir->arena, params, *param);
     const tg_node **cotangents = TG_NEW(&ir->arena, const tg_node *, forward->results.count);
@@ -190,7 +190,7 @@ static const adjoint *adjoint_of(const sweep *s, const call *c)
 static void pass_back(const sweep *s, const call *c)
 {
     const tg_region *forward = c->first->prototype;
-    tg_values operands = {0};
+    tg_values operands = {};
     for (int i = 0; i < forward->params.count; i++)
         TG_PUSH(&s->tape->arena, operands, c->first->in[i]);
     for (int i = 0; i < forward->results.count; i++)

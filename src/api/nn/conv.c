@@ -43,7 +43,7 @@ tg_tensor *tg_conv(tg_tensor *x, tg_tensor *weight, tg_tensor *bias, const tg_co
 static const tg_node *build_conv_transpose(tg_ir *ir, const tg_node **in, const tg_call *call)
 {
     const tg_conv_transpose_options *options =
-        call->args ? call->args : &(tg_conv_transpose_options){0};
+        call->args ? call->args : &(tg_conv_transpose_options){};
     tg_conv_attrs conv =
         conv_attrs(ir, in[0],
                    &(tg_conv_options){options->stride, options->dilation, options->padding,

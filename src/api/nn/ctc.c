@@ -3,7 +3,7 @@
 
 static const tg_node *build_ctc_loss(tg_ir *ir, const tg_node **in, const tg_call *call)
 {
-    const tg_ctc_options *options = call->args ? call->args : &(tg_ctc_options){0};
+    const tg_ctc_options *options = call->args ? call->args : &(tg_ctc_options){};
     for (int i = 1; i < call->count; i++)
         tg_fit_length(ir, &in[i], 0, tg_length_or_zero(in[0], 1));
     return tg_build_layer(ir, in, call, &(tg_ctc_attrs){options->blank, options->zero_infinity});

@@ -12,7 +12,7 @@ typedef struct {
 static const tg_node *build_pool(tg_ir *ir, const tg_node **in, const tg_call *call)
 {
     const pool_args *args = call->args;
-    const tg_pool_options *options = args->options ? args->options : &(tg_pool_options){0};
+    const tg_pool_options *options = args->options ? args->options : &(tg_pool_options){};
     tg_ints size = tg_by_spatial_axis(ir, in[0], args->kernel, TG_NO_INTS);
     tg_ints before = tg_by_spatial_axis(ir, in[0], &options->padding, TG_INTS(0));
     tg_sliding_attrs sliding = {
@@ -75,7 +75,7 @@ static const tg_node *build_interpolate(tg_ir *ir, const tg_node **in, const tg_
 {
     const interpolate_args *args = call->args;
     const tg_interpolate_options *options =
-        args->options ? args->options : &(tg_interpolate_options){0};
+        args->options ? args->options : &(tg_interpolate_options){};
     tg_dtype dtype = in[0]->type->dtype;
     tg_check_family(dtype, TG_FLOAT);
     tg_check_dims(ir, args->size);

@@ -68,7 +68,7 @@ static tg_object emit(tg_ir *ir, const tg_object_contents *object, tg_object_dat
     assert(object->variants.at);
     const tg_target *baseline =
         tg_find_target(&ir->arena, object->variants.at[0].target->triple, NULL);
-    TG_VEC(tg_scoped_unit) units = {0};
+    TG_VEC(tg_scoped_unit) units = {};
     TG_PUSH(&ir->arena, units, (tg_scoped_unit){"tg", baseline, tg_build_exports(ir, object)});
     TG_EACH (variant, object->variants)
         TG_PUSH(&ir->arena, units,
@@ -79,7 +79,7 @@ static tg_object emit(tg_ir *ir, const tg_object_contents *object, tg_object_dat
 
 static tg_pieces joined(tg_arena *arena, tg_bytes first, tg_pieces rest)
 {
-    tg_pieces all = {0};
+    tg_pieces all = {};
     TG_PUSH(arena, all, first);
     TG_EACH (piece, rest)
         TG_PUSH(arena, all, *piece);
@@ -102,17 +102,17 @@ void tg_write_module_object(tg_ir *ir, const tg_module *module, const char *path
         .faults = tg_faults_of(ir, module),
         .flushes_denormals = options->flush_denormals,
     };
-    tg_weights weights = {0}, tables = {0};
+    tg_weights weights = {}, tables = {};
     add_variants(ir, &object, targets, consumes_weights, &weights, &tables);
     int64_t workspace_bytes = tg_most_workspace_bytes(ir, &object);
 
-    TG_VEC(tg_file) files = {0};
+    TG_VEC(tg_file) files = {};
     if (options->weights) {
         weights_header = tg_weights_header_of(&weights);
         tg_bytes start = {&weights_header, sizeof weights_header};
         TG_PUSH(arena, files, (tg_file){options->weights, joined(arena, start, weights.pieces)});
     }
-    tg_object_data inside = {options->weights ? (tg_pieces){0} : weights.pieces, tables.pieces};
+    tg_object_data inside = {options->weights ? (tg_pieces){} : weights.pieces, tables.pieces};
     tg_object code = emit(ir, &object, inside);
     const char *header = tg_object_header(ir, &object, workspace_bytes, code.stack_bytes);
     TG_PUSH(arena, files, (tg_file){path, code.file});

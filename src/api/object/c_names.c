@@ -76,7 +76,7 @@ const char **tg_c_identifiers(tg_arena *arena, tg_names names)
 {
     const char **identifiers = TG_NEW(arena, const char *, names.count);
     const char **words = TG_NEW(arena, const char *, names.count);
-    tg_map taken = {0};
+    tg_map taken = {};
     for (int i = 0; i < names.count; i++) {
         words[i] = tg_c_word(arena, names.at[i], "t");
         if (!strcmp(words[i], names.at[i]) && !is_reserved(arena, words[i]) &&

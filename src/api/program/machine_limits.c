@@ -109,7 +109,7 @@ tg_machine *tg_machine_new(tg_arena *arena, const tg_threads *threads)
 {
     const tg_target *target = tg_host_target();
     tg_ir *ir = tg_ir_new(arena);
-    tg_unit unit = {0};
+    tg_unit unit = {};
     TG_PUSH(arena, unit.routines, build_multiply(ir, target));
     TG_PUSH(arena, unit.routines, build_read(ir, target));
     tg_jit *jit = tg_jit_load(tg_emit_parts(arena, target, &unit, 1), unit.globals);
@@ -129,7 +129,7 @@ typedef struct {
 static void run_part(void *data, int index)
 {
     const trial *t = data;
-    alignas(TG_ALIGNMENT) char result[TG_ALIGNMENT] = {0};
+    alignas(TG_ALIGNMENT) char result[TG_ALIGNMENT] = {};
     const char *own = t->memory ? t->memory + t->stream_bytes * STREAMS * index : NULL;
     t->code(t->repeats, own, t->stream_bytes, result);
 }

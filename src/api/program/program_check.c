@@ -35,10 +35,10 @@ static difference difference_of(const tg_buffer *compiled, const tg_buffer *refe
 {
     size_t bytes = tg_buffer_bytes(reference);
     if (!bytes || !memcmp(compiled->data, reference->data, bytes))
-        return (difference){0};
+        return (difference){};
 
     tg_dtype dtype = tg_dtype_part(reference->dtype);
-    difference worst = {0};
+    difference worst = {};
     double magnitude = 0;
     for (int64_t i = 0; i < (int64_t)(bytes / tg_dtype_size(dtype)); i++) {
         double got = tg_element_get(dtype, compiled->data, i);
@@ -133,9 +133,9 @@ static void run_probe(tg_arena *arena, void *data)
 {
     probe *p = data;
     tg_module cut = p->module;
-    cut.states = (tg_states){0};
-    cut.output_names = (tg_names){0};
-    tg_nodes results = {0}, lengths = tg_lengths_of(cut.body);
+    cut.states = (tg_states){};
+    cut.output_names = (tg_names){};
+    tg_nodes results = {}, lengths = tg_lengths_of(cut.body);
     for (int i = 0; i <= lengths.count; i++) {
         TG_PUSH(arena, results, i ? lengths.at[i - 1] : p->node);
         TG_PUSH(arena, cut.output_names, "probe");
@@ -154,7 +154,7 @@ static bool is_cleared(void *cleared, const tg_node *node)
 /* The operations behind `culprit` that may yet be to blame, in order. */
 static tg_nodes suspects_behind(tg_ir *ir, const tg_node *culprit, tg_map *cleared)
 {
-    tg_nodes suspects = {0};
+    tg_nodes suspects = {};
     tg_order order = tg_order_within(ir, (tg_nodes){&culprit, 1}, is_cleared, cleared);
     TG_EACH (node, order)
         if (*node != culprit && (*node)->type && (*node)->in_count &&
@@ -167,7 +167,7 @@ static tg_nodes suspects_behind(tg_ir *ir, const tg_node *culprit, tg_map *clear
 /* Bisects, down to an operation that differs although its operands do not. */
 static void find_culprit(probe *p)
 {
-    tg_map cleared = {0};
+    tg_map cleared = {};
     for (tg_nodes suspects; (suspects = suspects_behind(p->ir, p->node, &cleared)).count;) {
         probe attempt = *p;
         attempt.node = suspects.at[suspects.count / 2];

@@ -275,7 +275,7 @@ static void check_overlaps(const tg_signature *signature, const tg_buffer *input
 {
     int count = signature->input_count + signature->output_count;
     sort_extents(signature, inputs, outputs, extents, count);
-    tg_extent furthest = {0}, furthest_written = {0};
+    tg_extent furthest = {}, furthest_written = {};
     for (const tg_extent *extent = extents; extent < extents + count; extent++) {
         if (extent->start == extent->end)
             continue;

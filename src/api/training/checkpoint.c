@@ -93,7 +93,7 @@ static void restore(tg_tape *tape, void *data)
     store *s = data;
     tg_optimizer *o = s->optimizer;
     list_entries(s, &tape->arena);
-    tg_map stand_ins = {0};
+    tg_map stand_ins = {};
     for (int i = 0; o->counts_steps && i < o->parameters.count; i++) {
         const tg_moments *moments = &o->moments.at[i];
         if (!moments->steps && has_entry(s, moments->steps_name))

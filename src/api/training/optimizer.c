@@ -86,7 +86,7 @@ void tg_release_optimizer(tg_optimizer *optimizer)
     }
     g->lasting_tensors.count = kept;
     tg_arena_free(&optimizer->arena);
-    *optimizer = (tg_optimizer){0};
+    *optimizer = (tg_optimizer){};
 }
 
 static void add_state(void *data)

@@ -98,7 +98,7 @@ static void check_below(tg_graph *g, const char *call, const char *name, double 
 
 tg_optimizer *tg_sgd(tg_graph *g, const tg_sgd_options *options)
 {
-    tg_sgd_options sgd = options ? *options : (tg_sgd_options){0};
+    tg_sgd_options sgd = options ? *options : (tg_sgd_options){};
     check_below(g, "sgd", "momentum", sgd.momentum, 1);
     check_below(g, "sgd", "weight_decay", sgd.weight_decay, INFINITY);
     return tg_optimizer_new("sgd", &(tg_optimizer){g, update_by_sgd, sgd.momentum > 0, .sgd = sgd});
@@ -106,7 +106,7 @@ tg_optimizer *tg_sgd(tg_graph *g, const tg_sgd_options *options)
 
 tg_optimizer *tg_adamw(tg_graph *g, const tg_adamw_options *options)
 {
-    tg_adamw_options adamw = options ? *options : (tg_adamw_options){0};
+    tg_adamw_options adamw = options ? *options : (tg_adamw_options){};
     bool is_ambiguous = adamw.beta2 && !adamw.beta1; /* (0, 0.99) is as usual as (0.9, 0.95) */
     adamw.beta1 = or_default(adamw.beta1, 0.9);
     adamw.beta2 = or_default(adamw.beta2, 0.999);

@@ -92,7 +92,7 @@ tg_tensor *tg_record_train_step(tg_optimizer *optimizer, const tg_objective *obj
 static void settle_earlier_writes(const tg_journal *journal)
 {
     tg_graph *g = journal->graph;
-    tg_values earlier = {0}, initial = {0};
+    tg_values earlier = {}, initial = {};
     while (!LIST_EMPTY(&g->written)) {
         tg_tensor *x = LIST_FIRST(&g->written);
         tg_handle_unlist(x);
@@ -123,7 +123,7 @@ static void run_step(void *data)
     const tg_optimizer *o = recorded->step->optimizer;
     const tg_journal *journal = recorded->journal;
     settle_earlier_writes(journal);
-    tg_tensors results = {0};
+    tg_tensors results = {};
     TG_PUSH(journal->arena, results, recorded->step->loss);
     for (int i = o->tensors.count - 1; i >= 0; i--)
         TG_PUSH(journal->arena, results, o->tensors.at[i]);

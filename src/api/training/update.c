@@ -86,7 +86,7 @@ tg_tensor *tg_record_update(const tg_step *s, tg_arena *arena)
     if (tg_graph_status(g))
         return NULL;
 
-    conditional_writes writes = {0};
+    conditional_writes writes = {};
     for (int i = 0; i < count; i++) {
         if (!zeros[i])
             continue;

@@ -84,7 +84,7 @@ static inline tg_value upper_half(tg_emitter *e, tg_value x)
 static inline tg_value evaluate(tg_emitter *e, const tg_numbers *coefficients, tg_value x)
 {
     enum { LONGEST_CHAIN = 6 };
-    tg_value terms[TG_COUNT_OF(coefficients->at)] = {0};
+    tg_value terms[TG_COUNT_OF(coefficients->at)] = {};
     int count = coefficients->count;
     for (int i = 0; i < count; i++)
         terms[i] = real(x, coefficients->at[i]);

@@ -119,7 +119,7 @@ typedef struct {
 
 static tg_onnx_values step_inputs(const loop *l, tg_onnx_value *step)
 {
-    tg_onnx_values inputs = {0};
+    tg_onnx_values inputs = {};
     TG_PUSH(tg_onnx_arena(l->node), inputs, step);
     TG_PUSH(tg_onnx_arena(l->node), inputs, tg_onnx_number_value(l->node->importer, TG_BOOL, true));
     return inputs;
@@ -231,7 +231,7 @@ static void unroll(loop *l, int64_t limit)
     tg_onnx_importer *importer = node->importer;
     tg_onnx_value *condition = node->inputs.at[GOES_ON];
     tg_onnx_value *const *carried = node->inputs.at + FIRST_CARRIED;
-    TG_VEC(tg_onnx_value **) rows = {0};
+    TG_VEC(tg_onnx_value **) rows = {};
     while (rows.count < limit && (!condition || is_true(importer, condition))) {
         if (rows.count == TG_MAX_ONNX_UNROLLED_STEPS)
             tg_fail(TG_ERR_UNSUPPORTED, "unrolling over %d steps is not supported", rows.count);

@@ -65,7 +65,7 @@ static void try_shadow(tg_onnx_importer *importer, tg_onnx_value *value, tg_onnx
 
 tg_tensor *tg_onnx_shadow(tg_onnx_importer *importer, tg_onnx_value *value)
 {
-    tg_onnx_values pending = {0};
+    tg_onnx_values pending = {};
     if (!value->shadow)
         TG_PUSH(importer->store.arena, pending, value);
     while (pending.count) {

@@ -285,7 +285,7 @@ static void fold_elementwise(tg_onnx_node *node, int64_t denominator)
         return;
 
     const tg_tensor *output = node->outputs.at[0]->tensor;
-    const tg_dim *operands[MAX_OPERANDS] = {0};
+    const tg_dim *operands[MAX_OPERANDS] = {};
     for (int i = 0; i < node->inputs.count; i++) {
         if (!tg_onnx_reads_input(node, i))
             continue;

@@ -37,7 +37,7 @@ tg_onnx_fractions tg_onnx_fractions_of(tg_onnx_importer *importer, tg_onnx_value
     for (int64_t denominator = 1; denominator <= LARGEST_CONSTANT_DENOMINATOR; denominator *= 2)
         if (scale_to_integers(reals, count, denominator, numerators))
             return (tg_onnx_fractions){{numerators, count}, denominator};
-    return (tg_onnx_fractions){0};
+    return (tg_onnx_fractions){};
 }
 
 void tg_onnx_set_fractions(tg_onnx_importer *importer, tg_onnx_value *value,

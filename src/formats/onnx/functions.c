@@ -96,7 +96,7 @@ static void add_attributes(tg_arena *arena, tg_map *map, TgOnnx__AttributeProto 
 tg_map tg_onnx_call_attributes(tg_arena *arena, const tg_onnx_function *function,
                                const TgOnnx__NodeProto *call)
 {
-    tg_map attributes = {0};
+    tg_map attributes = {};
     add_attributes(arena, &attributes, function->defaults, function->default_count);
     add_attributes(arena, &attributes, call->attribute, call->n_attribute);
     return attributes;

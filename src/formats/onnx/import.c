@@ -115,7 +115,7 @@ static tg_status import(tg_graph *g, const char *path, tg_bytes bytes,
 
 tg_status tg_load_onnx_file(tg_graph *g, const char *path, const tg_onnx_options *options)
 {
-    return import(g, path, (tg_bytes){0}, options);
+    return import(g, path, (tg_bytes){}, options);
 }
 
 tg_status tg_load_onnx(tg_graph *g, const void *bytes, size_t size, const tg_onnx_options *options)

@@ -51,7 +51,7 @@ tg_dtype tg_onnx_input_dtype(const tg_onnx_node *node, int index)
 tg_onnx_list tg_onnx_input_dims(const tg_onnx_node *node, int index)
 {
     if (!tg_onnx_has_input(node, index))
-        return (tg_onnx_list){0};
+        return (tg_onnx_list){};
     return tg_onnx_dims(node->importer, node->inputs.at[index]);
 }
 
@@ -238,7 +238,7 @@ tg_onnx_list tg_onnx_ints(tg_onnx_node *node, const char *name)
 {
     const TgOnnx__AttributeProto *attribute = TG_ONNX_ATTRIBUTE(node, name, INTS);
     if (!attribute)
-        return (tg_onnx_list){0};
+        return (tg_onnx_list){};
     return tg_onnx_saturate(tg_onnx_arena(node), attribute->ints, attribute->n_ints);
 }
 

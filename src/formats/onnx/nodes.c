@@ -180,7 +180,7 @@ static const tg_onnx_scope *enter_scope(tg_onnx_importer *importer)
     if (++importer->scope.depth > TG_MAX_ONNX_NESTING)
         tg_fail(TG_ERR_UNSUPPORTED, "nesting over %d bodies and functions is not supported",
                 TG_MAX_ONNX_NESTING);
-    importer->scope.values = importer->scope.outgoing = (tg_map){0};
+    importer->scope.values = importer->scope.outgoing = (tg_map){};
     importer->scope.outer = outer;
     return outer;
 }
@@ -198,7 +198,7 @@ static void call_function(tg_onnx_importer *importer, const TgOnnx__NodeProto *c
     if (call->n_input > proto->n_input)
         tg_fail(TG_ERR_FORMAT, "it has %zu inputs but takes at most %zu", call->n_input,
                 proto->n_input);
-    tg_onnx_values inputs = {0}, outputs = {0};
+    tg_onnx_values inputs = {}, outputs = {};
     for (size_t i = 0; i < proto->n_input; i++) {
         bool is_given = i < call->n_input && *call->input[i];
         TG_PUSH(arena, inputs, is_given ? tg_onnx_lookup(importer, call->input[i]) : &left_out);
@@ -265,7 +265,7 @@ tg_onnx_values tg_onnx_import_body(tg_onnx_importer *importer, const TgOnnx__Gra
     importer->place = place;
     tg_onnx_import_nodes(importer, body);
 
-    tg_onnx_values outputs = {0};
+    tg_onnx_values outputs = {};
     for (size_t i = 0; i < body->n_output; i++)
         TG_PUSH(importer->store.arena, outputs,
                 tg_onnx_lookup(importer, tg_onnx_text(body->output[i]->name)));

@@ -157,17 +157,17 @@ tg_bytes tg_onnx_outline(tg_arena *arena, const tg_reader *file,
                          const ProtobufCMessageDescriptor *type)
 {
     cursor c = {file, tg_alloc(arena, file->size, 1)};
-    return outline_message(&c, file->size, type, 0) ? (tg_bytes){c.bytes, c.at} : (tg_bytes){0};
+    return outline_message(&c, file->size, type, 0) ? (tg_bytes){c.bytes, c.at} : (tg_bytes){};
 }
 
 tg_onnx_extent tg_onnx_extent_of(const TgOnnx__TensorProto *tensor, const tg_reader *file)
 {
-    tg_onnx_extent extent = {0};
+    tg_onnx_extent extent = {};
     for (unsigned i = 0; i < tensor->base.n_unknown_fields; i++) {
         /* Its bytes begin with their length. */
         const ProtobufCMessageUnknownField *note = &tensor->base.unknown_fields[i];
         if (note->tag == NOTE_FIELD && note->len == 1 + sizeof extent)
             memcpy(&extent, note->data + 1, sizeof extent);
     }
-    return (size_t)extent.offset + extent.size <= file->size ? extent : (tg_onnx_extent){0};
+    return (size_t)extent.offset + extent.size <= file->size ? extent : (tg_onnx_extent){};
 }

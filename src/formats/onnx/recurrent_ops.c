@@ -266,7 +266,7 @@ static tg_tensor *recur(tg_onnx_node *node, const cell *kind)
     if (net.batch_first)
         net.x = tg_swap_axes(net.x, 0, 1);
 
-    tg_tensor *outputs[2] = {0}, *states[2][MOST_STATES] = {0};
+    tg_tensor *outputs[2] = {}, *states[2][MOST_STATES] = {};
     for (int i = 0; i < net.directions; i++)
         outputs[i] = run_direction(&net, i, i == 1 || way == REVERSE, states[i]);
     for (int i = 0; i < kind->states; i++) {

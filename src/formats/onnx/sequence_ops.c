@@ -147,7 +147,7 @@ static void map(tg_onnx_node *node)
     for (int i = 0; i < node->outputs.count; i++)
         new_sequence(node, i);
     for (int item = 0; item < count; item++) {
-        tg_onnx_values inputs = {0};
+        tg_onnx_values inputs = {};
         TG_EACH (input, node->inputs) {
             const tg_onnx_values *items = (*input)->sequence;
             if (items)

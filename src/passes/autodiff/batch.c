@@ -146,7 +146,7 @@ static const tg_node *case_by_case(const batching *b)
     const tg_node *node = b->node;
     const tg_node **inside = TG_NEW(&ir->arena, const tg_node *, node->in_count);
     tg_scan_attrs scan = {b->count};
-    tg_nodes operands = {0}, params = {0}, results = {0};
+    tg_nodes operands = {}, params = {}, results = {};
     for (int varies = 1; varies >= 0; varies--) {
         for (int i = 0; i < node->in_count; i++) {
             if ((b->stacked[i] != NULL) != varies)
@@ -203,7 +203,7 @@ tg_nodes tg_batched(tg_ir *ir, tg_nodes outputs, int first_param, tg_dim count)
             stacked[i] = batch_node(&b);
     }
 
-    tg_nodes results = {0};
+    tg_nodes results = {};
     TG_EACH (output, outputs) {
         const tg_node *result = stacked[tg_position(&order, *output)];
         TG_PUSH(&ir->arena, results, result ? result : repeated(ir, *output, count));

@@ -4,7 +4,7 @@
 /* The axes of `own` that are paired with those of `other`, in the order that those lie. */
 static tg_axes in_order_of(const tg_axes *own, const tg_axes *other)
 {
-    tg_axes sorted = {0};
+    tg_axes sorted = {};
     for (int axis = 0; axis < TG_MAX_RANK; axis++)
         if (tg_ints_find(other, axis) >= 0)
             tg_ints_push(&sorted, own->at[tg_ints_find(other, axis)]);
@@ -92,7 +92,7 @@ static const tg_node *windows_of(tg_ir *ir, const tg_node *node)
     const tg_conv_attrs *conv = &node->attrs->conv;
     int n = conv->stride.count;
     tg_ints before = tg_ints_filled(n + 2, 0), after = before;
-    tg_shape taps = {0};
+    tg_shape taps = {};
     for (int i = 0; i < n; i++) {
         before.at[1 + i] = conv->before.at[i];
         after.at[1 + i] = conv->after.at[i];

@@ -37,7 +37,7 @@ static const tg_node *take(const places *p, const tg_node *x)
 static const tg_node *one_in_each_row(const places *p, const tg_node *x, const tg_node *g)
 {
     tg_ir *ir = p->ir;
-    tg_axes rows = {0};
+    tg_axes rows = {};
     for (int axis = 0; axis < p->shape->count; axis++) {
         int source = tg_ints_find(&p->follows, axis);
         if (source < 0 || tg_node_length(x, source) != p->shape->at[axis])
@@ -111,7 +111,7 @@ static const tg_node *scatter_adjoint(tg_ir *ir, const tg_node *node, const tg_n
 {
     const tg_scatter_attrs *scatter = &node->attrs->scatter;
     const tg_node *updates = node->in[1];
-    const tg_node *indices[TG_MAX_RANK] = {0};
+    const tg_node *indices[TG_MAX_RANK] = {};
     for (int axis = 0, i = 0; axis < scatter->follows.count; axis++) {
         if (scatter->follows.at[axis] >= 0)
             continue;

@@ -5,7 +5,7 @@
 
 #include <assert.h>
 
-const tg_gradient_rule tg_gradient_of_none = {0};
+const tg_gradient_rule tg_gradient_of_none = {};
 
 static const tg_gradient_rule *const rules[] = {
 #define TG_OP(id, text, inputs, traits, dtypes, attributes, type_rule, gradient) \

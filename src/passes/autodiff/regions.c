@@ -45,7 +45,7 @@ static const tg_region *branch_adjoint(const call *c, const tg_region *branch,
 {
     tg_ir *ir = c->ir;
     const tg_node **pulled = tg_pull_back(ir, branch->results, cotangents, branch->params, wanted);
-    tg_nodes results = {0};
+    tg_nodes results = {};
     for (int i = 0; i < branch->params.count; i++)
         if (wanted[i])
             TG_PUSH(&ir->arena, results, or_zeros(ir, pulled[i], branch->params.at[i]));
@@ -95,7 +95,7 @@ static const bool *active_in_loop(tg_ir *ir, const tg_pulling *pulling)
 static const tg_node *recording_of(tg_ir *ir, const tg_node *node)
 {
     tg_scan_attrs scan = node->attrs->scan;
-    tg_nodes results = {0};
+    tg_nodes results = {};
     for (int i = 0; i < scan.carried; i++)
         TG_PUSH(&ir->arena, results, scan.body->results.at[i]);
     for (int i = 0; i < scan.carried; i++)
@@ -159,7 +159,7 @@ static void scan_adjoint(tg_ir *ir, const tg_pulling *pulling)
 
     const tg_node **pulled = tg_pull_back(ir, tg_inline(ir, scan->body, r.arguments.at),
                                           r.cotangents, r.arguments, r.active);
-    tg_nodes results = {0};
+    tg_nodes results = {};
     int *result_of = TG_NEW(&ir->arena, int, node->in_count);
     for (int rows = 0; rows <= 1; rows++) {
         for (int i = 0; i < node->in_count; i++) {

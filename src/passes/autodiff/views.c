@@ -25,7 +25,7 @@ static const tg_node *broadcast_adjoint(tg_ir *ir, const tg_node *node, const tg
 {
     const tg_node *x = node->in[index];
     const tg_axes *landed = &node->attrs->broadcast.axes;
-    tg_axes kept = {0}, sources = {0};
+    tg_axes kept = {}, sources = {};
     for (int axis = 0; axis < tg_node_rank(node); axis++) {
         int source = tg_ints_find(landed, axis);
         if (source >= 0 && tg_node_length(x, source) == tg_node_length(node, axis)) {

@@ -16,7 +16,7 @@ static tg_condition bound(tg_ir *ir, const tg_atom *symbol, tg_dim at_least_zero
 
 tg_conditions tg_conditions_of(tg_ir *ir, const tg_module *module)
 {
-    tg_conditions conditions = {0};
+    tg_conditions conditions = {};
     TG_EACH (value, module->symbols) {
         const tg_atom *symbol = tg_expr_atom(ir, *value);
         int64_t min = symbol->range.min, max = symbol->range.max;
@@ -39,7 +39,7 @@ tg_conditions tg_conditions_of(tg_ir *ir, const tg_module *module)
 
 tg_faults tg_faults_of(tg_ir *ir, const tg_module *module)
 {
-    tg_faults faults = {0};
+    tg_faults faults = {};
     TG_PUSH(&ir->arena, faults.messages, "success");
     TG_PUSH(&ir->arena, faults.messages, "out of memory");
     tg_conditions conditions = tg_conditions_of(ir, module);

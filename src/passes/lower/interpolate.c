@@ -90,8 +90,8 @@ static const tg_node *take(tg_ir *ir, const tg_node *x, int axis, const tg_node 
     tg_dtype dtype = tg_position_dtype(ir, length);
     const tg_node *indices = tg_ir_cast(ir, clamped(ir, places, length), dtype);
 
-    tg_shape shape = {0};
-    tg_gather_attrs gather = {0};
+    tg_shape shape = {};
+    tg_gather_attrs gather = {};
     for (int i = 0; i < tg_node_rank(x); i++) {
         tg_ints_push(&gather.follows, i == axis ? -1 : shape.count);
         shape = tg_ints_join(&shape,
@@ -232,7 +232,7 @@ static const tg_node *repeated(tg_ir *ir, const tg_node *node, int axis, int64_t
     const tg_node *x = node->in[0];
     if (factor == 1)
         return x;
-    tg_shape shape = {0};
+    tg_shape shape = {};
     for (int i = 0; i < tg_node_rank(x); i++) {
         tg_ints_push(&shape, tg_node_length(x, i));
         if (i == axis)

@@ -191,8 +191,8 @@ static cells split_into_cells(tg_ir *ir, const tg_node *x, int axis, tg_dim m)
     tg_dim n = tg_node_length(x, axis), whole = tg_expr_div(ir, n, m);
     bool is_even = tg_expr_mod(ir, n, m) == 0;
     tg_dim taps = is_even ? whole : tg_expr_min(ir, tg_expr_add(ir, whole, 2), n);
-    tg_shape shape = {0};
-    tg_gather_attrs gather = {0};
+    tg_shape shape = {};
+    tg_gather_attrs gather = {};
     for (int i = 0; i < rank; i++) {
         tg_ints_push(&gather.follows, i == axis ? -1 : shape.count);
         tg_ints_push(&shape, i == axis ? m : tg_node_length(x, i));
@@ -232,7 +232,7 @@ const tg_node *tg_lower_adaptive_avg_pool(tg_ir *ir, const tg_node *node)
 {
     const tg_shape *size = &node->attrs->adaptive_pool.size;
     const tg_node *x = node->in[0], *area = NULL;
-    tg_axes taps = {0};
+    tg_axes taps = {};
     for (int i = 0; i < size->count; i++) {
         cells split = split_into_cells(ir, x, 2 + 2 * i, size->at[i]);
         const tg_node *side = tg_ir_cast(ir, split.sizes, node->type->dtype);

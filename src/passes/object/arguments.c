@@ -23,7 +23,7 @@ static void add_field(tg_ir *ir, tg_arguments *arguments, tg_argument_kind kind,
 
 tg_arguments tg_arguments_of(tg_ir *ir, const tg_module *module, bool takes_weights)
 {
-    tg_arguments arguments = {0};
+    tg_arguments arguments = {};
     bool *input_is_state = TG_NEW(&ir->arena, bool, module->input_names.count);
     bool *output_is_state = TG_NEW(&ir->arena, bool, module->output_names.count);
     TG_EACH (pair, module->states) {

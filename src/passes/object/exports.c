@@ -152,7 +152,7 @@ static unpacked unpack(exporter *e, tg_builder *b, tg_instr *args)
                     tg_do_address(b, TG_WEIGHTS)};
     tg_instr *unwanted_length = tg_word_address(b, run.tensors, tensor_count);
 
-    tg_word_moves moves = {0};
+    tg_word_moves moves = {};
     TG_EACH (field, e->object->arguments.fields) {
         int position = (int)(field - e->object->arguments.fields.at);
         tg_instr *word = tg_load_word(b, TG_POINTER, args, position);

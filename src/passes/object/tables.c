@@ -13,7 +13,7 @@ tg_weights tg_tables_of(tg_ir *ir, const tg_region *folded)
         if ((*node)->op == TG_OP_GATHER)
             lookups[tg_position(&order, (*node)->in[0])]++;
 
-    tg_weights tables = {0};
+    tg_weights tables = {};
     for (int i = 0; i < order.count; i++) {
         const tg_node *node = order.at[i];
         if (node->op == TG_OP_CONSTANT && lookups[i] == order.uses[i] &&

@@ -27,7 +27,7 @@ static const cubic no_cubic = {{NAN, NAN, NAN, NAN}};
 
 static cubic product_of(cubic a, cubic b)
 {
-    cubic product = {0};
+    cubic product = {};
     for (int i = 0; i < TERMS; i++)
         for (int j = 0; j < TERMS; j++) {
             if (i + j < TERMS)
@@ -72,7 +72,7 @@ static cubic cubic_of(tg_raiser *r, const tg_node *root, const tg_node *x)
 {
     tg_order order =
         tg_order_within(r->ir, (tg_nodes){&root, 1}, ends_search, &(search){x, MOST_OPS});
-    cubic values[MOST_NODES] = {0};
+    cubic values[MOST_NODES] = {};
     for (int i = 0; i < order.count; i++) {
         const tg_node *node = order.at[i];
         if (node == x) {

@@ -36,7 +36,7 @@ static void inspect(tg_arena *scratch, void *data)
 {
     inspection *job = data;
     const tg_blob *mask =
-        tg_evaluate(job->ir, scratch, (tg_nodes){&job->source, 1}, (tg_bindings){0})[0];
+        tg_evaluate(job->ir, scratch, (tg_nodes){&job->source, 1}, (tg_bindings){})[0];
     tg_mask_pattern *pattern = &job->pattern;
     if (hides_after(job, mask, INT64_MAX))
         pattern->causal = TG_CAUSAL_NONE;

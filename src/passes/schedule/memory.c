@@ -283,7 +283,7 @@ static void store_here(tg_writer *e, tg_instr *value, pending_stores *scattered)
 
 void tg_emit_stores(tg_writer *e, tg_instr *const *values)
 {
-    pending_stores scattered = {0};
+    pending_stores scattered = {};
     for (int element = 0; element < tg_tile_elements(e); element++) {
         tg_select_element(e, element);
         store_here(e, values[element], &scattered);

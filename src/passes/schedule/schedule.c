@@ -59,8 +59,8 @@ static tg_shape shape_of_box(const tg_node *buffer, const tg_box *box)
 static const tg_dim *lay_out_scratch(scheduler *s, tg_stages stages, const tg_box *boxes)
 {
     tg_ir *ir = s->ir;
-    tg_dim lines[TG_MAX_STAGES] = {0}, *offsets = TG_NEW(&ir->arena, tg_dim, stages.count);
-    int slots[TG_MAX_STAGES] = {0}, needed_until[TG_MAX_STAGES], slot_count = 0;
+    tg_dim lines[TG_MAX_STAGES] = {}, *offsets = TG_NEW(&ir->arena, tg_dim, stages.count);
+    int slots[TG_MAX_STAGES] = {}, needed_until[TG_MAX_STAGES], slot_count = 0;
     for (int i = stages.count - 1; i > 0; i--) {
         while (slots[i] < slot_count && needed_until[slots[i]] <= i)
             slots[i]++;
@@ -170,7 +170,7 @@ static void emit_stages(scheduler *s, tg_stages stages, const tg_ints *blocks)
 static tg_stages stages_of(tg_ir *ir, const tg_target *target, const tg_region *kernel)
 {
     tg_order order = tg_order_of(ir, kernel->results);
-    tg_stages stages = {0};
+    tg_stages stages = {};
     TG_PUSH(&ir->arena, stages, tg_last_stage_of(ir, target, kernel->results.at[0]));
     for (int i = order.count - 2; i >= 0; i--)
         if (order.at[i]->op == TG_OP_BUFFER)

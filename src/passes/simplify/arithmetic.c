@@ -22,7 +22,7 @@ const tg_node *tg_compute_before_broadcast(tg_simplifier *s, const tg_node *node
     enum { MOST_OPERANDS = 3 };
     if (!tg_op_is(node->op, TG_ELEMENTWISE) || node->in_count > MOST_OPERANDS)
         return NULL;
-    bool varies[TG_MAX_RANK] = {0};
+    bool varies[TG_MAX_RANK] = {};
     for (int i = 0; i < node->in_count; i++) {
         if (node->in[i]->op != TG_OP_BROADCAST)
             return NULL;
@@ -30,7 +30,7 @@ const tg_node *tg_compute_before_broadcast(tg_simplifier *s, const tg_node *node
             varies[*axis] = true;
     }
 
-    tg_axes kept = {0};
+    tg_axes kept = {};
     for (int axis = 0; axis < tg_node_rank(node); axis++) {
         if (varies[axis])
             tg_ints_push(&kept, axis);
@@ -41,7 +41,7 @@ const tg_node *tg_compute_before_broadcast(tg_simplifier *s, const tg_node *node
         return NULL;
 
     tg_shape shape = tg_ints_pick(&node->type->shape, &kept);
-    const tg_node *operands[MOST_OPERANDS] = {0};
+    const tg_node *operands[MOST_OPERANDS] = {};
     for (int i = 0; i < node->in_count; i++) {
         tg_axes axes = node->in[i]->attrs->broadcast.axes;
         TG_EACH (axis, axes)

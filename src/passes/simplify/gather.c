@@ -54,8 +54,8 @@ const tg_node *tg_gather_as_slice(tg_simplifier *s, const tg_node *node)
 {
     tg_ir *ir = s->ir;
     const tg_node *x = node->in[0], *const *next_index = node->in + 1;
-    tg_slice_attrs slice = {0};
-    tg_axes targets = {0};
+    tg_slice_attrs slice = {};
+    tg_axes targets = {};
     for (int axis = 0; axis < tg_node_rank(x); axis++) {
         progression read = {0, 1, node->attrs->gather.follows.at[axis]};
         bool is_indexed = read.axis < 0;

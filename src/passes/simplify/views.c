@@ -180,7 +180,7 @@ const tg_node *tg_pad_nothing(tg_simplifier *s, const tg_node *node)
 /* concat(..., x, ...) -> concat(..., ...), where x has no elements */
 const tg_node *tg_drop_empty_parts(tg_simplifier *s, const tg_node *node)
 {
-    tg_nodes parts = {0};
+    tg_nodes parts = {};
     for (int i = 0; i < node->in_count; i++)
         if (!tg_is_empty(node->in[i]))
             TG_PUSH(&s->ir->arena, parts, node->in[i]);
