@@ -273,6 +273,25 @@ START_TEST(nodes_may_come_in_any_order)
 }
 END_TEST
 
+START_TEST(a_body_reads_an_outer_name_until_it_defines_its_own)
+{
+    new_model(16);
+    add_floats("x", "2", "1 2");
+    add_integers("holds", "", "1");
+    begin_body();
+    if (_i)
+        add_node("Identity", "sum", "result");
+    add_node("Neg", "x", "negated");
+    add_node("Mul", "x x", "x");
+    add_node("Add", "x negated", "sum");
+    TgOnnx__GraphProto *branch = end_body("", _i ? "result" : "sum");
+    add_node("If", "holds", "y");
+    with_graph("then_branch", branch);
+    with_graph("else_branch", branch);
+    CHECK_TENSOR(import_output("y"), "f32[2]", 0, 2);
+}
+END_TEST
+
 START_TEST(a_cycle_of_nodes_is_refused)
 {
     new_model(16);
@@ -302,5 +321,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_run_may_decide_a_range_or_a_slice);
     tcase_add_test(tests, random_operators_follow_the_key);
     tcase_add_test(tests, nodes_may_come_in_any_order);
+    tcase_add_loop_test(tests, a_body_reads_an_outer_name_until_it_defines_its_own, 0, 2);
     tcase_add_test(tests, a_cycle_of_nodes_is_refused);
 }

@@ -82,6 +82,10 @@ enum { TG_ONNX_MAX_TRACKED = 64 };
 
 /* A new value of that name, with no tensor yet. */
 tg_onnx_value *tg_onnx_define(tg_onnx_importer *importer, const char *name);
+
+/* The value of that name that is in sight. If there is none, the first gives NULL and the second
+ * fails. */
+tg_onnx_value *tg_onnx_find_value(const tg_onnx_importer *importer, const char *name);
 tg_onnx_value *tg_onnx_lookup(const tg_onnx_importer *importer, const char *name);
 
 /* Gives `value` a name, or one more. */

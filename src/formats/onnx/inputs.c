@@ -21,14 +21,22 @@ tg_onnx_value *tg_onnx_define(tg_onnx_importer *importer, const char *name)
     return value;
 }
 
-tg_onnx_value *tg_onnx_lookup(const tg_onnx_importer *importer, const char *name)
+tg_onnx_value *tg_onnx_find_value(const tg_onnx_importer *importer, const char *name)
 {
     for (const tg_onnx_scope *scope = &importer->scope; scope; scope = scope->outer) {
         tg_onnx_value *value = tg_map_find(&scope->values, name, strlen(name));
         if (value)
             return value;
     }
-    tg_fail(TG_ERR_FORMAT, "'%s' is no input, initializer or output of a node", name);
+    return NULL;
+}
+
+tg_onnx_value *tg_onnx_lookup(const tg_onnx_importer *importer, const char *name)
+{
+    tg_onnx_value *value = tg_onnx_find_value(importer, name);
+    if (!value)
+        tg_fail(TG_ERR_FORMAT, "'%s' is no input, initializer or output of a node", name);
+    return value;
 }
 
 typedef struct {

@@ -79,9 +79,12 @@ static const size_t *sorted(tg_onnx_importer *importer, TgOnnx__NodeProto *const
             }
             const char *name = top->needs.at[--top->needs.count];
             vertex *producer = tg_map_find(&producers, name, strlen(name));
-            if (producer && producer->state == WAITING)
+            /* A body reads an outer value up to the node that takes over its name. */
+            if (!producer || (producer >= top && tg_onnx_find_value(importer, name)))
+                continue;
+            if (producer->state == WAITING)
                 tg_fail(TG_ERR_FORMAT, "'%s' depends on itself", name);
-            if (producer && producer->state == UNSEEN)
+            if (producer->state == UNSEEN)
                 TG_PUSH(arena, stack, producer);
         }
     }
