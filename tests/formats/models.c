@@ -182,6 +182,12 @@ static TgOnnx__AttributeProto *add_attribute(const char *name,
 #define ADD_ATTRIBUTE(name, type) \
     add_attribute(name, TG_ONNX__ATTRIBUTE_PROTO__ATTRIBUTE_TYPE__##type)
 
+void add_cast(const char *input, const char *output, int element_type)
+{
+    add_node("Cast", input, output);
+    with_int("to", element_type);
+}
+
 void with_int(const char *name, int64_t value)
 {
     TgOnnx__AttributeProto *attribute = ADD_ATTRIBUTE(name, INT);

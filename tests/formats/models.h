@@ -22,6 +22,7 @@ void move_to_file(TgOnnx__TensorProto *tensor, const char *location, const char 
 
 /* An input or output written as - is left out. */
 TgOnnx__NodeProto *add_node(const char *op, const char *inputs, const char *outputs);
+void add_cast(const char *input, const char *output, int element_type);
 
 /* Attributes of the latest node. */
 void with_int(const char *name, int64_t value);

@@ -111,11 +111,27 @@ START_TEST(an_antialiased_resize_to_one_element_is_filtered)
 }
 END_TEST
 
-static void add_cast(const char *from, const char *to, int element_type)
+/* With a = 0 the outer taps weigh nothing, and the inner two follow 3t^2 - 2t^3. */
+START_TEST(a_cubic_coefficient_of_zero_is_not_the_default)
 {
-    add_node("Cast", from, to);
-    with_int("to", element_type);
+    resize_positions(2, "4", NULL, "asymmetric");
+    with_text("mode", "cubic");
+    with_real("cubic_coeff_a", 0);
+    CHECK_CLOSE(import_output("y"), "f32[8]", 1e-6, 0, 5.0 / 32, 0.5, 27.0 / 32, 1, 1, 1, 1);
 }
+END_TEST
+
+START_TEST(attention_with_a_scale_of_zero_takes_the_mean)
+{
+    new_model(23);
+    add_floats("x", "1 1 2 2", "1 2 3 8");
+    add_node("Attention", "x x x", "y - - scores");
+    with_real("scale", 0);
+    add_output("scores");
+    CHECK_CLOSE(import_output("y"), "f32[1,1,2,2]", 1e-6, 2, 5, 2, 5);
+    CHECK_TENSOR(tg_graph_find_output(graph, "scores"), "f32[1,1,2,2]", 0, 0, 0, 0);
+}
+END_TEST
 
 /* The output y of a Range on three scalars, which the import knows or else only the run. */
 static tg_tensor *range_of(tg_tensor *ends, int element_type, bool is_late)
@@ -229,6 +245,8 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_tie_that_f32_misses_by_a_digit_is_a_tie);
     tcase_add_test(tests, a_nearest_resize_to_a_size_follows_both_frameworks);
     tcase_add_loop_test(tests, an_antialiased_resize_to_one_element_is_filtered, 0, 4);
+    tcase_add_test(tests, a_cubic_coefficient_of_zero_is_not_the_default);
+    tcase_add_test(tests, attention_with_a_scale_of_zero_takes_the_mean);
     tcase_add_loop_test(tests, a_range_of_floats_is_counted_in_f64, 0, 6);
     tcase_add_loop_test(tests, a_range_may_span_more_than_its_dtype_holds, 0, 12);
     tcase_add_loop_test(tests, a_range_that_steps_away_from_its_limit_is_empty, 0, 2);

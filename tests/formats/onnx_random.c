@@ -219,8 +219,7 @@ static void add_loop_until_a_large_draw(void)
     add_node("Less", "limit one", "starts");
     begin_body();
     add_draw("1", "draw", false);
-    add_node("Cast", "draw", "narrow");
-    with_int("to", ONNX_TYPE(FLOAT));
+    add_cast("draw", "narrow", ONNX_TYPE(FLOAT));
     add_node("Less", "narrow limit", "is_small");
     TgOnnx__GraphProto *body = end_body("step goes_on", "is_small narrow");
     add_floats("one", "", "1");

@@ -126,8 +126,8 @@ static tg_tensor *attention(tg_onnx_node *node)
 
     tg_attention_options options = {tg_onnx_real(node, "scale", 0),
                                     fmax(tg_onnx_real(node, "softcap", 0), 0)};
-    if (!options.scale && TG_ONNX_ATTRIBUTE(node, "scale", FLOAT))
-        q = tg_mul_scalar(q, 0); /* The library takes 0 for its default. */
+    if (TG_ONNX_ATTRIBUTE(node, "scale", FLOAT))
+        options.scale = TG_EXACTLY(options.scale);
     if (tg_onnx_has_input(node, MASK))
         apply_mask(node, &options, tg_length(k, 2));
     apply_positions(node, &options, tg_length(q, 2), tg_length(k, 2));

@@ -173,16 +173,14 @@ static tg_interpolate_options read_filter(tg_onnx_node *node)
     int rounding = TG_ONNX_CHOICE(node, "nearest_mode", "round_prefer_floor", "round_prefer_ceil",
                                   "floor", "ceil");
     tg_interpolation modes[] = {roundings[rounding], TG_RESAMPLE_LINEAR, TG_RESAMPLE_CUBIC};
-    tg_interpolate_options options = {
+    double cubic_coefficient = tg_onnx_real(node, "cubic_coeff_a", -0.75F);
+    return (tg_interpolate_options){
         modes[TG_ONNX_CHOICE(node, "mode", "nearest", "linear", "cubic")],
-        .cubic_coefficient = tg_onnx_real(node, "cubic_coeff_a", -0.75F),
+        .cubic_coefficient = TG_EXACTLY(cubic_coefficient),
         .antialias = tg_onnx_int(node, "antialias", 0),
         .exclude_outside = tg_onnx_int(node, "exclude_outside", 0),
         .outside = tg_onnx_real(node, "extrapolation_value", 0),
     };
-    if (options.mode == TG_RESAMPLE_CUBIC && !options.cubic_coefficient)
-        tg_fail(TG_ERR_UNSUPPORTED, "cubic_coeff_a=0 is not supported");
-    return options;
 }
 
 /* With pytorch_half_pixel, an axis that comes to one element is sampled at its first. Only a filter
