@@ -61,8 +61,7 @@ START_TEST(a_converted_rms_norm_takes_large_activations)
     add_halves("two", "", "2");
     add_halves("epsilon", "", "1e-5");
     add_node("Pow", "x two", "squares");
-    add_node("Cast", "squares", "cast");
-    with_int("to", ONNX_TYPE(FLOAT16));
+    add_cast("squares", "cast", ONNX_TYPE(FLOAT16));
     add_node("ReduceMean", "cast", "mean");
     with_ints("axes", "-1");
     add_node("Add", "mean epsilon", "variance");
@@ -156,18 +155,76 @@ START_TEST(an_output_is_rounded_but_its_readers_are_not)
 }
 END_TEST
 
-START_TEST(a_cast_to_a_half_rounds_and_one_from_a_half_does_not)
+START_TEST(a_cast_to_a_half_and_straight_back_rounds)
 {
     add_squares(13);
-    add_node("Cast", "squares", "wide");
-    with_int("to", ONNX_TYPE(FLOAT));
+    add_cast("squares", "wide", ONNX_TYPE(FLOAT));
     add_output("wide");
-    add_node("Cast", "wide", "narrow");
-    with_int("to", ONNX_TYPE(FLOAT16));
-    add_node("Cast", "narrow", "y");
-    with_int("to", ONNX_TYPE(FLOAT));
+    add_cast("wide", "narrow", ONNX_TYPE(FLOAT16));
+    add_cast("narrow", "y", ONNX_TYPE(FLOAT));
     CHECK_TENSOR(import_output("y"), "f32[2]", INFINITY, 4);
     CHECK_TENSOR(tg_graph_find_output(graph, "wide"), "f32[2]", 90000, 4);
+}
+END_TEST
+
+/* A converter keeps Max in f32, as it does Min, CumSum, Range and others. */
+START_TEST(a_norm_survives_the_casts_around_an_operator_in_f32)
+{
+    new_model(13);
+    add_halves("x", "2", "180 240");
+    add_floats("epsilon", "", "1e-12");
+    add_node("Mul", "x x", "squares");
+    add_node("ReduceSum", "squares", "sum");
+    add_cast("sum", "wide", ONNX_TYPE(FLOAT));
+    add_node("Max", "wide epsilon", "bounded");
+    add_cast("bounded", "narrow", ONNX_TYPE(FLOAT16));
+    add_cast("narrow", "again", ONNX_TYPE(FLOAT16));
+    add_node("Sqrt", _i ? "again" : "narrow", "norm");
+    add_node("Div", "x norm", "y");
+    CHECK_CLOSE(import_output("y"), "f16[2]", 3e-4, 0.6, 0.8);
+}
+END_TEST
+
+START_TEST(positions_that_are_cast_to_halves_stay_apart)
+{
+    new_model(13);
+    add_integers("positions", "3", "2049 4099 70000");
+    add_halves("first", "", "2048");
+    add_cast("positions", "halves", ONNX_TYPE(FLOAT16));
+    add_node("Sub", "halves first", "offsets");
+    add_cast("offsets", "y", ONNX_TYPE(INT64));
+    add_node("Slice", "y start end", "shape");
+    add_integers("start", "1", "0");
+    add_integers("end", "1", "2");
+    add_node("ConstantOfShape", "shape", "table");
+    add_output("table");
+    CHECK_TENSOR(import_output("y"), "i64[3]", 1, 2051, 67952);
+    ck_assert_str_eq(type_of(tg_graph_find_output(graph, "table")), "f32[1,2051]");
+}
+END_TEST
+
+START_TEST(weights_that_a_model_casts_are_rounded)
+{
+    new_model(13);
+    add_floats("w", "", "2049");
+    add_halves("x", "", "2048");
+    add_cast("w", "half", ONNX_TYPE(FLOAT16));
+    add_node("Sub", "half x", "y");
+    CHECK_TENSOR(import_output("y"), "f16[]", 0);
+}
+END_TEST
+
+START_TEST(a_uniform_draw_may_span_more_than_a_half_holds)
+{
+    new_model(13);
+    add_halves("x", "100", "");
+    add_node("RandomUniformLike", "x", "draws");
+    with_real("low", -6e4F);
+    with_real("high", 6e4F);
+    add_node("Abs", "draws", "sizes");
+    add_node("ReduceMax", "sizes", "y");
+    double largest = numbers_of(import_output("y")).at[0];
+    ck_assert_msg(largest > 3e4 && largest <= 6e4, "%g", largest);
 }
 END_TEST
 
@@ -185,8 +242,7 @@ START_TEST(a_shape_is_computed_as_the_run_would)
     add_squares(13);
     add_halves("divisors", "2", "30000 2");
     add_node("Div", "squares divisors", "quotients");
-    add_node("Cast", "quotients", "shape");
-    with_int("to", ONNX_TYPE(INT64));
+    add_cast("quotients", "shape", ONNX_TYPE(INT64));
     add_node("ConstantOfShape", "shape", "y");
     ck_assert_str_eq(type_of(import_output("y")), "f32[3,2]");
 }
@@ -279,7 +335,11 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, sums_within_an_operator_do_not_overflow);
     tcase_add_test(tests, moving_a_computed_half_does_not_round_it);
     tcase_add_test(tests, an_output_is_rounded_but_its_readers_are_not);
-    tcase_add_test(tests, a_cast_to_a_half_rounds_and_one_from_a_half_does_not);
+    tcase_add_test(tests, a_cast_to_a_half_and_straight_back_rounds);
+    tcase_add_loop_test(tests, a_norm_survives_the_casts_around_an_operator_in_f32, 0, 2);
+    tcase_add_test(tests, positions_that_are_cast_to_halves_stay_apart);
+    tcase_add_test(tests, weights_that_a_model_casts_are_rounded);
+    tcase_add_test(tests, a_uniform_draw_may_span_more_than_a_half_holds);
     tcase_add_test(tests, a_bit_cast_sees_the_bits_of_the_half);
     tcase_add_test(tests, a_shape_is_computed_as_the_run_would);
     tcase_add_test(tests, outputs_have_the_dtypes_of_the_model);

@@ -1,4 +1,5 @@
 /* Arithmetic, comparisons, logic and casts. */
+#include "formats/onnx/halves.h"
 #include "formats/onnx/node.h"
 #include "formats/onnx/stretch.h"
 
@@ -91,6 +92,7 @@ static tg_tensor *cast_to(tg_onnx_node *node, tg_dtype dtype)
     /* These two concern only the floats of 8 bits, which are refused. */
     tg_onnx_dismiss(node, "saturate");
     tg_onnx_dismiss(node, "round_mode");
+    tg_onnx_note_cast(node, dtype);
     /* A converter turns the casts that led a norm into f32 into ones from half to half. */
     tg_tensor *x = tg_onnx_input(node, 0);
     return dtype == tg_onnx_input_dtype(node, 0)

@@ -23,6 +23,16 @@ void tg_onnx_set_carried(tg_onnx_value *value, tg_tensor *carried, tg_dtype dtyp
     value->tensor = is_computed_half ? tg_cast(carried, dtype) : carried;
 }
 
+void tg_onnx_note_cast(tg_onnx_node *node, tg_dtype dtype)
+{
+    tg_onnx_value *input = node->inputs.at[0], *output = node->outputs.at[0];
+    tg_dtype source = tg_dtype_of(input->tensor);
+    /* Weights that a model casts are rounded, and so take half the room. */
+    bool is_weight = input->is_constant && !input->producer && tg_dtype_is(source, TG_FLOAT);
+    if (is_half(dtype) && !is_weight)
+        output->uncast = source == dtype ? input->uncast : input;
+}
+
 static bool only_moves(const tg_onnx_operator *op)
 {
     return op->halves == TG_HALVES_MOVED || op->fold == TG_FOLD_MOVE ||
@@ -54,8 +64,13 @@ void tg_onnx_prepare_operands(tg_onnx_node *node)
         if (!tg_onnx_reads_input(node, i))
             continue;
         tg_dtype dtype = tg_dtype_of(node->inputs.at[i]->tensor);
-        if (is_half(dtype))
-            node->operands[i] = tg_cast(node->operands[i], rounds ? dtype : TG_F32);
+        if (!is_half(dtype))
+            continue;
+        const tg_onnx_value *uncast = node->inputs.at[i]->uncast;
+        if (uncast && !rounds && !only_moves(node->op))
+            node->operands[i] =
+                node->g == node->importer->scratch ? uncast->shadow : tg_onnx_carried(uncast);
+        node->operands[i] = tg_cast(node->operands[i], rounds ? dtype : TG_F32);
     }
 }
 

@@ -24,6 +24,7 @@ struct tg_onnx_value {
     tg_tensor *tensor;      /* in the user's graph; NULL for a sequence or an empty optional */
     tg_tensor *unrounded;   /* the f32 behind a half that nodes computed, or NULL; see halves.h */
     tg_tensor *shadow;      /* in the scratch graph, once it is there; unrounded likewise */
+    tg_onnx_value *uncast;  /* what a Cast made this half of, or NULL; see halves.h */
     tg_onnx_node *producer; /* NULL for an input or a constant */
     tg_buffer elements;     /* of a constant, or of an input that was given */
     const char *obstacle;   /* what keeps it from being computed at import, or NULL */

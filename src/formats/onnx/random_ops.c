@@ -31,8 +31,8 @@ static tg_tensor *draw(tg_onnx_node *node, distribution *standard, double scale,
     tg_dtype dtype =
         tg_onnx_dtype_attribute(node, "dtype", like ? tg_onnx_input_dtype(node, 0) : TG_F32);
     tg_shape shape = like ? tg_shape_of(like) : tg_onnx_short_list(tg_onnx_ints(node, "shape"));
-    return tg_onnx_declare_output(
-        node, 0, tg_affine(standard(seeded_key(node), dtype, shape), scale, shift), dtype);
+    tg_tensor *numbers = tg_onnx_widened(standard(seeded_key(node), dtype, shape));
+    return tg_onnx_declare_output(node, 0, tg_affine(numbers, scale, shift), dtype);
 }
 
 static tg_tensor *uniform(tg_onnx_node *node)
