@@ -58,6 +58,7 @@ test_files = [
     'api/control',
     'api/cumulative',
     'api/einsum',
+    'api/failed_runs',
     'api/random',
     'api/scatter',
     'api/sorting',

@@ -53,7 +53,7 @@ static void check_run(trial *t, const char *way, tg_status status, const char *m
     }
     for (int i = 0; i < t->signature->input_count; i++) {
         const void *now = t->inputs[i].data, *before = tg_data(t->given->inputs[i]);
-        ck_assert_msg(t->signature->inputs[i].partner >= 0 ||
+        ck_assert_msg((t->signature->inputs[i].partner >= 0 && !status) ||
                           (now && !memcmp(now, before, tg_buffer_bytes(&t->inputs[i]))),
                       "%s: input %d was written", way, i);
     }

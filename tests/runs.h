@@ -12,7 +12,7 @@ typedef struct {
     tg_blob *const *inputs;
     const tg_threads *threads;
     guarded_side side;
-    void **outputs; /* set by the run */
+    void **outputs; /* set by the run, even if it fails */
 } guarded_run;
 
 void run_executable(tg_ir *ir, const tg_executable *executable, guarded_run *run);

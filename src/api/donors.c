@@ -1,5 +1,7 @@
 #include "api/donors.h"
 
+#include "api/failed_writes.h"
+
 struct tg_fate {
     int dropped_references;
     int argument; /* its number among the data */
@@ -38,8 +40,12 @@ void tg_find_donors(tg_donors *donors, tg_arena *arena, const tg_history *histor
         arguments += (*value)->kind == TG_VALUE_DATA;
     }
     struct tg_fate *fates = donors->fates.at;
-    TG_EACH (root, roots)
+    TG_EACH (root, roots) {
         fates[(*root)->position].is_root = true;
+        const tg_tensor *x = tg_tensor_awaiting(*root);
+        if (x && x->old_value->walk == (*root)->walk)
+            fates[x->old_value->position].dropped_references++;
+    }
     foresee(fates, history);
 
     for (int i = 0; i < roots.count; i++) {

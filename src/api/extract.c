@@ -83,8 +83,6 @@ static const tg_node *constant_of(const extraction *e, const tg_value *value)
 {
     refuse_argument_of_body(value);
     refuse_failed(value);
-    if (value->kind == TG_VALUE_LOST)
-        tg_fail(TG_ERR_ARG, "the tensor depends on data that a failed run was overwriting");
     tg_arena *arena = &e->transfer.to->arena;
     if (value->is_fresh_key)
         return tg_ir_unary(e->transfer.to, TG_OP_FRESH_KEY,

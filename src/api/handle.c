@@ -24,6 +24,12 @@ void tg_handle_bind(tg_tensor *x, tg_value *value)
     x->value = value;
 }
 
+void tg_handle_drop_old_value(tg_tensor *x)
+{
+    tg_value_release(&x->graph->values, x->old_value);
+    x->old_value = NULL;
+}
+
 void tg_handle_detach(tg_tensor *x)
 {
     LIST_REMOVE(x, link);
@@ -43,6 +49,7 @@ void tg_handle_drop(tg_tensor *x)
         tg_tensor *base = x->base;
         x->base = NULL;
         tg_handle_bind(x, NULL);
+        tg_handle_drop_old_value(x);
         tg_value_release(&x->graph->values, x->gradient);
         x->gradient = NULL;
         x->variable = 0;

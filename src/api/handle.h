@@ -22,6 +22,8 @@ struct tg_tensor {
     uint64_t walk;                   /* the latest walk that met a value written to it */
     LIST_ENTRY(tg_tensor) written;   /* in the graph's list of that name, if `is_listed` */
     bool is_listed;
+    tg_value *old_value;   /* to go back to if a pending write fails, or NULL */
+    uint64_t old_value_at; /* the count of writes while it had that value */
 
     uint64_t variable;  /* a number of its own if it is a variable, else 0 */
     uint64_t version;   /* goes up with each write to the variable */
@@ -34,6 +36,8 @@ tg_tensor *tg_handle_new(tg_graph *g);
 
 /* Takes the caller's reference to `value`. */
 void tg_handle_bind(tg_tensor *x, tg_value *value);
+
+void tg_handle_drop_old_value(tg_tensor *x);
 
 /* Takes `x` out of its scope, until tg_handle_drop. */
 void tg_handle_detach(tg_tensor *x);

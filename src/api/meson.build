@@ -10,6 +10,7 @@ sources += files(
     'dim.c',
     'donors.c',
     'extract.c',
+    'failed_writes.c',
     'graph.c',
     'handle.c',
     'interface.c',

@@ -1,6 +1,7 @@
 #include "api/realize.h"
 
 #include "api/extract.h"
+#include "api/failed_writes.h"
 #include "api/handle.h"
 #include "api/pieces.h"
 #include "api/run.h"
@@ -40,10 +41,8 @@ static void keep_repeated_writes(tg_graph *g)
         tg_value *value = g->history.order.at[i];
         if (value->kind != TG_VALUE_PENDING || !value->written_to)
             continue;
-        if (value->was_passed) {
-            value->predecessor = NULL; /* nobody asked for it, so a failed run must lose nothing */
+        if (value->was_passed)
             TG_PUSH(&g->arena, g->roots, value);
-        }
         value->was_passed = value->written_to->walk != value->walk;
         value->written_to->walk = value->walk;
     }
@@ -89,9 +88,13 @@ tg_status tg_realize_for(const char *call, tg_tensor *const *tensors, int count)
     if (count == 0)
         return TG_OK;
     tg_graph *g = tg_graph_among(tensors, count);
+    if (g)
+        g->roots.count = 0; /* a graph that has failed before runs nothing */
     tg_status status = tg_graph_try(g, call, realize, &(request){g, tensors, count});
     if (g && status)
         tg_run_recover(g);
+    if (g && status == TG_ERR_RANGE && !g->bounds_work)
+        tg_undo_failed_writes(g, g->roots);
     return status;
 }
 

@@ -3,6 +3,7 @@
 #include "api/code/shared_pool.h"
 #include "api/donors.h"
 #include "api/extract.h"
+#include "api/failed_writes.h"
 #include "ir/interpret.h"
 #include "passes/passes.h"
 #include "support/numbers.h"
@@ -13,7 +14,6 @@ typedef struct tg_runner {
     tg_code_cache cache;
     tg_workspace workspace;
     tg_donors donors;
-    bool is_overwriting; /* the donors, in a run that has not yet succeeded */
     TG_VEC(void *) addresses;
     TG_VEC(tg_blob *) results; /* by root */
     tg_ir interpreted;
@@ -49,9 +49,7 @@ static void run_compiled(tg_graph *g, const tg_history *history, tg_values roots
     tg_threads threads = *tg_shared_threads();
     if (g->options.threads)
         threads.count = (int)tg_lesser(g->options.threads, threads.count);
-    r->is_overwriting = true;
     tg_executable_run(executable, &(tg_run){NULL, r->addresses.at, &threads, &r->workspace});
-    r->is_overwriting = false;
 }
 
 static void run_interpreter(tg_graph *g, const tg_history *history, tg_values roots)
@@ -84,8 +82,12 @@ void tg_run_history(tg_graph *g, const tg_history *history, tg_values roots, boo
         run_interpreter(g, history, roots);
     else
         run_compiled(g, history, roots, may_overwrite);
-    for (int i = 0; i < roots.count; i++)
+    for (int i = 0; i < roots.count; i++) {
         tg_value_fill(&g->values, roots.at[i], r->results.at[i]);
+        tg_tensor *x = may_overwrite ? tg_tensor_awaiting(roots.at[i]) : NULL;
+        if (x)
+            tg_handle_drop_old_value(x);
+    }
     r->results.count = 0;
 }
 
@@ -94,10 +96,6 @@ void tg_run_recover(tg_graph *g)
     runner *r = g->runner;
     if (!r)
         return;
-    for (int i = 0; r->is_overwriting && i < r->donors.of_roots.count; i++)
-        if (r->donors.of_roots.at[i])
-            r->donors.of_roots.at[i]->kind = TG_VALUE_LOST;
-    r->is_overwriting = false;
     while (r->results.count)
         tg_blob_release(r->results.at[--r->results.count]);
     tg_code_cache_recover(&r->cache);

@@ -52,9 +52,11 @@ tg_value *tg_value_pending(tg_value_pool *pool, const tg_region *prototype, int 
     value->prototype = prototype;
     value->result = result;
     value->in_count = count;
+    value->may_fail = node->may_fail;
     for (int i = 0; i < count; i++) {
         value->in[i] = tg_value_retain(operands[i]);
         value->is_tracked |= operands[i]->is_tracked;
+        value->may_fail |= tg_value_may_fail(operands[i]);
     }
     value->is_tracked &= node->op != TG_OP_DETACH && tg_dtype_is(node->type->dtype, TG_INEXACT);
     return value;

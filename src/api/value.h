@@ -11,7 +11,6 @@ typedef enum {
     TG_VALUE_CONSTANT, /* compiled in */
     TG_VALUE_FAILED,   /* computed unasked; its blob holds the tg_error for whoever reads it */
     TG_VALUE_INPUT,    /* a named input of the graph */
-    TG_VALUE_LOST,     /* data that a run was overwriting when it failed */
 } tg_value_kind;
 
 /* What became of the history that gradients would follow. */
@@ -41,6 +40,8 @@ typedef struct tg_value {
 
     struct tg_value *predecessor; /* the data that it replaced in a tensor; not a reference */
     struct tg_tensor *written_to; /* that tensor, which may since have been released, or NULL */
+    uint64_t written_at;          /* in the graph's count of writes */
+    bool may_fail;                /* as far as was known when it was recorded */
     bool was_passed;              /* a run computed it on the way, and did not keep it */
     bool is_trained;              /* data that the next step of training would overwrite */
     bool is_in_loop;              /* it is what was left pending of a loop that ran in pieces */
@@ -101,6 +102,11 @@ static inline tg_value *tg_value_retain(tg_value *value)
 {
     value->references++;
     return value;
+}
+
+static inline bool tg_value_may_fail(const tg_value *value)
+{
+    return value->kind == TG_VALUE_FAILED || (value->kind == TG_VALUE_PENDING && value->may_fail);
 }
 
 /* How many operands a gradient of the value passes back to. */

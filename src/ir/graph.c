@@ -32,6 +32,40 @@ static bool same_node(const void *item, const void *key)
            tg_attrs_equal(node->op, node->attrs, wanted->attrs);
 }
 
+bool tg_checks_data(const tg_node *node)
+{
+    switch (node->op) {
+    case TG_OP_DIV:
+    case TG_OP_REM:
+        return tg_dtype_is(node->type->dtype, TG_INTEGER);
+    case TG_OP_POW:
+        return tg_dtype_is(node->type->dtype, TG_SIGNED);
+    case TG_OP_UPDATE_SLICE:
+        return node->attrs->update_slice.moved.count > 0;
+    case TG_OP_GATHER:
+    case TG_OP_SCATTER:
+    case TG_OP_CHECK:
+    case TG_OP_LENGTH:
+    case TG_OP_EMBEDDING:
+    case TG_OP_CTC_LOSS:
+        return true;
+    default:
+        return false;
+    }
+}
+
+static bool may_fail(const tg_node *node)
+{
+    bool may = tg_checks_data(node);
+    for (int i = 0; i < node->in_count; i++)
+        may |= node->in[i]->may_fail;
+    TG_EACH (field, *tg_op_fields(node->op))
+        if (field->kind == TG_FIELD_REGION)
+            TG_EACH (result, TG_FIELD(const tg_region *, node->attrs, field)->results)
+                may |= (*result)->may_fail;
+    return may;
+}
+
 const tg_node *tg_ir_node(tg_ir *ir, tg_op op, const void *attrs, const tg_node *const *in,
                           int in_count)
 {
@@ -51,6 +85,7 @@ const tg_node *tg_ir_node(tg_ir *ir, tg_op op, const void *attrs, const tg_node 
     node->in_count = in_count;
     for (int i = 0; i < in_count; i++)
         node->in[i] = in[i];
+    node->may_fail = may_fail(node);
     tg_table_add(&ir->arena, &ir->node_table, hash, node);
     return node;
 }

@@ -10,6 +10,7 @@ typedef struct tg_node {
     const tg_type *type; /* NULL for a tuple */
     const tg_attrs *attrs;
     int in_count;
+    bool may_fail; /* false only if no data can make it fail, nor anything that it depends on */
     const struct tg_node *in[];
 } tg_node;
 
@@ -33,6 +34,9 @@ const tg_region *tg_ir_region(tg_ir *ir, tg_nodes params, tg_nodes results);
 
 /* How many results a tuple has. Any other node is its own one result. */
 int tg_result_count(tg_ir *ir, const tg_node *node);
+
+/* Whether the node itself, leaving aside its regions, has operands that can be out of range. */
+bool tg_checks_data(const tg_node *node);
 
 static inline int tg_node_rank(const tg_node *node)
 {

@@ -45,6 +45,15 @@ static void run_once(void *data)
         run_emulated(t->ir, &t->graph->module, &t->run);
 }
 
+static void check_states_are_kept(const trial *t)
+{
+    TG_EACH (state, t->graph->module.states) {
+        const tg_blob *old = t->right.inputs[state->input];
+        if (old->size && memcmp(t->run.outputs[state->output], old->bytes, old->size) != 0)
+            tg_fail(TG_ERR_INTERNAL, "a failed run changed the state of input %d", state->input);
+    }
+}
+
 /* NULL if the run fails, as it must where the interpreter does. */
 static void *const *outputs_on(trial *t, const tg_threads *threads, guarded_side side)
 {
@@ -55,6 +64,8 @@ static void *const *outputs_on(trial *t, const tg_threads *threads, guarded_side
     if (!error.status != !right->error.status)
         tg_fail(TG_ERR_INTERNAL, "the run gives \"%s\", but the interpreter \"%s\"", error.message,
                 right->error.message);
+    if (error.status && !is_emulating())
+        check_states_are_kept(t);
     return error.status ? NULL : t->run.outputs;
 }
 

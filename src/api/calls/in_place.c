@@ -1,6 +1,7 @@
 #include "tgraph/in_place.h"
 
 #include "api/conform.h"
+#include "api/failed_writes.h"
 #include "api/gradients/variable.h"
 #include "api/journal.h"
 #include "ir/build.h"
@@ -56,12 +57,14 @@ static void write_through_views(void *data)
     x->is_listed = true;
 
     tg_value *replaced = x->value->kind == TG_VALUE_DATA ? x->value : x->value->predecessor;
+    tg_keep_old_value(x, carrier->value);
     tg_handle_bind(x, tg_value_retain(carrier->value));
     x->changed_at = ++g->writes;
     if (x->variable)
         tg_variable_restart(x);
     x->value->predecessor = replaced;
     x->value->written_to = x;
+    x->value->written_at = g->writes;
 }
 
 static const tg_node *build_same_type(tg_ir *ir, const tg_node **in, const tg_call *call)

@@ -14,7 +14,7 @@ typedef struct {
     const tg_module *module;
     tg_driver_options options;
     tg_driver driver;
-    tg_map schedules; /* by kernel, or by an opaque op on parameters */
+    tg_map schedules[TG_ROLE_COUNT]; /* by kernel, or by an opaque op on parameters */
     int routine_count;
     bool dispatches; /* some step is offered to other threads */
 
@@ -36,7 +36,7 @@ void tg_call_leader(tg_builder *b, const tg_routine *routine, tg_instr *run, tg_
 
 /* Runs some steps of a plan. Its tensors are the plan's arguments, and it has a workspace for each
  * stage. */
-const tg_routine *tg_build_steps(tg_driver_context *c, const tg_plan *plan, int first, int end);
+const tg_routine *tg_build_steps(tg_driver_context *c, const tg_steps *steps, int first, int end);
 
 /* control.c: runs a branch or loop. Its tensors are those of the step. */
 const tg_routine *tg_build_control(tg_driver_context *c, const tg_step *step);

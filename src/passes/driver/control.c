@@ -31,8 +31,8 @@ static void call_region(control *k, int region, tg_instr *tensors)
     const tg_plan *plan = k->step->regions[region];
     tg_instr *workspace =
         tg_word_address(&k->l.b, k->l.tensors, k->operand_count + k->result_count);
-    tg_call_leader(&k->l.b, tg_build_steps(k->l.c, plan, 0, plan->steps.count), k->l.run, tensors,
-                   workspace);
+    tg_call_leader(&k->l.b, tg_build_steps(k->l.c, &plan->steps, 0, plan->steps.count), k->l.run,
+                   tensors, workspace);
 }
 
 static tg_instr *load_bool(tg_builder *b, tg_instr *pointer)

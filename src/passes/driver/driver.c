@@ -1,5 +1,6 @@
 /* The entry starts the workers, and their leader runs one stage after another. The workspace of a
- * stage holds the plan's tensors, then a row for each worker. */
+ * stage holds the plan's tensors, then a row for each worker. A fault is looked for only between
+ * stages and at the plan's commit; until then, steps go on with data that means nothing. */
 #include "passes/driver/driver.h"
 
 #include "passes/driver/conditions.h"
@@ -57,13 +58,25 @@ static tg_instr *find_workspace(tg_leader *l, int stage)
     return workspace;
 }
 
+static void return_on_fault(tg_builder *b, tg_instr *run)
+{
+    tg_begin_if(b, tg_do_cast(b, tg_load_fault(b, run), TG_BOOL));
+    tg_do_return(b, NULL);
+    tg_end(b);
+}
+
 static const tg_routine *build_stage(tg_driver_context *c, int stage)
 {
     const tg_plan *plan = &c->driver.plan;
     tg_dim work_before = c->shared_work;
     c->scratch_bytes = 0;
-    const tg_routine *steps = tg_build_steps(
-        c, plan, stage ? plan->stages.at[stage - 1].end_step : 0, plan->stages.at[stage].end_step);
+    int first = stage ? plan->stages.at[stage - 1].end_step : 0;
+    int end = plan->stages.at[stage].end_step;
+    bool commits = stage == plan->stages.count - 1 && plan->commit_step != TG_NO_COMMIT;
+    const tg_routine *steps =
+        tg_build_steps(c, &plan->steps, first, commits ? plan->commit_step : end);
+    const tg_routine *committed =
+        commits ? tg_build_steps(c, &plan->steps, plan->commit_step, end) : NULL;
     /* The entry chooses threads before it knows any computed length. */
     if (tg_lengths_needed(c->ir, c->module->body, c->shared_work))
         c->shared_work = tg_expr_add(c->ir, work_before, TG_LEAST_SHARED_RUN + 1);
@@ -74,32 +87,62 @@ static const tg_routine *build_stage(tg_driver_context *c, int stage)
 
     tg_leader l = tg_begin_leader(c, "stage");
     tg_builder *b = &l.b;
-    if (stage)
+    if (stage) {
+        return_on_fault(b, l.run);
         check_conditions(&l, stage);
+    }
     tg_instr *workspace = find_workspace(&l, stage);
     tg_store_word(b, l.workspaces, stage, workspace);
     tg_store_word(b, l.run, TG_RUN_ROWS,
                   tg_do_offset(b, workspace, tg_do_expr(b, size->shared_bytes), 1));
     tg_store_word(b, l.run, TG_RUN_ROW_BYTES, tg_do_expr(b, size->bytes_per_thread));
     tg_call_leader(b, steps, l.run, l.tensors, l.workspaces);
+    if (committed) {
+        return_on_fault(b, l.run);
+        tg_call_leader(b, committed, l.run, l.tensors, l.workspaces);
+    }
     return b->routine;
+}
+
+static tg_instr *is_set(tg_builder *b, tg_instr *pointer)
+{
+    return tg_do_binary(b, TG_OP_NE, pointer, tg_do_bits(b, pointer->type, 0));
+}
+
+/* After a fault, undoes the stages that began, which are those that have a workspace. */
+static void roll_back(tg_leader *l)
+{
+    tg_driver_context *c = l->c;
+    tg_builder *b = &l->b;
+    tg_dim work = c->shared_work; /* a failure is no reason to wake threads */
+    for (int stage = c->driver.plan.stages.count - 1; stage >= 0; stage--) {
+        const tg_steps *undo = &c->driver.plan.stages.at[stage].undo;
+        if (!undo->count)
+            continue;
+        tg_instr *began =
+            is_set(b, tg_load_word(b, TG_POINTER, tg_do_pin(b, l->workspaces), stage));
+        tg_instr *failed = tg_do_cast(b, tg_load_fault(b, l->run), TG_BOOL);
+        tg_begin_if(b, tg_do_binary(b, TG_OP_AND, began, failed));
+        tg_call_leader(b, tg_build_steps(c, undo, 0, undo->count), l->run, l->tensors,
+                       l->workspaces);
+        tg_end(b);
+    }
+    c->shared_work = work;
 }
 
 static void build_lead(tg_driver_context *c)
 {
-    tg_builder builder = tg_begin_routine(c->ir, TG_LEAD, TG_NO_VALUE), *b = &builder;
+    tg_leader l = {c, tg_begin_routine(c->ir, TG_LEAD, TG_NO_VALUE)};
+    tg_builder *b = &l.b;
     int stage_count = c->driver.plan.stages.count;
-    tg_instr *run = tg_do_argument(b, TG_POINTER);
-    tg_instr *workspaces = tg_do_local(b, (int64_t)stage_count * TG_WORD_BYTES);
+    l.run = tg_do_argument(b, TG_POINTER);
+    l.tensors = tg_load_word(b, TG_POINTER, l.run, TG_RUN_TENSORS);
+    l.workspaces = tg_do_local(b, (int64_t)stage_count * TG_WORD_BYTES);
     for (int stage = 0; stage < stage_count; stage++) {
-        if (stage) {
-            tg_begin_if(b, tg_do_cast(b, tg_load_fault(b, run), TG_BOOL));
-            tg_do_return(b, NULL);
-            tg_end(b);
-        }
-        tg_call_leader(b, build_stage(c, stage), run,
-                       tg_load_word(b, TG_POINTER, run, TG_RUN_TENSORS), workspaces);
+        tg_store_word(b, l.workspaces, stage, tg_do_bits(b, TG_SCALAR_OF(TG_POINTER), 0));
+        tg_call_leader(b, build_stage(c, stage), l.run, l.tensors, l.workspaces);
     }
+    roll_back(&l);
     TG_PUSH(&c->ir->arena, c->driver.unit.routines, b->routine);
 }
 
@@ -141,8 +184,7 @@ static tg_instr *load_hook_field(tg_builder *b, tg_dtype dtype, tg_instr *thread
 static void try_threads(tg_driver_context *c, tg_builder *b, tg_instr *run, tg_instr *threads)
 {
     tg_instr *work = tg_do_expr(b, c->shared_work);
-    tg_instr *null = tg_do_bits(b, TG_SCALAR_OF(TG_POINTER), 0);
-    tg_begin_if(b, tg_do_binary(b, TG_OP_NE, threads, null));
+    tg_begin_if(b, is_set(b, threads));
     tg_instr *tasks = load_hook_field(b, TG_I32, threads, offsetof(tg_threads, count));
     tg_instr *worker_count = tg_do_cast(b, tasks, TG_I64);
     tg_instr *has_threads = tg_do_binary(b, TG_OP_LT, tg_do_int(b, 1), worker_count);

@@ -54,26 +54,26 @@ static const char *symbol_of(tg_driver_context *c, const tg_function *function)
     return symbol;
 }
 
-static tg_schedule schedule_node(tg_driver_context *c, const tg_node *node)
+static tg_schedule schedule_node(tg_driver_context *c, const tg_node *node, tg_step_role role)
 {
     const char *name = tg_format(&c->ir->arena, "kernel_%d", c->driver.kernel_count++);
     if (node->op == TG_OP_KERNEL)
         return tg_schedule_kernel(c->ir, c->target, c->module, &c->driver.faults,
                                   node->attrs->call.body, name);
     const tg_function *function = tg_function_called(node);
-    return tg_schedule_opaque(c->ir, c->target, c->module, &c->driver.faults, node, name,
+    return tg_schedule_opaque(c->ir, c->target, c->module, &c->driver.faults, node, role, name,
                               function ? symbol_of(c, function) : NULL);
 }
 
-static const tg_schedule *find_schedule(tg_driver_context *c, const tg_node *node)
+static const tg_schedule *find_schedule(tg_driver_context *c, const tg_step *step)
 {
     tg_arena *arena = &c->ir->arena;
-    node = on_parameters(c->ir, node);
-    tg_schedule *schedule = tg_map_get(&c->schedules, node);
+    const tg_node *node = on_parameters(c->ir, step->node);
+    tg_schedule *schedule = tg_map_get(&c->schedules[step->role], node);
     if (!schedule) {
         schedule = TG_NEW(arena, tg_schedule, 1);
-        *schedule = schedule_node(c, node);
-        tg_map_put(arena, &c->schedules, node, schedule);
+        *schedule = schedule_node(c, node, step->role);
+        tg_map_put(arena, &c->schedules[step->role], node, schedule);
         TG_PUSH(arena, c->driver.unit.routines, schedule->routine);
     }
     return schedule;
@@ -142,7 +142,7 @@ static const tg_schedule *call_step(tg_leader *l, const tg_step *step, tg_instr 
 {
     fill_table(l, step, table);
     if (!tg_op_is(step->node->op, TG_CONTROL)) {
-        const tg_schedule *schedule = find_schedule(l->c, step->node);
+        const tg_schedule *schedule = find_schedule(l->c, step);
         call_kernel(l, schedule, table);
         return schedule;
     }
@@ -160,36 +160,36 @@ static void tell_observer(tg_leader *l, int step)
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): only as deep as regions nest */
-static void call_steps(tg_leader *l, const tg_plan *plan, int first, int end)
+static void call_steps(tg_leader *l, const tg_steps *steps, int first, int end)
 {
     tg_driver *driver = &l->c->driver;
     int64_t most_tensors = 1;
     for (int step = first; step < end; step++)
-        most_tensors = tg_greater(most_tensors, plan->steps.at[step].tensors.count);
+        most_tensors = tg_greater(most_tensors, steps->at[step].tensors.count);
     tg_instr *table = tg_do_local(&l->b, most_tensors * TG_WORD_BYTES);
 
     for (int step = first; step < end; step++) {
-        const tg_schedule *schedule = call_step(l, &plan->steps.at[step], table);
-        if (plan != &driver->plan)
+        const tg_schedule *schedule = call_step(l, &steps->at[step], table);
+        if (steps != &driver->plan.steps)
             continue;
         driver->schedules[step] = schedule;
-        tg_report_progress(l->c->ir, "scheduling kernels", step + 1, plan->steps.count);
+        tg_report_progress(l->c->ir, "scheduling kernels", step + 1, steps->count);
         if (l->c->options.observed)
             tell_observer(l, step);
     }
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): as deep as the tree of calls, or as regions nest */
-const tg_routine *tg_build_steps(tg_driver_context *c, const tg_plan *plan, int first, int end)
+const tg_routine *tg_build_steps(tg_driver_context *c, const tg_steps *steps, int first, int end)
 {
     tg_leader l = tg_begin_leader(c, "steps");
     int span = 1;
     while (tg_ceil_div(end - first, span) > MOST_CALLS)
         span *= MOST_CALLS;
     if (span == 1)
-        call_steps(&l, plan, first, end);
+        call_steps(&l, steps, first, end);
     for (int step = first; span > 1 && step < end; step += span) {
-        const tg_routine *part = tg_build_steps(c, plan, step, (int)tg_lesser(step + span, end));
+        const tg_routine *part = tg_build_steps(c, steps, step, (int)tg_lesser(step + span, end));
         tg_call_leader(&l.b, part, l.run, l.tensors, l.workspaces);
     }
     return l.b.routine;

@@ -3,26 +3,13 @@
 #include "passes/plan/plan.h"
 
 #include "ir/build.h"
-#include "passes/plan/order.h"
-#include "passes/plan/slots.h"
+#include "passes/plan/planner.h"
 #include "passes/schedule/schedule.h"
 
-typedef struct planner {
-    tg_ir *ir;
-    struct planner *outermost; /* keeps the constants */
-    tg_flow flow;
-    tg_plan plan;
-    tg_slots slots;
-    tg_map constant_places;
-    tg_place *places;        /* by position */
-    const tg_node **tenants; /* by argument: the live value there, if any */
-    bool *bequeathed;        /* by position: a result has taken over its memory */
-    bool is_loop_body;       /* a state may end in its output's buffer; the loop then swaps them */
-} planner;
+static tg_plan plan_region(tg_ir *ir, tg_planner *outermost, const tg_region *fused,
+                           tg_states states);
 
-static tg_plan plan_region(tg_ir *ir, planner *outermost, const tg_region *fused, tg_states states);
-
-static int position(const planner *p, const tg_node *node)
+static int position(const tg_planner *p, const tg_node *node)
 {
     return tg_position(&p->flow.order, node);
 }
@@ -37,25 +24,24 @@ static bool same_place(tg_place a, tg_place b)
     return a.kind == b.kind && a.at == b.at;
 }
 
-static tg_place allocate(planner *p, tg_dim bytes)
+tg_place tg_allocate_place(tg_planner *p, tg_dim bytes)
 {
     return tg_take_slot(&p->slots, bytes, p->plan.stages.count);
 }
 
-static void add_copy(planner *p, const tg_type *type, tg_place from, tg_place to)
+tg_step tg_copy_step(tg_ir *ir, const tg_type *type, tg_place from, tg_place to)
 {
-    tg_ir *ir = p->ir;
     tg_update_slice_attrs everything = {tg_ints_filled(type->shape.count, 0)};
     const tg_node *in[] = {tg_ir_param(ir, 0, type), tg_ir_param(ir, 1, type)};
     tg_step step = {tg_ir_node(ir, TG_OP_UPDATE_SLICE, &everything, in, TG_COUNT_OF(in))};
     TG_PUSH(&ir->arena, step.tensors, to);
     TG_PUSH(&ir->arena, step.tensors, from);
     TG_PUSH(&ir->arena, step.tensors, to);
-    TG_PUSH(&ir->arena, p->plan.steps, step);
+    return step;
 }
 
 /* The operand that `value` is, if that is its last use of all. Otherwise -1. */
-static int dying_operand(const planner *p, const tg_node *step, const tg_node *value)
+static int dying_operand(const tg_planner *p, const tg_node *step, const tg_node *value)
 {
     if (p->flow.order.uses[position(p, value)] != 1)
         return -1;
@@ -65,7 +51,7 @@ static int dying_operand(const planner *p, const tg_node *step, const tg_node *v
     return -1;
 }
 
-static bool may_move_in(planner *p, const tg_node *step, int result, int home)
+static bool may_move_in(tg_planner *p, const tg_node *step, int result, int home)
 {
     const tg_node *tenant = p->tenants[home];
     if (!tenant)
@@ -78,7 +64,7 @@ static bool may_move_in(planner *p, const tg_node *step, int result, int home)
     return operand == tg_overwritten_operand(step, result);
 }
 
-static bool may_inherit(const planner *p, const tg_node *step, const tg_node *operand,
+static bool may_inherit(const tg_planner *p, const tg_node *step, const tg_node *operand,
                         tg_destiny heir)
 {
     tg_place place = p->places[position(p, operand)];
@@ -89,7 +75,7 @@ static bool may_inherit(const planner *p, const tg_node *step, const tg_node *op
     return place.kind == TG_PLACE_WORKSPACE || (is_state && heir.home < 0);
 }
 
-static tg_place choose_place(planner *p, const tg_node *step, int number, const tg_node *result)
+static tg_place choose_place(tg_planner *p, const tg_node *step, int number, const tg_node *result)
 {
     int at = position(p, result), overwritten = tg_overwritten_operand(step, number);
     tg_destiny destiny = at < 0 ? (tg_destiny){-1, -1} : p->flow.destinies[at];
@@ -100,10 +86,10 @@ static tg_place choose_place(planner *p, const tg_node *step, int number, const 
 
     if (p->is_loop_body && destiny.output >= 0)
         return argument(p->flow.region->params.count + destiny.output);
-    return allocate(p, tg_type_bytes(p->ir, result->type));
+    return tg_allocate_place(p, tg_type_bytes(p->ir, result->type));
 }
 
-static tg_place place_result(planner *p, const tg_node *step, int number, const tg_node *result)
+static tg_place place_result(tg_planner *p, const tg_node *step, int number, const tg_node *result)
 {
     tg_place place = choose_place(p, step, number, result);
     for (int i = 0; i < step->in_count; i++)
@@ -117,18 +103,25 @@ static tg_place place_result(planner *p, const tg_node *step, int number, const 
     int overwritten = tg_overwritten_operand(step, number);
     tg_place source = overwritten < 0 ? place : p->places[position(p, step->in[overwritten])];
     if (!same_place(source, place))
-        add_copy(p, result->type, source, place);
+        tg_append_step(p, tg_copy_step(p->ir, result->type, source, place));
     return place;
 }
 
-static void release(planner *p, tg_place place)
+static void release(tg_planner *p, tg_place place)
 {
     if (place.kind == TG_PLACE_ARGUMENT)
         p->tenants[place.at] = NULL;
     tg_free_slot(&p->slots, place);
 }
 
-static const tg_plan *plan_nested(planner *p, const tg_region *region, int carried_count)
+void tg_end_use(tg_planner *p, const tg_node *value)
+{
+    int at = position(p, value);
+    if (--p->flow.order.uses[at] == 0 && !p->bequeathed[at])
+        release(p, p->places[at]);
+}
+
+static const tg_plan *plan_nested(tg_planner *p, const tg_region *region, int carried_count)
 {
     tg_states states = {0};
     for (int i = 0; i < carried_count; i++)
@@ -137,7 +130,7 @@ static const tg_plan *plan_nested(planner *p, const tg_region *region, int carri
     return tg_arena_copy(&p->ir->arena, &plan, sizeof plan);
 }
 
-static void plan_regions(planner *p, tg_step *step)
+static void plan_regions(tg_planner *p, tg_step *step)
 {
     const tg_node *node = step->node;
     int carried = 0, last = 1;
@@ -155,11 +148,11 @@ static void plan_regions(planner *p, tg_step *step)
     }
     tg_dim bytes = tg_expr_max(p->ir, step->regions[0]->stages.at[0].workspace_bytes,
                                step->regions[last]->stages.at[0].workspace_bytes);
-    TG_PUSH(&p->ir->arena, step->tensors, allocate(p, bytes));
+    TG_PUSH(&p->ir->arena, step->tensors, tg_allocate_place(p, bytes));
     for (int i = 0; i < carried; i++)
         if (!step->regions[last]->in_place[i])
             TG_PUSH(&p->ir->arena, step->tensors,
-                    allocate(p, tg_type_bytes(p->ir, node->in[i]->type)));
+                    tg_allocate_place(p, tg_type_bytes(p->ir, node->in[i]->type)));
 }
 
 static bool copies_onto_itself(const tg_step *step)
@@ -172,7 +165,7 @@ static bool copies_onto_itself(const tg_step *step)
 
 /* Operands are released only after the results have their places, so that they do not overlap by
  * chance. */
-static void add_step(planner *p, const tg_node *node)
+static void add_step(tg_planner *p, const tg_node *node)
 {
     tg_arena *arena = &p->ir->arena;
     tg_nodes results = p->flow.results[position(p, node)];
@@ -186,21 +179,18 @@ static void add_step(planner *p, const tg_node *node)
     if (tg_op_is(node->op, TG_CONTROL))
         plan_regions(p, &step);
     if (!copies_onto_itself(&step))
-        TG_PUSH(arena, p->plan.steps, step);
+        tg_append_step(p, step);
 
     TG_EACH (place, step.tensors) {
         int64_t result = place - step.tensors.at - node->in_count;
         if (result >= results.count || (result >= 0 && position(p, results.at[result]) < 0))
             release(p, *place);
     }
-    for (int i = 0; i < node->in_count; i++) {
-        int at = position(p, node->in[i]);
-        if (--p->flow.order.uses[at] == 0 && !p->bequeathed[at])
-            release(p, p->places[at]);
-    }
+    for (int i = 0; i < node->in_count; i++)
+        tg_end_use(p, node->in[i]);
 }
 
-static tg_place place_constant(planner *p, const tg_blob *data)
+static tg_place place_constant(tg_planner *p, const tg_blob *data)
 {
     tg_arena *arena = &p->ir->arena;
     tg_place *place = tg_map_get(&p->constant_places, data);
@@ -213,7 +203,7 @@ static tg_place place_constant(planner *p, const tg_blob *data)
     return *place;
 }
 
-static void place_leaves(planner *p)
+static void place_leaves(tg_planner *p)
 {
     for (int at = 0; at < p->flow.order.count; at++) {
         const tg_node *node = p->flow.order.at[at];
@@ -227,7 +217,7 @@ static void place_leaves(planner *p)
 }
 
 /* By now every home is vacant, since no output ever lies in that of another. */
-static void bring_outputs_home(planner *p)
+static void bring_outputs_home(tg_planner *p)
 {
     const tg_region *region = p->flow.region;
     p->plan.in_place = TG_NEW(&p->ir->arena, bool, region->results.count);
@@ -235,23 +225,20 @@ static void bring_outputs_home(planner *p)
         int at = position(p, region->results.at[i]);
         if (p->places[at].kind == TG_PLACE_WORKSPACE) {
             tg_place home = argument(p->flow.destinies[at].home);
-            add_copy(p, region->results.at[i]->type, p->places[at], home);
+            tg_append_step(p,
+                           tg_copy_step(p->ir, region->results.at[i]->type, p->places[at], home));
             p->places[at] = home;
         }
         p->plan.in_place[i] = p->places[at].at < region->params.count;
     }
 }
 
-static void end_stage(planner *p)
-{
-    TG_PUSH(&p->ir->arena, p->plan.stages, (tg_plan_stage){p->plan.steps.count});
-}
-
 /* NOLINTNEXTLINE(misc-no-recursion): only as deep as regions nest */
-static tg_plan plan_region(tg_ir *ir, planner *outermost, const tg_region *fused, tg_states states)
+static tg_plan plan_region(tg_ir *ir, tg_planner *outermost, const tg_region *fused,
+                           tg_states states)
 {
-    planner p = {ir, outermost, tg_flow_of(ir, fused, states), .slots = {ir},
-                 .is_loop_body = outermost && states.count};
+    tg_planner p = {ir, outermost, tg_flow_of(ir, fused, states), .slots = {ir},
+                    .is_loop_body = outermost && states.count};
     if (!outermost)
         p.outermost = &p;
     p.places = TG_NEW(&ir->arena, tg_place, p.flow.order.count);
@@ -259,14 +246,16 @@ static tg_plan plan_region(tg_ir *ir, planner *outermost, const tg_region *fused
     p.tenants = TG_NEW(&ir->arena, const tg_node *, fused->params.count + fused->results.count);
     place_leaves(&p);
 
-    tg_nodes steps = tg_order_steps(&p.flow);
-    TG_EACH (step, steps) {
-        add_step(&p, *step);
-        if ((*step)->op == TG_OP_LENGTH)
-            end_stage(&p);
+    if (!outermost && states.count)
+        tg_find_checks(&p.flow);
+    p.remaining = tg_order_steps(&p.flow);
+    for (tg_begin_transaction(&p); p.remaining.count; tg_finish_step(&p)) {
+        add_step(&p, p.remaining.at[0]);
+        if (p.remaining.at[0]->op == TG_OP_LENGTH)
+            tg_end_stage(&p);
     }
     bring_outputs_home(&p);
-    end_stage(&p);
+    tg_end_stage(&p);
     tg_lay_out_slots(&p.slots, &p.plan);
     return p.plan;
 }

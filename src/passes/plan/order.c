@@ -36,6 +36,8 @@ tg_flow tg_flow_of(tg_ir *ir, const tg_region *fused, tg_states states)
     flow.results = TG_NEW(&ir->arena, tg_nodes, flow.order.count);
     flow.destinies = TG_NEW(&ir->arena, tg_destiny, flow.order.count);
     flow.is_state = TG_NEW(&ir->arena, bool, fused->params.count);
+    flow.checks = TG_NEW(&ir->arena, tg_checks, flow.order.count);
+    flow.precedes_commit = TG_NEW(&ir->arena, bool, flow.order.count);
     for (int at = 0; at < flow.order.count; at++) {
         flow.destinies[at] = (tg_destiny){-1, -1};
         if (is_step(flow.order.at[at]))
@@ -54,8 +56,28 @@ tg_flow tg_flow_of(tg_ir *ir, const tg_region *fused, tg_states states)
     return flow;
 }
 
+static void need_before_commit(tg_flow *flow, const tg_node *reader, int first_operand)
+{
+    for (int i = first_operand; i < reader->in_count; i++)
+        flow->precedes_commit[tg_position(&flow->order, reader->in[i])] = true;
+}
+
+void tg_find_checks(tg_flow *flow)
+{
+    for (int at = flow->order.count - 1; at >= 0; at--) {
+        const tg_node *node = flow->order.at[at];
+        tg_checks checks = flow->checks[at] = tg_checks_of(flow->ir, node);
+        TG_EACH (check, checks.early)
+            need_before_commit(flow, check->node, check->first_read);
+        flow->precedes_commit[at] |= checks.may_fail && !checks.early.count;
+        if (flow->precedes_commit[at])
+            need_before_commit(flow, node, 0);
+    }
+}
+
 typedef enum {
     FREES_MEMORY,
+    PRECEDES_COMMIT, /* updates of states wait for it, and hold their operands meanwhile */
     ORDINARY,
     WOULD_COPY, /* others have yet to read what it wants to overwrite */
     ENDS_STAGE,
@@ -137,7 +159,7 @@ static urgency urgency_of(const sorter *s, int position)
             tg_expr_at_most(flow->ir, taken, tg_type_bytes(flow->ir, step->in[i]->type)))
             return FREES_MEMORY;
     }
-    return ORDINARY;
+    return flow->precedes_commit[position] ? PRECEDES_COMMIT : ORDINARY;
 }
 
 static void offer(sorter *s, int position)
@@ -209,6 +231,16 @@ static void finish_step(sorter *s, int position, const int *writers, int *read_b
     }
 }
 
+static bool writes_state(const tg_flow *flow, int position)
+{
+    TG_EACH (result, flow->results[position]) {
+        int at = tg_position(&flow->order, *result), home = at < 0 ? -1 : flow->destinies[at].home;
+        if (home >= 0 && home < flow->region->params.count)
+            return true;
+    }
+    return false;
+}
+
 tg_nodes tg_order_steps(const tg_flow *flow)
 {
     tg_arena *arena = &flow->ir->arena;
@@ -216,16 +248,27 @@ tg_nodes tg_order_steps(const tg_flow *flow)
     const int *writers = writers_of_states(flow);
     int *read_by = TG_NEW(arena, int, flow->order.count); /* 1 + the latest reader */
     link_readers(&s);
-    for (int at = 0; at < flow->order.count; at++)
+    int before_commit = 0;
+    for (int at = 0; at < flow->order.count; at++) {
+        before_commit += flow->precedes_commit[at] && is_step(flow->order.at[at]);
         offer(&s, at);
+    }
 
     tg_nodes steps = {0};
+    TG_VEC(int) waiting = {0}; /* for the commit */
     while (s.ready.count) {
         int position = (int)(heap_pop(&s) % flow->order.count);
         if (s.entries[position].done)
             continue;
+        if (before_commit && !flow->precedes_commit[position] && writes_state(flow, position)) {
+            TG_PUSH(arena, waiting, position);
+            continue;
+        }
         TG_PUSH(arena, steps, flow->order.at[position]);
         finish_step(&s, position, writers, read_by);
+        before_commit -= flow->precedes_commit[position];
+        while (!before_commit && waiting.count)
+            offer(&s, waiting.at[--waiting.count]);
     }
     return steps;
 }

@@ -4,6 +4,7 @@
 
 #include "ir/module.h"
 #include "ir/walk.h"
+#include "passes/plan/checks.h"
 
 /* What is settled about a value before any has a place. -1 stands for none. */
 typedef struct {
@@ -18,14 +19,22 @@ typedef struct {
     tg_nodes *results;     /* by position: all of a step's, used or not; empty for other nodes */
     tg_destiny *destinies; /* by position */
     bool *is_state;        /* by parameter */
+
+    /* By position, and all zero until tg_find_checks. */
+    tg_checks *checks;
+    bool *precedes_commit; /* it must run before the run is known to succeed */
 } tg_flow;
 
 tg_flow tg_flow_of(tg_ir *ir, const tg_region *fused, tg_states states);
 
+/* For a region whose states must outlast a failure. */
+void tg_find_checks(tg_flow *flow);
+
 /* The operand whose elements a result of `step` starts with, or -1. */
 int tg_overwritten_operand(const tg_node *step, int result);
 
-/* The kernels and opaque ops, in the order to run them. */
+/* The kernels and opaque ops, in the order to run them. Of the steps that write a state, only those
+ * that must precede the commit do. */
 tg_nodes tg_order_steps(const tg_flow *flow);
 
 #endif

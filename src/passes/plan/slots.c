@@ -87,6 +87,14 @@ void tg_free_slot(tg_slots *slots, tg_place place)
         TG_PUSH(&slots->ir->arena, slots->free, (int)place.at);
 }
 
+static void give_offsets(tg_steps steps, const tg_dim *offsets)
+{
+    TG_EACH (step, steps)
+        TG_EACH (place, step->tensors)
+            if (place->kind == TG_PLACE_WORKSPACE)
+                place->at = offsets[place->at];
+}
+
 void tg_lay_out_slots(const tg_slots *slots, tg_plan *plan)
 {
     tg_ir *ir = slots->ir;
@@ -101,8 +109,7 @@ void tg_lay_out_slots(const tg_slots *slots, tg_plan *plan)
         offsets[i] = *end;
         *end = tg_expr_mul_add(ir, lines, TG_ALIGNMENT, *end);
     }
-    TG_EACH (step, plan->steps)
-        TG_EACH (place, step->tensors)
-            if (place->kind == TG_PLACE_WORKSPACE)
-                place->at = offsets[place->at];
+    give_offsets(plan->steps, offsets);
+    TG_EACH (stage, plan->stages)
+        give_offsets(stage->undo, offsets);
 }

@@ -1,5 +1,9 @@
 #include "passes/schedule/faults.h"
 
+#include "ir/element.h"
+#include "ir/walk.h"
+#include "passes/schedule/formula.h"
+
 #include <assert.h>
 #include <string.h>
 
@@ -26,4 +30,30 @@ int tg_fault_code(tg_ir *ir, tg_faults *faults, const tg_node *culprit)
         TG_PUSH(&ir->arena, faults->messages, message);
     }
     return *code;
+}
+
+/* A divisor or an exponent that is a positive constant is never bad. */
+static bool may_report(const tg_term *term)
+{
+    if (term->kind != TG_TERM_CHECK || term->culprit->op == TG_OP_GATHER)
+        return term->kind == TG_TERM_CHECK;
+    const tg_term *operand = term->in[0]->in[1];
+    return operand->kind != TG_TERM_CONSTANT ||
+           tg_element_get(operand->dtype, &operand->bits, 0) <= 0;
+}
+
+tg_nodes tg_faulting_nodes(tg_ir *ir, const tg_region *kernel)
+{
+    tg_nodes nodes = {0};
+    tg_order order = tg_order_of(ir, kernel->results);
+    TG_EACH (node, order) {
+        if ((*node)->op != TG_OP_BUFFER || !(*node)->may_fail ||
+            tg_type_bytes(ir, (*node)->type) == 0)
+            continue;
+        tg_formula formula = tg_formula_of(ir, *node);
+        TG_EACH (term, formula.terms)
+            if (may_report(*term))
+                TG_PUSH(&ir->arena, nodes, (*term)->culprit);
+    }
+    return nodes;
 }

@@ -29,7 +29,7 @@ bool tg_kernel_may_overwrite(tg_ir *ir, const tg_region *kernel, int operand);
 /* tg_schedule_kernel for an opaque op with no regions to run. `callee` is the symbol of the C
  * function that it calls, if any. */
 tg_schedule tg_schedule_opaque(tg_ir *ir, const tg_target *target, const tg_module *module,
-                               tg_faults *faults, const tg_node *node, const char *name,
-                               const char *callee);
+                               tg_faults *faults, const tg_node *node, tg_step_role role,
+                               const char *name, const char *callee);
 
 #endif

@@ -39,12 +39,19 @@ void tg_fault_if(tg_generator *g, tg_instr *condition)
 }
 
 tg_schedule tg_schedule_opaque(tg_ir *ir, const tg_target *target, const tg_module *module,
-                               tg_faults *faults, const tg_node *node, const char *name,
-                               const char *callee)
+                               tg_faults *faults, const tg_node *node, tg_step_role role,
+                               const char *name, const char *callee)
 {
     tg_builder b = tg_begin_routine(ir, name, TG_NO_VALUE);
-    tg_generator g = {
-        ir, target, node, &b, .schedule = {b.routine}, module, .callee = callee, .faults = faults};
+    tg_generator g = {ir,
+                      target,
+                      node,
+                      &b,
+                      .schedule = {b.routine},
+                      module,
+                      .callee = callee,
+                      .faults = faults,
+                      .role = role};
     g.tensors = tg_do_argument(&b, TG_POINTER);
     g.symbols = tg_do_argument(&b, TG_POINTER);
     g.fault = tg_do_argument(&b, TG_POINTER);

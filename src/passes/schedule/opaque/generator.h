@@ -16,6 +16,7 @@ typedef struct {
     tg_instr *tensors, *symbols;
     const char *callee;
     tg_faults *faults;
+    tg_step_role role;
 } tg_generator;
 
 typedef void tg_generate(tg_generator *g);

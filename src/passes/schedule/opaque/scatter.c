@@ -64,8 +64,13 @@ static void apply(tg_generator *g, tg_instr *target, tg_instr *updates, tg_instr
     tg_builder *b = g->b;
     tg_dtype dtype = g->node->type->dtype;
     tg_scatter_mode mode = g->node->attrs->scatter.mode;
+    if (g->role == TG_SAVE) {
+        tg_do_store(b, element_at(b, dtype, updates, at), load_at(b, dtype, count, target, at),
+                    NULL);
+        return;
+    }
     tg_instr *value = load_at(b, dtype, count, updates, at);
-    if (mode != TG_SCATTER_REPLACE)
+    if (mode != TG_SCATTER_REPLACE && g->role != TG_RESTORE)
         value = tg_combine(b, tg_scatter_combiner(mode), dtype,
                            load_at(b, dtype, count, tg_do_pin(b, target), at), value);
     tg_do_store(b, element_at(b, dtype, target, at), value, NULL);
@@ -165,9 +170,33 @@ static void scatter_by_destination(tg_generator *g)
         tg_end(g->b);
 }
 
+/* Visits each index once, not for each update that it is stretched over. */
+static void check_indices(tg_generator *g)
+{
+    const tg_axes *follows = &g->node->attrs->scatter.follows;
+    g->schedule.task_count = 1;
+    for (int axis = 0, operand = FIRST_INDEX; axis < follows->count; axis++) {
+        if (follows->at[axis] >= 0)
+            continue;
+        tg_share all = {tg_ints_filled(shape_of(g, 1)->count, 0), *shape_of(g, operand)};
+        tg_ints position = all.start;
+        for (int i = 0; i < position.count; i++) {
+            all.length.at[i] = tg_expr_min(g->ir, all.length.at[i], shape_of(g, 1)->at[i]);
+            position.at[i] = tg_begin_share(g, &all, i);
+        }
+        checked_index(g, operand++, &position, shape_of(g, 0)->at[axis]);
+        for (int i = 0; i < position.count; i++)
+            tg_end(g->b);
+    }
+}
+
 /* The result starts as the first operand, whose memory it has taken over. */
 void tg_generate_scatter(tg_generator *g)
 {
+    if (g->role == TG_CHECK_ONLY) {
+        check_indices(g);
+        return;
+    }
     if (scatters_long_rows(g)) {
         scatter_by_destination(g);
         return;

@@ -45,7 +45,7 @@ void tg_generate_update_slice(tg_generator *g)
     tg_ir *ir = g->ir;
     const tg_shape *whole = &g->node->type->shape, *part = &g->node->in[1]->type->shape;
     tg_ints start = checked_start(g);
-    if (tg_ints_find(part, 0) >= 0) {
+    if (tg_ints_find(part, 0) >= 0 || g->role == TG_CHECK_ONLY) {
         g->schedule.task_count = g->node->in_count > FIRST_OFFSET;
         return;
     }
@@ -69,8 +69,11 @@ void tg_generate_update_slice(tg_generator *g)
         start.at[axis] = tg_expr_add(ir, start.at[axis], position.at[axis]);
     }
     tg_dim target = tg_expr_add(ir, tg_flat_index(ir, whole, &start), position.at[outer_count]);
-    copy_run(g, tg_do_offset_by_expr(g->b, g->result, target, size),
-             tg_do_offset_by_expr(g->b, g->operands[1], tg_flat_index(ir, &space, &position), size),
+    tg_instr *in_result = tg_do_offset_by_expr(g->b, g->result, target, size);
+    tg_instr *in_update =
+        tg_do_offset_by_expr(g->b, g->operands[1], tg_flat_index(ir, &space, &position), size);
+    bool saves = g->role == TG_SAVE;
+    copy_run(g, saves ? in_update : in_result, saves ? in_result : in_update,
              tg_expr_mul(ir, share.length.at[outer_count], size));
     for (int loop = 0; loop <= outer_count; loop++)
         tg_end(g->b);
