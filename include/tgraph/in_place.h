@@ -8,7 +8,7 @@
  * elements cannot be written (TG_ERR_ARG). Borrowed memory is never written.
  *
  * If no tensor still needs the old elements when `x` is realized, the new ones take their memory.
- * Should that run fail, the old elements are lost, and `x` stays unusable until it is assigned. */
+ * A write whose computation gives TG_ERR_RANGE is taken back, with those that build on it. */
 #ifndef TGRAPH_IN_PLACE_H
 #define TGRAPH_IN_PLACE_H
 

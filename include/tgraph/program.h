@@ -101,8 +101,8 @@ TG_API TG_NODISCARD tg_status tg_program_infer(tg_program *program, const tg_buf
  *
  *  An output with a computed length must have the shape that the run finds for it.
  *  Copies nothing, and allocates only when its workspace is too small, or has long been too large.
- *  A bad index, divisor or exponent in the data gives TG_ERR_RANGE, and leaves the outputs and
- *  states unspecified. */
+ *  A bad index, divisor or exponent in the data gives TG_ERR_RANGE and no outputs. After any
+ *  failure the states are as they were. */
 TG_API TG_NODISCARD tg_status tg_program_run(tg_program *program, const tg_buffer *inputs,
                                              const tg_buffer *outputs, tg_error *error);
 

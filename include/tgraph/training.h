@@ -95,8 +95,7 @@ typedef struct {
  *  objective writes in place is computed with the step, and is detached.
  *
  *  The optimizer's tensors are updated in their own memory, unless a tensor that you still hold
- *  needs an old value. If the run fails with TG_ERR_RANGE, they are lost until a checkpoint is
- *  loaded. After any other failure they are as they were. */
+ *  needs an old value. After a failure they are as they were. */
 TG_API double tg_train_step(tg_optimizer *optimizer, const tg_objective *objective,
                             double learning_rate);
 

@@ -4,6 +4,8 @@
 #include "api/code/folding_compiler.h"
 #include "codegen/codegen.h"
 #include "emulation/emulation.h"
+#include "ir/build.h"
+#include "ir/walk.h"
 #include "passes/compiled.h"
 #include "reference.h"
 #include "runs.h"
@@ -101,11 +103,56 @@ static void check_run(trial *t, const valuation *run)
     check_same_bits(t, alone, five, GUARD_END);
 }
 
+/* The last value of the same type as an input, or that input reversed. */
+static const tg_node *successor_of(tg_ir *ir, const tg_order *order, const tg_node *input)
+{
+    for (int at = order->count - 1; at >= 0; at--)
+        if (order->at[at]->type == input->type && order->at[at]->op != TG_OP_PARAM &&
+            order->at[at]->op != TG_OP_LENGTH)
+            return order->at[at];
+    tg_slice_attrs reversal = {input->type->shape, input->type->shape,
+                               tg_ints_filled(tg_node_rank(input), -1)};
+    TG_EACH (start, reversal.start)
+        *start = tg_expr_sub(ir, *start, 1);
+    return tg_ir_slice(ir, input, reversal);
+}
+
+/* Few graphs both fail and have states, so one that fails is tried again with each input as one. */
+static void check_with_all_states(const trial *failed)
+{
+    tg_ir *ir = failed->ir;
+    random_graph graph = *failed->graph;
+    const tg_module *old = &failed->graph->module;
+    tg_module *module = &graph.module;
+    tg_order order = tg_order_of(ir, old->body->results);
+    tg_nodes results = {0};
+    module->states = (tg_states){0};
+    module->output_names = (tg_names){0};
+    TG_EACH (input, old->body->params) {
+        TG_PUSH(&ir->arena, module->states, (tg_state){results.count, results.count});
+        TG_PUSH(&ir->arena, module->output_names, tg_format(&ir->arena, "next%d", results.count));
+        TG_PUSH(&ir->arena, results, successor_of(ir, &order, *input));
+    }
+    for (int i = 0; i < old->body->results.count; i++) {
+        TG_PUSH(&ir->arena, module->output_names, old->output_names.at[i]);
+        TG_PUSH(&ir->arena, results, old->body->results.at[i]);
+    }
+    module->body = tg_ir_region(ir, old->body->params, results);
+    graph.as_object = false; /* the first object is still loaded */
+
+    trial t = {ir, &graph, .right = failed->right};
+    compile(&t);
+    outputs_on(&t, NULL, GUARD_END);
+}
+
 void try_graph(tg_ir *ir, const random_graph *graph)
 {
     trial t = {ir, graph};
     if (!is_emulating())
         compile(&t);
-    for (int run = 0; run < (tg_given_symbol_count(&graph->module) ? RUNS : 1); run++)
+    for (int run = 0; run < (tg_given_symbol_count(&graph->module) ? RUNS : 1); run++) {
         check_run(&t, &graph->runs[run]);
+        if (t.right.error.status == TG_ERR_RANGE && !is_emulating())
+            check_with_all_states(&t);
+    }
 }

@@ -165,6 +165,7 @@ static void add_functions(tg_text *text, const char *prefix)
                 "size_t %1$s_workspace_bytes(const %1$s_args *args, int thread_count);\n"
                 "\n"
                 "/* Returns 0 or an error code. `threads` is NULL for the calling thread alone.\n"
+                " * A run that fails leaves any state as it was.\n"
                 " * Calls with separate workspaces may run at once. */\n"
                 "int %1$s_run(const %1$s_args *args, void *workspace, const tg_threads *threads);\n"
                 "\n"
