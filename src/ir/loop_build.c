@@ -56,6 +56,14 @@ static tg_block *block_defining(const tg_instr *value)
     return value->kind == TG_DO_LOOP ? value->body : value->home;
 }
 
+bool tg_is_in_scope(const tg_builder *b, const tg_instr *value)
+{
+    const tg_block *defining = block_defining(value), *open = b->block;
+    while (open->depth > defining->depth)
+        open = open->parent;
+    return open == defining;
+}
+
 static tg_block *outermost_home(const tg_builder *b, const tg_instr *instr)
 {
     bool loads = instr->kind == TG_DO_LOAD || instr->kind == TG_DO_GATHER;

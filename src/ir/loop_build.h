@@ -56,7 +56,8 @@ tg_instr *tg_do_local(tg_builder *b, int64_t bytes);
 tg_instr *tg_begin_loop(tg_builder *b, tg_instr *start, tg_instr *end, int64_t step);
 void tg_begin_if(tg_builder *b, tg_instr *condition);
 void tg_end(tg_builder *b);
-tg_instr *tg_do_carry(tg_builder *b, tg_instr *first); /* of the innermost open loop */
+bool tg_is_in_scope(const tg_builder *b, const tg_instr *value); /* its block has not ended */
+tg_instr *tg_do_carry(tg_builder *b, tg_instr *first);           /* of the innermost open loop */
 void tg_set_next(tg_builder *b, tg_instr *carry, tg_instr *next);
 tg_instr *tg_do_final(tg_builder *b, tg_instr *carry);
 void tg_do_break_if(tg_builder *b, tg_instr *condition);

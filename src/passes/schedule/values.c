@@ -181,11 +181,15 @@ void tg_define_term(tg_writer *e, const tg_term *term, tg_instr *value)
     tg_map_set(&e->ir->arena, &e->values, key.words, key.size, value);
 }
 
+/* A term that does not vary along a loop may still have been computed inside it, if it needs a load
+ * that is safe only there. After that loop it is computed again. */
 static tg_instr *known_term(const tg_writer *e, const tg_term *term)
 {
     value_key key = key_here(e, term);
     tg_instr *value = tg_map_find(&e->values, key.words, key.size);
-    return value ? value : tg_map_find(&e->settled_values, key.words, key.size);
+    if (!value)
+        value = tg_map_find(&e->settled_values, key.words, key.size);
+    return value && tg_is_in_scope(e->b, value) ? value : NULL;
 }
 
 tg_instr *tg_emit_term(tg_writer *e, const tg_term *term)
