@@ -20,6 +20,12 @@ static void foresee(struct tg_fate *fates, const tg_history *history)
     }
 }
 
+static void foresee_release(struct tg_fate *fates, const tg_value *value, const tg_value *root)
+{
+    if (value && value->walk == root->walk)
+        fates[value->position].dropped_references++;
+}
+
 /* Values are reused but never freed, so a stale predecessor may be read, and at worst is some other
  * value that passes these tests. Scalars stay out, since only some have a blob. */
 static bool can_donate(const tg_value *donor, const tg_value *root, const struct tg_fate *fates)
@@ -42,9 +48,11 @@ void tg_find_donors(tg_donors *donors, tg_arena *arena, const tg_history *histor
     struct tg_fate *fates = donors->fates.at;
     TG_EACH (root, roots) {
         fates[(*root)->position].is_root = true;
-        const tg_tensor *x = tg_tensor_awaiting(*root);
-        if (x && x->old_value->walk == (*root)->walk)
-            fates[x->old_value->position].dropped_references++;
+        const tg_fallback *fallback = tg_fallback_of(*root);
+        if (fallback) {
+            foresee_release(fates, fallback->safe, *root);
+            foresee_release(fates, fallback->superseded, *root);
+        }
     }
     foresee(fates, history);
 

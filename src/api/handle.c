@@ -14,6 +14,7 @@ tg_tensor *tg_handle_new(tg_graph *g)
     x->references = 1;
     x->scope = g->scope;
     x->changed_at = x->checked_at = g->writes;
+    x->fallback.was_passed = false;
     LIST_INSERT_HEAD(&g->scope->tensors, x, link);
     return x;
 }
@@ -24,10 +25,13 @@ void tg_handle_bind(tg_tensor *x, tg_value *value)
     x->value = value;
 }
 
-void tg_handle_drop_old_value(tg_tensor *x)
+void tg_handle_drop_fallback(tg_tensor *x)
 {
-    tg_value_release(&x->graph->values, x->old_value);
-    x->old_value = NULL;
+    if (!x->fallback.safe)
+        return;
+    tg_value_release(&x->graph->values, x->fallback.safe);
+    tg_value_release(&x->graph->values, x->fallback.superseded);
+    x->fallback.safe = x->fallback.superseded = NULL;
 }
 
 void tg_handle_detach(tg_tensor *x)
@@ -49,7 +53,7 @@ void tg_handle_drop(tg_tensor *x)
         tg_tensor *base = x->base;
         x->base = NULL;
         tg_handle_bind(x, NULL);
-        tg_handle_drop_old_value(x);
+        tg_handle_drop_fallback(x);
         tg_value_release(&x->graph->values, x->gradient);
         x->gradient = NULL;
         x->variable = 0;

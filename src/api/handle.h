@@ -7,6 +7,14 @@
 
 #include "api/graph.h"
 
+/* What a tensor goes back to if a pending write fails. Both values are references, or NULL. */
+typedef struct {
+    tg_value *safe;                  /* its latest value that is not in doubt */
+    tg_value *superseded;            /* a later one, which its present value may not lead back to */
+    uint64_t safe_at, superseded_at; /* the count of writes when it had them */
+    bool was_passed; /* a run has computed one of its doubtful values, and did not keep it */
+} tg_fallback;
+
 struct tg_tensor {
     tg_graph *graph;
     tg_value *value; /* of the right type always, but read a view's through tg_handle_value */
@@ -22,8 +30,7 @@ struct tg_tensor {
     uint64_t walk;                   /* the latest walk that met a value written to it */
     LIST_ENTRY(tg_tensor) written;   /* in the graph's list of that name, if `is_listed` */
     bool is_listed;
-    tg_value *old_value;   /* to go back to if a pending write fails, or NULL */
-    uint64_t old_value_at; /* the count of writes while it had that value */
+    tg_fallback fallback;
 
     uint64_t variable;  /* a number of its own if it is a variable, else 0 */
     uint64_t version;   /* goes up with each write to the variable */
@@ -37,7 +44,7 @@ tg_tensor *tg_handle_new(tg_graph *g);
 /* Takes the caller's reference to `value`. */
 void tg_handle_bind(tg_tensor *x, tg_value *value);
 
-void tg_handle_drop_old_value(tg_tensor *x);
+void tg_handle_drop_fallback(tg_tensor *x);
 
 /* Takes `x` out of its scope, until tg_handle_drop. */
 void tg_handle_detach(tg_tensor *x);

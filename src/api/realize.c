@@ -30,9 +30,20 @@ static void list_roots(const request *wanted)
     }
 }
 
+static bool is_root(const tg_graph *g, const tg_value *value)
+{
+    TG_EACH (root, g->roots)
+        if (*root == value)
+            return true;
+    return false;
+}
+
 /* A loop that reads a result in each step, but never the state that it writes, would compile an
  * ever longer history. So the last write to a tensor that one run passes is kept by the next run
- * that needs it. A write that is passed only once, as to a temporary, still fuses. */
+ * that needs it. A write that is passed only once, as to a temporary, still fuses.
+ *
+ * From a tensor's second write that may fail, each is kept at once. It is the fallback of the next,
+ * and if it stayed pending it would hold data that the next run wants to overwrite. */
 static void keep_repeated_writes(tg_graph *g)
 {
     TG_EACH (root, g->roots)
@@ -41,7 +52,8 @@ static void keep_repeated_writes(tg_graph *g)
         tg_value *value = g->history.order.at[i];
         if (value->kind != TG_VALUE_PENDING || !value->written_to)
             continue;
-        if (value->was_passed)
+        const tg_fallback *fallback = tg_fallback_of(value);
+        if (value->was_passed || (fallback && fallback->was_passed && !is_root(g, value)))
             TG_PUSH(&g->arena, g->roots, value);
         value->was_passed = value->written_to->walk != value->walk;
         value->written_to->walk = value->walk;
@@ -94,7 +106,7 @@ tg_status tg_realize_for(const char *call, tg_tensor *const *tensors, int count)
     if (g && status)
         tg_run_recover(g);
     if (g && status == TG_ERR_RANGE && !g->bounds_work)
-        tg_undo_failed_writes(g, g->roots);
+        tg_undo_failed_writes(g, g->roots, count == 1 ? *tensors : NULL);
     return status;
 }
 

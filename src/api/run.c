@@ -82,13 +82,14 @@ void tg_run_history(tg_graph *g, const tg_history *history, tg_values roots, boo
         run_interpreter(g, history, roots);
     else
         run_compiled(g, history, roots, may_overwrite);
+    bool was_in_doubt = false;
     for (int i = 0; i < roots.count; i++) {
+        was_in_doubt |= tg_value_may_fail(roots.at[i]) || tg_fallback_of(roots.at[i]);
         tg_value_fill(&g->values, roots.at[i], r->results.at[i]);
-        tg_tensor *x = may_overwrite ? tg_tensor_awaiting(roots.at[i]) : NULL;
-        if (x)
-            tg_handle_drop_old_value(x);
     }
     r->results.count = 0;
+    if (was_in_doubt)
+        tg_confirm_writes(history);
 }
 
 void tg_run_recover(tg_graph *g)

@@ -56,6 +56,12 @@ static void slices_of_which_the_second_is_bad(tg_tensor **a, tg_tensor **b, tg_t
     *b = with_row(*b, *a, last_of(indices));
 }
 
+static void good_slice_of_a_bad_lookup(tg_tensor **a, tg_tensor **b, tg_tensor *indices)
+{
+    tg_tensor *row = tg_embedding(*b, last_of(indices));
+    *a = tg_dynamic_update_slice(*a, row, TG_INTS(0, 0), INPUTS(tg_narrow(indices, 0, 0, 1), NULL));
+}
+
 static void lookup_after_slices(tg_tensor **a, tg_tensor **b, tg_tensor *indices)
 {
     *a = with_row(*a, *b, tg_narrow(indices, 0, 0, 1));
@@ -109,10 +115,73 @@ static void lookup_in_a_loop(tg_tensor **a, tg_tensor **b, tg_tensor *indices)
     *b = tg_affine(*b, 2, 1);
 }
 
+typedef struct {
+    tg_tensor *x, *indices;
+} rows_to_add;
+
+static void add_rows(tg_tensor **results, void *context)
+{
+    const rows_to_add *rows = context;
+    results[0] = with_rows_added(rows->x, rows->indices);
+}
+
+static void negate(tg_tensor **results, void *context)
+{
+    results[0] = tg_neg(((const rows_to_add *)context)->x);
+}
+
+static void scatter_in_a_branch(tg_tensor **a, tg_tensor **b, tg_tensor *indices)
+{
+    *a = tg_affine(*a, 2, 1);
+    tg_tensor *is_taken = tg_gt_scalar(tg_sum(indices, TG_AXES(0), TG_DROP_AXES), 0);
+    tg_cond(is_taken, add_rows, negate, &(rows_to_add){*b, indices}, 1, b);
+}
+
+static tg_tensor *has_trips_left(tg_tensor *const *carried, void *indices)
+{
+    (void)indices;
+    return tg_lt_scalar(carried[1], 3);
+}
+
+static void write_next_row(tg_tensor **carried, void *indices)
+{
+    carried[0] = with_row(carried[0], carried[0], tg_take(indices, carried[1], 0));
+    carried[1] = tg_add_scalar(carried[1], 1);
+}
+
+static void slices_in_a_while(tg_tensor **a, tg_tensor **b, tg_tensor *indices)
+{
+    tg_tensor *carried[] = {*a, tg_integer(graph, TG_I64, 0)};
+    tg_while(carried, 2, has_trips_left, write_next_row, indices);
+    *a = carried[0];
+    *b = tg_affine(*b, 2, 1);
+}
+
+static bool fill(float *x, int64_t count, int64_t index)
+{
+    for (int64_t i = 0; i < count; i++)
+        x[i] = (float)i;
+    return index < ROWS;
+}
+
+/* Fails, if `index` is bad, after the function has written its result. */
+static tg_tensor *filled_by_c(tg_shape shape, tg_tensor *index, bool pure)
+{
+    tg_c_argument arguments[] = {
+        {TG_PASS_OUTPUT, TG_F32, .shape = shape},
+        {TG_PASS_VALUE, .tensor = tg_integer(graph, TG_I64, count_in(shape))},
+        {TG_PASS_VALUE, .tensor = tg_reshape(index, TG_SCALAR_SHAPE)},
+        {TG_PASS_RETURN, TG_BOOL},
+    };
+    tg_call_c(graph, (tg_c_function)TG_C_FUNCTION(fill), arguments, 4, pure);
+    return tg_checked(arguments[0].tensor, arguments[3].tensor);
+}
+
 static update *const updates[] = {
     gather_in_the_writing_kernel,
     scatter_of_which_a_part_is_good,
     slices_of_which_the_second_is_bad,
+    good_slice_of_a_bad_lookup,
     lookup_after_slices,
     lookup_after_a_scatter,
     bad_scatter_before_a_lookup,
@@ -120,6 +189,8 @@ static update *const updates[] = {
     power,
     check_of_a_new_value,
     lookup_in_a_loop,
+    scatter_in_a_branch,
+    slices_in_a_while,
 };
 enum { UPDATE_COUNT = sizeof updates / sizeof *updates };
 
@@ -166,6 +237,47 @@ START_TEST(a_length_out_of_bounds_undoes_the_stages_before_it)
     tg_output(graph, "sum", tg_sum(tg_narrow(b, 0, 0, second), TG_AXES(0), TG_DROP_AXES));
     tg_tensor *given = _i ? VECTOR(TG_I64, 1, 2, 9) : VECTOR(TG_I64, 1, 9, 2);
     check_program((program_case){INPUTS(data(shape), data(shape), given), .status = TG_ERR_RANGE});
+}
+END_TEST
+
+static tg_buffer buffer_of(tg_tensor *x)
+{
+    tg_buffer buffer = {new_numbers(count_in(tg_shape_of(x))), tg_dtype_of(x), tg_shape_of(x)};
+    ck_assert_int_eq(tg_read(x, buffer.data, tg_buffer_bytes(&buffer)), TG_OK);
+    return buffer;
+}
+
+/* The program has a state and one other input. */
+static void check_state_outlasts(tg_status failure, tg_tensor *state, tg_tensor *input)
+{
+    tg_program *program = tg_compile(graph, NULL);
+    ck_assert_msg(program, "%s", tg_graph_error(graph));
+    tg_buffer inputs[] = {buffer_of(state), buffer_of(input)}, outputs[2];
+    tg_error error = {};
+    tg_status status = tg_program_produce(program, inputs, outputs, &error);
+    ck_assert_msg(status == failure, "%s", status ? error.message : "no error");
+    ck_assert_mem_eq(inputs[0].data, tg_data(state), tg_buffer_bytes(inputs));
+    tg_program_free(program);
+}
+
+START_TEST(a_c_function_that_reports_a_failure_leaves_the_state)
+{
+    tg_shape shape = TG_SHAPE(ROWS, 17);
+    tg_input(graph, "a", TG_F32, shape);
+    tg_output_state(graph, "a", filled_by_c(shape, tg_input(graph, "i", TG_I64, TG_SHAPE(1)), _i));
+    check_state_outlasts(TG_ERR_RANGE, data(shape), VECTOR(TG_I64, ROWS));
+}
+END_TEST
+
+START_TEST(no_memory_for_a_later_stage_leaves_the_state)
+{
+    tg_shape shape = TG_SHAPE(ROWS, 17);
+    tg_tensor *a = tg_affine(tg_input(graph, "a", TG_F32, shape), 2, 1);
+    tg_tensor *count = tg_input(graph, "count", TG_I64, TG_SHAPE(1));
+    tg_dim length = tg_computed_length(after(a, count), "length", 1LL << 40);
+    tg_output_state(graph, "a", a);
+    tg_output(graph, "ones", tg_ones(graph, TG_F32, TG_SHAPE(length, 128)));
+    check_state_outlasts(TG_ERR_MEMORY, data(shape), VECTOR(TG_I64, 0x1p40));
 }
 END_TEST
 
@@ -242,6 +354,96 @@ START_TEST(writes_before_and_beside_a_failed_one_stay)
 }
 END_TEST
 
+static void look_up_into(tg_tensor *x, tg_tensor *table, double index)
+{
+    tg_scope_begin(graph);
+    tg_assign(x, tg_embedding(table, VECTOR(TG_I64, index)));
+    tg_scope_end(graph);
+}
+
+/* The earlier writes are never read, or are computed only on the way to a sum. */
+START_TEST(a_failed_write_gives_back_the_one_that_it_replaced)
+{
+    tg_tensor *table = counting_tensor(TG_F32, TG_SHAPE(5, 2));
+    tg_tensor *x = tg_zeros(graph, TG_F32, TG_SHAPE(1, 2));
+    for (int row = 0; row <= _i / 2; row++) {
+        look_up_into(x, table, row);
+        if (_i % 2)
+            ck_assert_double_eq(tg_item(tg_sum(x, TG_ALL_AXES, TG_DROP_AXES)), 4 * row + 1);
+    }
+    look_up_into(x, table, 5);
+    tg_neg_(x);
+    check_range_error(x);
+    int last_row = _i / 2;
+    CHECK_TENSOR(x, "f32[1,2]", 2 * last_row, 2 * last_row + 1);
+}
+END_TEST
+
+/* Long enough to be computed unasked, in pieces. */
+START_TEST(a_bad_write_in_a_long_unread_loop_keeps_those_before_it)
+{
+    enum { STEPS = 12000 };
+    const int bad_step = (int[]){1, STEPS / 2 + 1, STEPS - 3}[_i];
+    tg_tensor *counts = tg_zeros(graph, TG_F32, TG_SHAPE(ROWS, 1));
+    for (int step = 0; step < STEPS; step++)
+        write_rows(counts, step == bad_step ? ROWS : 0);
+    check_range_error(counts);
+    CHECK_TENSOR(tg_narrow(counts, 0, 0, 2), "f32[2,1]", bad_step, 0);
+}
+END_TEST
+
+START_TEST(a_variable_is_one_still_after_a_failed_write)
+{
+    tg_tensor *x = VECTOR(TG_F32, 1, 2);
+    if (_i)
+        tg_require_grad(x);
+    tg_add_(x, tg_take(VECTOR(TG_F32, 5), VECTOR(TG_I64, 0, 1), 0));
+    check_range_error(tg_require_grad(x));
+    tg_backward(tg_sum(tg_square(x), TG_ALL_AXES, TG_DROP_AXES), NULL);
+    CHECK_TENSOR(tg_grad_of(x), "f32[2]", 2, 4);
+}
+END_TEST
+
+START_TEST(a_write_from_a_failing_c_function_is_taken_back)
+{
+    tg_tensor *x = VECTOR(TG_F32, 5, 6);
+    tg_assign(x, filled_by_c(TG_SHAPE(2), VECTOR(TG_I64, ROWS), _i));
+    check_range_error(x);
+    CHECK_TENSOR(x, "f32[2]", 5, 6);
+}
+END_TEST
+
+START_TEST(an_impure_call_on_bad_data_does_not_hold_up_later_ones)
+{
+    tg_tensor *indices = VECTOR(TG_I64, 0);
+    check_range_error(filled_by_c(TG_SHAPE(2), tg_take(indices, VECTOR(TG_I64, 1), 0), false));
+    tg_tensor *later = filled_by_c(TG_SHAPE(2), indices, false);
+    ck_assert_int_eq(tg_realize(later), TG_OK);
+    CHECK_TENSOR(later, "f32[2]", 0, 1);
+}
+END_TEST
+
+/* Only the sum is read in each step. */
+START_TEST(writes_that_may_fail_keep_a_cache_in_its_memory)
+{
+    tg_tensor *cache = data(TG_SHAPE(ROWS, 17)), *hidden = data(TG_SHAPE(1, 17));
+    const void *memory = NULL;
+    for (int step = 0; step < 8; step++) {
+        tg_scope_begin(graph);
+        tg_tensor *at = VECTOR(TG_I64, step);
+        tg_assign(cache, with_row(cache, cache, at));
+        tg_assign(hidden, tg_embedding(cache, at));
+        tg_tensor *sum = tg_keep(tg_sum(hidden, TG_ALL_AXES, TG_DROP_AXES));
+        tg_scope_end(graph);
+        ck_assert_int_eq(tg_realize_all(INPUTS(sum, cache), 2), TG_OK);
+        tg_release(sum);
+        if (step > 2)
+            ck_assert_ptr_eq(tg_data(cache), memory);
+        memory = tg_data(cache);
+    }
+}
+END_TEST
+
 typedef struct {
     tg_tensor *table, *weights, *tokens, *labels;
 } model;
@@ -286,17 +488,25 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
-    enum { UPDATES_WITH_NO_COPY = 8 };
+    enum { UPDATES_WITH_NO_COPY = 9 };
     use_graph(tests);
     use_folder(tests);
     tcase_add_loop_test(tests, a_failed_run_leaves_its_states_and_a_good_one_updates_them, 0,
                         2 * UPDATE_COUNT);
     tcase_add_loop_test(tests, a_length_out_of_bounds_undoes_the_stages_before_it, 0, 2);
+    tcase_add_loop_test(tests, a_c_function_that_reports_a_failure_leaves_the_state, 0, 2);
+    tcase_add_test(tests, no_memory_for_a_later_stage_leaves_the_state);
     tcase_add_loop_test(tests, no_state_is_copied_unless_a_check_needs_all_of_its_new_value, 0,
                         UPDATES_WITH_NO_COPY);
     tcase_add_loop_test(tests, a_lazy_write_that_fails_is_taken_back, 0, WIDTH_COUNT);
     tcase_add_loop_test(tests, a_write_that_does_not_read_the_old_value_is_taken_back, 0, 2);
     tcase_add_test(tests, writes_before_and_beside_a_failed_one_stay);
+    tcase_add_loop_test(tests, a_failed_write_gives_back_the_one_that_it_replaced, 0, 8);
+    tcase_add_loop_test(tests, a_bad_write_in_a_long_unread_loop_keeps_those_before_it, 0, 3);
+    tcase_add_loop_test(tests, a_variable_is_one_still_after_a_failed_write, 0, 2);
+    tcase_add_loop_test(tests, a_write_from_a_failing_c_function_is_taken_back, 0, 2);
+    tcase_add_test(tests, an_impure_call_on_bad_data_does_not_hold_up_later_ones);
+    tcase_add_test(tests, writes_that_may_fail_keep_a_cache_in_its_memory);
     tcase_add_loop_test(tests, training_goes_on_after_a_bad_batch_as_if_it_had_not_come, 0,
                         WIDTH_COUNT);
 }

@@ -168,7 +168,7 @@ START_TEST(a_slice_goes_into_a_cache_with_no_copy)
     check_program((program_case){x, EXPECTED({expected, old.count}), .symbols = TG_INTS(count)});
     program_cost cost = cost_of_program(x);
     ck_assert_uint_lt(cost.workspace_bytes, 1024);
-    ck_assert_int_le(cost.kernel_count, 2);
+    ck_assert_int_le(cost.kernel_count, 3); /* the cast of the position, its check, the write */
 }
 END_TEST
 

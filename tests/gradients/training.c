@@ -276,17 +276,13 @@ static tg_tensor *bad_label(void *optimizer)
                             NULL);
 }
 
-START_TEST(a_failed_run_loses_the_parameters_until_a_checkpoint_is_loaded)
+START_TEST(a_failed_step_leaves_the_parameters)
 {
     tg_optimizer *optimizer = tg_sgd(graph, NULL);
-    tg_tensor *x = twos(optimizer, graph, TG_F32);
-    tg_save_checkpoint(optimizer, "a.safetensors");
+    twos(optimizer, graph, TG_F32);
     ck_assert_double_nan(tg_train_step(optimizer, &(tg_objective){bad_label, optimizer}, 1));
     ck_assert_int_eq(tg_graph_status(graph), TG_ERR_RANGE);
     tg_graph_clear_error(graph);
-    CHECK_REFUSED(tg_data(x), TG_ERR_ARG,
-                  "data: the tensor depends on data that a failed run was overwriting");
-    tg_load_checkpoint(optimizer, "a.safetensors");
     ck_assert_double_eq(step(optimizer, 1), 2 * LENGTH);
 }
 END_TEST
@@ -382,7 +378,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_loop_written_with_backward_does_too);
     tcase_add_test(tests, training_resumes_from_a_checkpoint_bit_for_bit);
     tcase_add_test(tests, a_checkpoint_that_does_not_fit_changes_nothing);
-    tcase_add_test(tests, a_failed_run_loses_the_parameters_until_a_checkpoint_is_loaded);
+    tcase_add_test(tests, a_failed_step_leaves_the_parameters);
     tcase_add_test(tests, an_objective_may_adjust_the_gradients);
     tcase_add_test(tests, a_recorded_step_updates_the_buffers_of_a_program);
     tcase_add_test(tests, bad_optimizers_are_refused);

@@ -61,7 +61,7 @@ static void *const *outputs_on(trial *t, const tg_threads *threads, guarded_side
 {
     const reference *right = &t->right;
     t->run = (guarded_run){right->symbols, right->inputs, threads, side};
-    tg_error error = {0};
+    tg_error error = {};
     tg_try(&error, run_once, t);
     if (!error.status != !right->error.status)
         tg_fail(TG_ERR_INTERNAL, "the run gives \"%s\", but the interpreter \"%s\"", error.message,
@@ -125,9 +125,9 @@ static void check_with_all_states(const trial *failed)
     const tg_module *old = &failed->graph->module;
     tg_module *module = &graph.module;
     tg_order order = tg_order_of(ir, old->body->results);
-    tg_nodes results = {0};
-    module->states = (tg_states){0};
-    module->output_names = (tg_names){0};
+    tg_nodes results = {};
+    module->states = (tg_states){};
+    module->output_names = (tg_names){};
     TG_EACH (input, old->body->params) {
         TG_PUSH(&ir->arena, module->states, (tg_state){results.count, results.count});
         TG_PUSH(&ir->arena, module->output_names, tg_format(&ir->arena, "next%d", results.count));

@@ -57,7 +57,7 @@ static void write_through_views(void *data)
     x->is_listed = true;
 
     tg_value *replaced = x->value->kind == TG_VALUE_DATA ? x->value : x->value->predecessor;
-    tg_keep_old_value(x, carrier->value);
+    tg_keep_fallback(x, carrier->value);
     tg_handle_bind(x, tg_value_retain(carrier->value));
     x->changed_at = ++g->writes;
     if (x->variable)

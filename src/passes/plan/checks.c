@@ -38,7 +38,7 @@ static const tg_node *check_kernel(tg_ir *ir, const tg_node *kernel, const tg_no
     const tg_node *dry_run = dry_run_of(ir, faulting), *result = tg_ir_stored(ir, dry_run);
     tg_region body = {kernel->attrs->call.body->params, {&result, 1}};
     const tg_node **renumbered = TG_NEW(&ir->arena, const tg_node *, body.params.count);
-    tg_nodes params = {0}, operands = {0};
+    tg_nodes params = {0}, operands = {};
     tg_order order = tg_order_of(ir, (tg_nodes){&dry_run, 1});
     TG_EACH (entry, order) {
         const tg_node *node = *entry;
@@ -100,7 +100,7 @@ static const tg_region *search_region(void *data, const tg_region *region)
 tg_checks tg_checks_of(tg_ir *ir, const tg_node *step)
 {
     if (!step->may_fail)
-        return (tg_checks){0};
+        return (tg_checks){};
     if (step->op == TG_OP_KERNEL)
         return checks_of_kernel(ir, step);
     if (tg_op_is(step->op, TG_CONTROL)) {
@@ -112,5 +112,5 @@ tg_checks tg_checks_of(tg_ir *ir, const tg_node *step)
     if (step->op == TG_OP_LENGTH)
         return (tg_checks){true};
     return tg_op_is(step->op, TG_OPAQUE) && tg_checks_data(step) ? checks_of_opaque(ir, step)
-                                                                 : (tg_checks){0};
+                                                                 : (tg_checks){};
 }

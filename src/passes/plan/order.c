@@ -254,8 +254,8 @@ tg_nodes tg_order_steps(const tg_flow *flow)
         offer(&s, at);
     }
 
-    tg_nodes steps = {0};
-    TG_VEC(int) waiting = {0}; /* for the commit */
+    tg_nodes steps = {};
+    TG_VEC(int) waiting = {}; /* for the commit */
     while (s.ready.count) {
         int position = (int)(heap_pop(&s) % flow->order.count);
         if (s.entries[position].done)

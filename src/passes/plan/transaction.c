@@ -42,25 +42,21 @@ static void add_early_check(tg_planner *p, tg_early_check check)
     tg_free_slot(&p->slots, unused);
 }
 
-/* Those of the remaining steps, each once. */
-static tg_checks remaining_checks(const tg_planner *p)
+static void check_remaining_steps(tg_planner *p)
 {
-    tg_checks all = {0};
-    tg_map listed = {0};
+    tg_map checked = {};
     TG_EACH (step, p->remaining)
         TG_EACH (check, p->flow.checks[tg_position(&p->flow.order, *step)].early)
-            if (!tg_map_get(&listed, check->node)) {
-                tg_map_put(&p->ir->arena, &listed, check->node, check->node);
-                TG_PUSH(&p->ir->arena, all.early, *check);
+            if (!tg_map_get(&checked, check->node)) {
+                tg_map_put(&p->ir->arena, &checked, check->node, check->node);
+                add_early_check(p, *check);
             }
-    return all;
 }
 
-static void commit(tg_planner *p, tg_checks checks)
+static void commit(tg_planner *p)
 {
     tg_transaction *t = &p->transaction;
-    TG_EACH (check, checks.early)
-        add_early_check(p, *check);
+    check_remaining_steps(p);
     p->plan.commit_step = p->plan.steps.count;
     t->is_open = false;
     TG_EACH (place, t->log)
@@ -115,13 +111,6 @@ static bool writes_a_part(tg_ir *ir, const tg_node *node)
                             tg_type_bytes(ir, node->in[1]->type));
 }
 
-/* A slice is not written at all if its offsets are bad, so it can stand in for its own check. */
-static bool makes_the_only_check(const tg_step *step, tg_checks checks)
-{
-    return step->node->op == TG_OP_UPDATE_SLICE && tg_checks_data(step->node) &&
-           checks.early.count == 1;
-}
-
 void tg_append_step(tg_planner *p, tg_step step)
 {
     tg_transaction *t = &p->transaction;
@@ -131,19 +120,12 @@ void tg_append_step(tg_planner *p, tg_step step)
         if (place.kind != TG_PLACE_ARGUMENT || place.at >= p->flow.region->params.count ||
             t->is_saved[place.at])
             continue;
-        if (t->steps_before && writes_a_part(p->ir, step.node)) {
+        if (!t->steps_before)
+            commit(p);
+        else if (writes_a_part(p->ir, step.node))
             save_part(p, &step);
-        } else if (t->steps_before) {
+        else
             save_whole(p, place);
-        } else {
-            tg_checks checks = remaining_checks(p);
-            if (makes_the_only_check(&step, checks)) {
-                TG_PUSH(&p->ir->arena, p->plan.steps, step);
-                commit(p, (tg_checks){0});
-                return;
-            }
-            commit(p, checks);
-        }
     }
     TG_PUSH(&p->ir->arena, p->plan.steps, step);
 }
@@ -155,7 +137,7 @@ void tg_finish_step(tg_planner *p)
     p->remaining.at++;
     p->remaining.count--;
     if (t->is_open && !t->steps_before && t->log.count)
-        commit(p, remaining_checks(p));
+        commit(p);
 }
 
 void tg_end_stage(tg_planner *p)

@@ -44,7 +44,7 @@ static bool may_report(const tg_term *term)
 
 tg_nodes tg_faulting_nodes(tg_ir *ir, const tg_region *kernel)
 {
-    tg_nodes nodes = {0};
+    tg_nodes nodes = {};
     tg_order order = tg_order_of(ir, kernel->results);
     TG_EACH (node, order) {
         if ((*node)->op != TG_OP_BUFFER || !(*node)->may_fail ||
