@@ -324,6 +324,18 @@ START_TEST(a_cache_is_not_copied_in_f32)
 }
 END_TEST
 
+START_TEST(scores_are_not_copied_in_f32_to_be_ranked)
+{
+    enum { ROWS = 64, WIDTH = 4096 };
+    new_model(13);
+    add_input("scores", ONNX_TYPE(FLOAT16), "64 4096");
+    add_integers("k", "1", "5");
+    add_node("TopK", "scores k", "y positions");
+    ck_assert_str_eq(type_of(import_output("y")), "f16[64,5]");
+    ck_assert_int_lt(statistic("workspace bytes"), (long)ROWS * WIDTH);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     use_graph(tests);
@@ -345,4 +357,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, outputs_have_the_dtypes_of_the_model);
     tcase_add_loop_test(tests, weights_stay_halves_in_memory, 0, 2);
     tcase_add_loop_test(tests, a_cache_is_not_copied_in_f32, 0, 2);
+    tcase_add_test(tests, scores_are_not_copied_in_f32_to_be_ranked);
 }

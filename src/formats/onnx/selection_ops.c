@@ -253,7 +253,7 @@ const tg_onnx_operator tg_onnx_selection_ops[] = {
     {"NonZero", 9, 1, 1, non_zero},
     {"Compress", 9, 2, 2, compress, .halves = TG_HALVES_MOVED},
     {"Unique", 11, 1, 1, unique},
-    {"TopK", 1, 1, 2, top_k},
+    {"TopK", 1, 1, 2, top_k, .halves = TG_HALVES_MOVED},
     {"NonMaxSuppression", 10, 2, 5, non_max_suppression},
     {0},
 };
