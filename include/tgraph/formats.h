@@ -13,8 +13,8 @@ extern "C" {
 /** What is known of one input of a model, beyond what the model says. */
 typedef struct {
     const char *name;
-    /** Its dtype and shape. `data` may be NULL. If it is not, and a shape in the model depends on
-     *  these elements, then the graph is right only for them. */
+    /** Its dtype and shape. `data` may be NULL. If it is not, the graph is specialized to these
+     *  elements, which may then decide shapes, axes and branches: give each run the same. */
     tg_buffer buffer;
     /** If not NULL, the model reads this tensor of the graph, and `buffer` is not used. The graph
      *  then gets no input of that name, and the dynamic axes take the tensor's lengths. */

@@ -209,9 +209,9 @@ typedef enum {
 
 /** How the value at u is found. Except in Lanczos, an index past an edge reads that edge.
  *
- *  With a `scale`, the nearest modes find u in f32, so that 1/3 takes every third element: the
- * first two as PyTorch does, and the last four as ONNX Runtime does. Without one u is exact, except
- * that the last four follow those two where both round it to another element. */
+ *  With a `scale`, the nearest modes find u in f32, so that 1/3 takes every third element:
+ *  the first two as PyTorch does, and the last four as ONNX Runtime does. Without one u is exact,
+ *  except that the last four follow those two where both round it to another element. */
 typedef enum {
     TG_RESAMPLE_NEAREST,       /**< Element floor(o * n / m), whatever the coordinates. */
     TG_RESAMPLE_NEAREST_EXACT, /**< Element floor((o + 0.5) * n / m), whatever the coordinates. */
