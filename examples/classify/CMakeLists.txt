@@ -1,6 +1,6 @@
 # With tgraph installed:
 # cmake -S examples/classify -B out -DMODEL=$PWD/mobilenet_v2.onnx && cmake --build out
-cmake_minimum_required(VERSION 3.18)
+cmake_minimum_required(VERSION 4.4)
 project(classify C)
 
 set(MODEL "" CACHE FILEPATH "An ImageNet classifier from f32[1,3,224,224] to f32[1,1000]")
@@ -8,8 +8,7 @@ set(MODEL_OPTIONS "" CACHE STRING "For tgraph-aot, such as --dim;batch=1")
 
 find_package(tgraph REQUIRED)
 find_package(OpenMP REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(stb REQUIRED IMPORTED_TARGET stb)
+cmake_pkg_config(IMPORT stb REQUIRED)
 
 tgraph_add_model(classifier "${MODEL}" ${MODEL_OPTIONS})
 

@@ -217,9 +217,10 @@ END_TEST
 START_TEST(any_names_give_a_header_that_compiles_as_c_and_cpp)
 {
     static const char *const names[] = {
-        "a.b",      "a_b",      "a b",   "a_b_2", "int",  "int_", "class", "0",
-        "_",        "__LINE__", "*/ x",  "/* y",  "z\\",  "?\?/", "\n#if", "größe",
-        "SIZE_MAX", "int64_t",  "linux", "NULL",  "%s%n", "\xff", "batch", "bool",
+        "a.b",   "a_b",   "a b",      "a_b_2",   "int",    "int_",      "class",
+        "0",     "_",     "__LINE__", "*/ x",    "/* y",   "z\\",       "?\?/",
+        "\n#if", "größe", "SIZE_MAX", "int64_t", "linux",  "NULL",      "%s%n",
+        "\xff",  "batch", "bool",     "nullptr", "typeof", "constexpr", "co_await",
     };
     tg_graph *g = tg_graph_new(NULL);
     tg_dim batch = tg_bounded_symbol(g, "batch", 1, 2);
@@ -234,8 +235,9 @@ START_TEST(any_names_give_a_header_that_compiles_as_c_and_cpp)
                         "    const int64_t *kept = args.a_b, *also_kept = args.a_b_2;\n"
                         "    return !model_3d_model_v2_run(&args, 0, 0) || kept != also_kept;\n"
                         "}\n");
-    shell("cc -std=c11 " STRICTLY "use.c 3d*.o && ./a.out");
-    shell("c++ -std=gnu++20 " STRICTLY "-x c++ use.c -x none 3d*.o && ./a.out");
+    shell("for std in c11 gnu23; do cc -std=$std " STRICTLY "use.c 3d*.o && ./a.out || exit; done");
+    shell("for std in c++17 gnu++26; do "
+          "c++ -std=$std " STRICTLY "-x c++ use.c -x none 3d*.o && ./a.out || exit; done");
     tg_graph_free(g);
 }
 END_TEST

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # usage: headers.sh SHARED_LIBRARY STATIC_LIBRARY...
-# Each public header compiles alone and cleanly, and the libraries export what they should.
+# Each public header compiles alone and cleanly, the runtime is C11, and the libraries export what
+# they should.
 set -euo pipefail
 here=$(realpath "$(dirname "$0")")
 include=$here/../../include
@@ -29,10 +30,17 @@ done
     echo '};'
 } >calls.c
 
-for compiler in 'gcc -std=c11' 'clang-22 -std=c11' 'g++ -std=c++17 -xc++' \
-    'clang++-22 -std=c++17 -xc++'; do
-    read -ra compile <<<"$compiler -Wall -Wextra -pedantic -Werror"
-    "${compile[@]}" -I "$include" -fsyntax-only only_*.c
-    "${compile[@]}" -I "$include" "$here/macros.c" calls.c -xnone "$shared" -lm -o macros
+# The oldest standards that the manual promises, and the newest.
+flags=(-Wall -Wextra -pedantic -Werror -I "$include")
+for compiler in {gcc,clang-22}\ -std=c{11,23} {g++,clang++-22}\ -xc++\ -std=c++{17,26}; do
+    read -ra compile <<<"$compiler"
+    "${compile[@]}" "${flags[@]}" -fsyntax-only only_*.c
+    "${compile[@]}" "${flags[@]}" "$here/macros.c" calls.c -xnone "$shared" -lm -o macros
     LD_LIBRARY_PATH=${shared%/*} ./macros
+done
+
+# Objects are linked by the compilers of other machines, which may be older than tgraph's own.
+for compiler in gcc clang-22 {aarch64,x86_64}-linux-gnu-gcc; do
+    "$compiler" -std=c11 "${flags[@]}" -fsyntax-only only_*.c "$here/macros.c"
+    "$compiler" -std=c11 "${flags[@]}" -fsyntax-only -D_GNU_SOURCE "$here"/../../runtime/*.c
 done
