@@ -1,5 +1,6 @@
 sources += files(
     'autodiff/batch.c',
+    'autodiff/cofactors.c',
     'autodiff/contractions.c',
     'autodiff/elementwise.c',
     'autodiff/indexing.c',

@@ -269,11 +269,21 @@ START_TEST(a_c_function_that_reports_a_failure_leaves_the_state)
 }
 END_TEST
 
+/* AddressSanitizer would end the process where the C library refuses a request. */
+/* NOLINTBEGIN(bugprone-reserved-identifier) */
+const char *__asan_default_options(void);
+const char *__asan_default_options(void)
+{
+    return "allocator_may_return_null=1";
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
+
 START_TEST(no_memory_for_a_later_stage_leaves_the_state)
 {
     tg_shape shape = TG_SHAPE(ROWS, 17);
-    tg_tensor *a = tg_affine(tg_input(graph, "a", TG_F32, shape), 2, 1);
+    tg_tensor *a = tg_input(graph, "a", TG_F32, shape);
     tg_tensor *count = tg_input(graph, "count", TG_I64, TG_SHAPE(1));
+    a = with_row(a, a, tg_minimum_scalar(count, 1));
     tg_dim length = tg_computed_length(after(a, count), "length", 1LL << 40);
     tg_output_state(graph, "a", a);
     tg_output(graph, "ones", tg_ones(graph, TG_F32, TG_SHAPE(length, 128)));

@@ -176,6 +176,51 @@ START_TEST(programs_differentiate_over_symbolic_lengths)
 }
 END_TEST
 
+/* The scores that the labels pick are computed inside the loop that sums them for the smoothing. */
+START_TEST(a_smoothed_cross_entropy_takes_a_symbolic_number_of_classes)
+{
+    enum { ROWS = 33, CLASSES = 5 };
+    tg_shape shape = TG_SHAPE(tg_symbol(graph, "rows"), 2, tg_symbol(graph, "classes"));
+    tg_dtype dtype = _i ? TG_F64 : TG_F32;
+    tg_tensor *logits = tg_input(graph, "logits", dtype, shape);
+    tg_tensor *labels = random_tensor(TG_I64, TG_SHAPE(ROWS, 2), 0, CLASSES - 1);
+    tg_tensor *given = tg_require_grad(random_tensor(dtype, TG_SHAPE(ROWS, 2, CLASSES), -1, 1));
+    tg_cross_entropy_options smoothed = {.smoothing = 0.1};
+    tg_output(graph, "slopes", tg_grad(tg_cross_entropy(logits, labels, &smoothed), logits));
+    tg_program *program = tg_compile(graph, NULL);
+    ck_assert_msg(program, "%s", tg_graph_error(graph));
+
+    tg_buffer in = {(void *)tg_data(given), dtype, tg_shape_of(given)}, out;
+    ck_assert_int_eq(tg_program_produce(program, &in, &out, NULL), TG_OK);
+    CHECK_NUMBERS(tg_from_data(graph, dtype, out.shape, out.data),
+                  numbers_of(tg_grad(tg_cross_entropy(given, labels, &smoothed), given)), 1e-6);
+    free(out.data);
+    tg_program_free(program);
+}
+END_TEST
+
+/* y = 2abc + 3d, where the first `_i` of a, b and c are 0. */
+START_TEST(a_scatter_that_multiplies_has_exact_derivatives_at_zeros)
+{
+    double a = _i > 0 ? 0 : 4, b = _i > 1 ? 0 : 5, c = _i > 2 ? 0 : 6;
+    tg_tensor *updates = VARIABLE(a, 7, b, c), *indices = VECTOR(TG_I64, 1, 0, -1, 1);
+    tg_tensor *y = total(tg_put(VECTOR(TG_F32, 3, 2), indices, updates, 0, TG_SCATTER_MUL));
+    tg_tensor *by_a = tg_narrow(tg_grad(y, updates), 0, 0, 1);
+    CHECK_SLOPES(y, updates, 2 * b * c, 3, 2 * a * c, 2 * a * b);
+    CHECK_SLOPES(by_a, updates, 0, 0, 2 * c, 2 * b);
+    CHECK_SLOPES(tg_narrow(tg_grad(total(by_a), updates), 0, 2, 1), updates, 0, 0, 0, 2);
+}
+END_TEST
+
+START_TEST(a_factor_has_its_slope_though_the_product_leaves_the_range)
+{
+    tg_tensor *updates = VARIABLE(0x1p100, 0x1p90, 0x1p-100, 0x1p-90);
+    tg_tensor *y =
+        tg_put(VECTOR(TG_F32, 1, 1), VECTOR(TG_I64, 0, 0, 1, 1), updates, 0, TG_SCATTER_MUL);
+    CHECK_TENSOR(tg_grad(total(y), updates), "f32[4]", 0x1p90, 0x1p100, 0x1p-90, 0x1p-100);
+}
+END_TEST
+
 /* Large enough for the compiler to take Winograd's form and to pack both operands. */
 START_TEST(weight_gradients_of_wide_convolutions_match_the_interpreter)
 {
@@ -329,6 +374,9 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, saturated_activations_have_finite_gradients);
     tcase_add_test(tests, a_gradient_has_the_dtype_of_its_variable);
     tcase_add_test(tests, programs_differentiate_over_symbolic_lengths);
+    tcase_add_loop_test(tests, a_smoothed_cross_entropy_takes_a_symbolic_number_of_classes, 0, 2);
+    tcase_add_loop_test(tests, a_scatter_that_multiplies_has_exact_derivatives_at_zeros, 0, 4);
+    tcase_add_test(tests, a_factor_has_its_slope_though_the_product_leaves_the_range);
     tcase_add_loop_test(tests, weight_gradients_of_wide_convolutions_match_the_interpreter, 0, 4);
     tcase_add_test(tests, a_long_chain_needs_no_deep_stack);
     tcase_add_test(tests, bad_requests_are_refused);

@@ -1,4 +1,5 @@
 /* Gather and scatter are each other's adjoints. */
+#include "passes/autodiff/cofactors.h"
 #include "passes/autodiff/rules.h"
 
 /* The elements that a gather or a scatter reaches. */
@@ -80,17 +81,11 @@ static const tg_node *to_last_update(const places *p, const tg_node *g)
     return only_where(ir, equal(ir, last, turn), take(p, g));
 }
 
-/* Each factor gets the product of the others, without a division by zero. */
 static const tg_node *to_factors(const places *p, const tg_node *node, const tg_node *g)
 {
     tg_ir *ir = p->ir;
-    const tg_node *updates = node->in[1], *vanishes = is_zero(ir, updates);
-    const tg_node *nonzero = tg_ir_select(ir, vanishes, number(ir, updates, 1), updates);
-    const tg_node *product = put(p, times(ir, g, node->in[0]), nonzero, TG_SCATTER_MUL);
-    const tg_node *own_zeros = tg_ir_cast(ir, vanishes, TG_I64);
-    const tg_node *none = tg_ir_filled(ir, tg_ir_type(ir, TG_I64, &g->type->shape), 0);
-    const tg_node *zeros = take(p, put(p, none, own_zeros, TG_SCATTER_ADD));
-    return only_where(ir, equal(ir, zeros, own_zeros), over(ir, take(p, product), nonzero));
+    return times(ir, take(p, times(ir, g, node->in[0])),
+                 tg_scatter_cofactors(ir, node, p->indices));
 }
 
 /* Those that tie share equally. */
