@@ -21,6 +21,7 @@ static void *load(int model)
     if (tg_write_object(g, "net.o", &(tg_compile_options){.flush_denormals = true}))
         fail(tg_graph_error(g));
     tg_graph_free(g);
+    /* NOLINTNEXTLINE(bugprone-command-processor): a fixed command */
     void *library = system("cc -shared -o net.so net.o") ? NULL : dlopen("./net.so", RTLD_NOW);
     if (!library)
         fail("cannot link and load net.o");

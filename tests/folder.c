@@ -7,6 +7,7 @@
 
 void shell(const char *command)
 {
+    /* NOLINTNEXTLINE(bugprone-command-processor): the test's own command */
     ck_assert_msg(system(command) == 0, "failed: %s", command);
 }
 

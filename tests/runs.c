@@ -105,6 +105,7 @@ static void unload(void *library)
 const loaded_object *load_module_object(tg_ir *ir, const tg_module *module, const char *cpu)
 {
     tg_write_module_object(ir, module, "net.o", &(tg_compile_options){.cpu = cpu}, false);
+    /* NOLINTNEXTLINE(bugprone-command-processor): a fixed command */
     if (system("ld -shared -o net.so net.o"))
         tg_fail(TG_ERR_INTERNAL, "the object does not link");
     loaded_object object = {module, dlopen("./net.so", RTLD_NOW)};

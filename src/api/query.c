@@ -187,5 +187,6 @@ static tg_ints answer_broadcast_strides(tg_ir *ir, const question *asked)
 
 tg_ints tg_broadcast_strides(const tg_tensor *x, tg_shape shape)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-core.StackAddressEscape): the answer holds only integers */
     return ask("broadcast_strides", (question){answer_broadcast_strides, x, &shape});
 }

@@ -93,6 +93,7 @@ END_TEST
     ck_assert(build_id.size);
     char *byte = (char *)build_id.at;
     size_t lead = (uintptr_t)byte % (size_t)sysconf(_SC_PAGESIZE);
+    /* NOLINTNEXTLINE(clang-analyzer-security.MmapWriteExec): the page may also hold code */
     ck_assert(!mprotect(byte - lead, lead + 1, PROT_READ | PROT_WRITE | PROT_EXEC));
     *byte ^= 1;
 }

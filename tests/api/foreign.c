@@ -8,11 +8,13 @@
 static const int64_t sizes[] = {0, 1, 7, 17, 9000};
 enum { SIZE_COUNT = sizeof sizes / sizeof *sizes };
 
+/* NOLINTBEGIN(misc-use-internal-linkage): objects call them */
 TG_API float cube(float x);
 TG_API double blend(double a, double b);
 TG_API int8_t spread(const float *x, int64_t count, int8_t shift, float *low, double scale,
                      double *high);
 TG_API int32_t next_ticket(int32_t step);
+/* NOLINTEND(misc-use-internal-linkage) */
 
 float cube(float x)
 {

@@ -65,7 +65,7 @@ static void run_in_reverse(void *pool, int tasks, void (*task)(void *, int), voi
         task(data, tasks);
 }
 
-ENTRY void start(void);
+ENTRY void start(void); /* NOLINT(misc-use-internal-linkage): the linker's entry point */
 
 ENTRY void start(void)
 {

@@ -96,11 +96,14 @@ START_TEST(each_line_gives_the_unit_mean_of_its_tokens)
     FILE *file = fopen("vectors", "r");
     ck_assert_ptr_nonnull(file);
     for (int line = 0; line < 3; line++) {
-        double length = 0, found;
+        double length = 0;
         for (int i = 0; i < TOKEN_COUNT; i++)
             length = hypot(length, counts[line][i]);
         for (int i = 0; i < TOKEN_COUNT; i++) {
-            ck_assert_int_eq(fscanf(file, "%lf", &found), 1);
+            char word[32], *end;
+            ck_assert_int_eq(fscanf(file, "%31s", word), 1);
+            double found = strtod(word, &end);
+            ck_assert_str_eq(end, "");
             ck_assert_double_eq_tol(found, counts[line][i] / length, 1e-6);
         }
     }

@@ -24,9 +24,11 @@ static void note_disk_call(const char *call)
 }
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,misc-use-internal-linkage): the linker's names */
+/* NOLINTBEGIN(readability-redundant-parentheses): typeof needs them */
 typeof(pread64) __real_pread64, __wrap_pread64;
 typeof(fsync) __real_fsync, __wrap_fsync;
 typeof(rename) __real_rename, __wrap_rename;
+/* NOLINTEND(readability-redundant-parentheses) */
 
 ssize_t __wrap_pread64(int file, void *bytes, size_t size, off64_t offset)
 {

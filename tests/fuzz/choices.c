@@ -6,8 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-int LLVMFuzzerInitialize(const int *argc, char **const *argv);
-
 static tg_arena lasting;
 static strings dictionary;
 

@@ -4,8 +4,12 @@
 
 #include "support/vec.h"
 
+int LLVMFuzzerInitialize(const int *argc, char **const *argv);
 size_t LLVMFuzzerMutate(uint8_t *bytes, size_t size, size_t capacity);
 size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t capacity, unsigned seed);
+size_t LLVMFuzzerCustomCrossOver(const uint8_t *bytes, size_t size, const uint8_t *donor,
+                                 size_t donor_size, uint8_t *result, size_t capacity,
+                                 unsigned seed);
 
 typedef TG_VEC(char *) strings;
 

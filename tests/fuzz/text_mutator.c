@@ -8,10 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-size_t LLVMFuzzerCustomCrossOver(const uint8_t *bytes, size_t size, const uint8_t *donor,
-                                 size_t donor_size, uint8_t *result, size_t capacity,
-                                 unsigned seed);
-
 typedef struct {
     const uint8_t *bytes, *donor;
     size_t size, donor_size;

@@ -58,6 +58,7 @@ WRAP(int, pthread_create,
      (pthread_t * thread, const pthread_attr_t *options, void *(*body)(void *), void *data),
      (thread, options, body, data), EAGAIN)
 
+/* NOLINTNEXTLINE(readability-redundant-parentheses): typeof needs them */
 typeof(tg_alloc) __real_tg_alloc, __wrap_tg_alloc;
 
 void *__wrap_tg_alloc(tg_arena *arena, size_t count, size_t item_size)

@@ -217,7 +217,8 @@ static void parse_elided(tg_ir *ir, const void *unused)
 
 START_TEST(an_elided_constant_does_not_parse)
 {
-    ck_assert_str_eq(try_in_ir(parse_elided, NULL).message,
+    tg_error error = try_in_ir(parse_elided, NULL);
+    ck_assert_str_eq(error.message,
                      "test.tg:1:31: the data of this constant was left out when it was printed");
 }
 END_TEST

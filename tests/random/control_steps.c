@@ -8,10 +8,11 @@
 
 enum { DEEPEST = 2, LONGEST_COMPUTED = 20 };
 
-/* Objects find these two by name. */
 #define EXPORTED __attribute__((visibility("default")))
+/* NOLINTBEGIN(misc-use-internal-linkage): objects find these two by name */
 EXPORTED float random_graph_blend(float a, float b);
 EXPORTED int64_t random_graph_reverse(const int32_t *x, int64_t count, int32_t *y);
+/* NOLINTEND(misc-use-internal-linkage) */
 
 float random_graph_blend(float a, float b)
 {

@@ -14,6 +14,7 @@ static const char *capture(const char *command, const char *redirection, int sta
     static char output[1 << 16];
     char line[1024];
     snprintf(line, sizeof line, "PATH='" TOOLS_FOLDER "':$PATH; %s %s", command, redirection);
+    /* NOLINTNEXTLINE(bugprone-command-processor): the test's own command */
     FILE *pipe = popen(line, "r");
     ck_assert_ptr_nonnull(pipe);
     output[fread(output, 1, sizeof output - 1, pipe)] = '\0';

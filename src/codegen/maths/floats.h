@@ -108,7 +108,8 @@ static inline tg_value polynomial(tg_emitter *e, const tg_numbers *table, tg_val
 static inline tg_value subtract_multiple(tg_emitter *e, tg_value x, tg_value n,
                                          const tg_numbers *table)
 {
-    TG_EACH (piece, table[is_f64(x)])
+    const tg_numbers *pieces = &table[is_f64(x)];
+    TG_EACH (piece, *pieces)
         x = mul_add(e, n, real(x, -*piece), x);
     return x;
 }
