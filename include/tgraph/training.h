@@ -35,7 +35,7 @@ TG_API TG_NODISCARD tg_tensor *tg_dropout(tg_tensor *x, tg_tensor *key, double p
 
 /** tg_batch_norm by the statistics of x [N, C, ...] itself. `mean` and `variance`, which are
  *  optional, move in place towards those by the share `momentum`, usually 0.1. Fewer than two
- * values a channel are TG_ERR_SHAPE, for symbolic lengths in each run. */
+ *  values a channel are TG_ERR_SHAPE, for symbolic lengths in each run. */
 TG_API TG_NODISCARD tg_tensor *tg_batch_norm_training(tg_tensor *x, tg_tensor *mean,
                                                       tg_tensor *variance, tg_tensor *scale,
                                                       tg_tensor *bias, double momentum,
@@ -43,8 +43,8 @@ TG_API TG_NODISCARD tg_tensor *tg_batch_norm_training(tg_tensor *x, tg_tensor *m
 
 /* Optimizers. Each holds named tensors: parameters, other states of the model, and its own, which
  * are "optimizer.steps" and, for a parameter NAME, "optimizer.NAME.mean" and ".square". AdamW adds
- * "optimizer.NAME.steps" once that parameter has missed a step. An optimizer belongs to its graph,
- * which keeps any error. The rules are PyTorch's. */
+ * "optimizer.NAME.steps" once that parameter has missed a step, or if it joined after one. An
+ * optimizer belongs to its graph, which keeps any error. The rules are PyTorch's. */
 
 typedef struct tg_optimizer tg_optimizer;
 
@@ -56,7 +56,7 @@ typedef struct {
 
 /** For a beta or an epsilon of 0, write TG_ZERO. */
 typedef struct {
-    double beta1, beta2; /**< By default 0.9 and 0.999. beta2 without beta1 is TG_ERR_ARG. */
+    double beta1, beta2; /**< By default 0.9 and 0.999. */
     double epsilon;      /**< By default 1e-8. */
     double weight_decay; /**< By default none, which is Adam. */
 } tg_adamw_options;

@@ -57,10 +57,15 @@ START_TEST(adamw_takes_betas_and_an_epsilon_of_zero)
 }
 END_TEST
 
-START_TEST(a_beta1_of_zero_is_not_taken_for_the_default)
+START_TEST(a_beta_that_is_left_out_has_its_default)
 {
-    CHECK_REFUSED(tg_adamw(graph, &(tg_adamw_options){.beta1 = 0, .beta2 = 0.99}), TG_ERR_ARG,
-                  "adamw: beta2 is set but beta1 is not; give it 0.9, or TG_ZERO for 0");
+    model brief = new_model(graph, tg_adamw(graph, &(tg_adamw_options){.beta2 = 0.95}));
+    model full = new_model(graph, tg_adamw(graph, &(tg_adamw_options){0.9, 0.95}));
+    for (int i = 0; i < 3; i++) {
+        step(&brief, true);
+        step(&full, true);
+    }
+    ck_assert_double_eq(first_of(brief.a), first_of(full.a));
 }
 END_TEST
 
@@ -92,6 +97,22 @@ START_TEST(a_parameter_that_is_not_reached_misses_the_step)
         ck_assert_double_eq(first_of(m.b), after[taken]);
     }
     tg_graph_free(g);
+}
+END_TEST
+
+START_TEST(a_parameter_that_joins_late_starts_at_its_own_first_step)
+{
+    model m = new_adamw_model(graph);
+    double after[3];
+    for (int i = 0; i < 3; i++) {
+        step(&m, true);
+        after[i] = first_of(m.a);
+    }
+    m.b = tg_parameter(m.optimizer, "late", tg_full(graph, TG_F64, TG_SHAPE(LENGTH), 2));
+    for (int i = 0; i < 3; i++) {
+        step(&m, true);
+        ck_assert_double_eq_tol(first_of(m.b), after[i], 1e-13);
+    }
 }
 END_TEST
 
@@ -230,9 +251,10 @@ void add_tests(TCase *tests)
     use_graph(tests);
     use_folder(tests);
     tcase_add_loop_test(tests, adamw_takes_betas_and_an_epsilon_of_zero, 0, 2);
-    tcase_add_test(tests, a_beta1_of_zero_is_not_taken_for_the_default);
+    tcase_add_test(tests, a_beta_that_is_left_out_has_its_default);
     tcase_add_loop_test(tests, other_options_take_zero_too, 0, 2);
     tcase_add_loop_test(tests, a_parameter_that_is_not_reached_misses_the_step, 0, 2);
+    tcase_add_test(tests, a_parameter_that_joins_late_starts_at_its_own_first_step);
     tcase_add_loop_test(
         tests, adjusting_updates_an_unreached_parameter_only_by_giving_it_a_gradient, 0, 2);
     tcase_add_loop_test(tests, checkpoints_carry_the_steps_of_each_parameter, 0, 2);

@@ -114,6 +114,9 @@ static void add_parameter(void *data)
     for (int i = 0; i < TG_MOST_MOMENTS && i < o->moment_count; i++)
         moments.at[i] = add_zeros(o, tg_format(arena, "optimizer.%s.%s", a->name, suffixes[i]),
                                   tg_working_dtype(tg_dtype_of(x)), tg_shape_of(x));
+    bool joins_late = o->counts_steps && o->steps->value->written_to;
+    if (joins_late)
+        moments.steps = add_zeros(o, moments.steps_name, TG_I64, TG_SCALAR_SHAPE);
     TG_PUSH(arena, o->moments, moments);
     TG_PUSH(arena, o->parameters, x);
 }

@@ -107,7 +107,6 @@ tg_optimizer *tg_sgd(tg_graph *g, const tg_sgd_options *options)
 tg_optimizer *tg_adamw(tg_graph *g, const tg_adamw_options *options)
 {
     tg_adamw_options adamw = options ? *options : (tg_adamw_options){};
-    bool is_ambiguous = adamw.beta2 && !adamw.beta1; /* (0, 0.99) is as usual as (0.9, 0.95) */
     adamw.beta1 = or_default(adamw.beta1, 0.9);
     adamw.beta2 = or_default(adamw.beta2, 0.999);
     adamw.epsilon = or_default(adamw.epsilon, 1e-8);
@@ -115,8 +114,5 @@ tg_optimizer *tg_adamw(tg_graph *g, const tg_adamw_options *options)
     check_below(g, "adamw", "beta2", adamw.beta2, 1);
     check_below(g, "adamw", "epsilon", adamw.epsilon, INFINITY);
     check_below(g, "adamw", "weight_decay", adamw.weight_decay, INFINITY);
-    if (is_ambiguous)
-        tg_graph_fail(g, TG_ERR_ARG,
-                      "adamw: beta2 is set but beta1 is not; give it 0.9, or TG_ZERO for 0");
     return tg_optimizer_new("adamw", &(tg_optimizer){g, update_by_adamw, 2, true, .adamw = adamw});
 }
