@@ -27,6 +27,11 @@ typedef struct {
     int64_t visits;
 } census;
 
+static bool keeps_tape(const account *a)
+{
+    return a->is_pinned && a->is_differentiable;
+}
+
 static int operand_count(const tg_value *value)
 {
     return value->in_count + value->kept_count;
@@ -116,7 +121,7 @@ static void find_pinned(const census *c)
         }
     }
     for (int i = order->count - 1; i >= 0; i--)
-        if (c->of[i].is_pinned && c->of[i].is_differentiable)
+        if (keeps_tape(&c->of[i]))
             for (int j = 0; j < operand_count(order->at[i]); j++)
                 c->of[order->at[i]->in[j]->position].is_pinned = true;
 }
@@ -149,7 +154,8 @@ static bool find_backlog(const census *c)
     return total - largest >= SMALLEST_BACKLOG;
 }
 
-/* In the backlog, history that only gradients need leads to nothing that the user still holds. */
+/* A gradient passes only through values that are both pinned and differentiable. The rest of the
+ * backlog, such as the steps behind a tg_detach, need not keep operands once it is computed. */
 static void drop_tapes(const census *c)
 {
     const tg_values *order = &c->history.order;
@@ -159,10 +165,12 @@ static void drop_tapes(const census *c)
             operand->is_backlog |= !operand->is_pinned;
         }
     }
-    for (int i = 0; i < order->count; i++)
-        if (c->of[i].is_backlog && !c->of[i].is_differentiable && tg_value_sources(order->at[i]))
+    for (int i = 0; i < order->count; i++) {
+        const account *a = &c->of[i];
+        if (a->is_backlog && !keeps_tape(a) && tg_value_sources(order->at[i]))
             tg_value_drop_tape(&c->graph->values, order->at[i],
-                               c->of[i].reaches_variable ? TG_TAPE_LOST : TG_TAPE_UNUSED);
+                               a->reaches_variable ? TG_TAPE_LOST : TG_TAPE_UNUSED);
+    }
 }
 
 static void reduce(tg_arena *arena, void *data)

@@ -222,6 +222,27 @@ START_TEST(a_long_history_keeps_its_gradient)
 }
 END_TEST
 
+/* The cut between two steps may fall on a value that requires a gradient. */
+START_TEST(a_detached_state_lets_go_of_its_steps)
+{
+    enum { STEPS = 600 };
+    int length = _i ? 30011 : 1 << 14;
+    tg_tensor *rate = tg_require_grad(fresh_data(length, -1)), *x = fresh_data(length, 0);
+    double expected = 0;
+    start_counting();
+    for (int step = 0; step < STEPS; step++) {
+        tg_scope_begin(graph);
+        tg_assign(x, tg_detach(tg_abs(tg_add(tg_mul(x, rate), fresh_data(length, step % 7)))));
+        expected = fabs(step % 7 - expected);
+        tg_scope_end(graph);
+        heap_growth();
+    }
+    ck_assert_uint_le(heap_growth(), SLACK_BYTES);
+    tg_tensor *slope = tg_grad(total_of(tg_mul(tg_add_scalar(x, 1), rate)), rate);
+    ck_assert_double_eq(((const float *)tg_data(slope))[length - 1], expected + 1);
+}
+END_TEST
+
 START_TEST(a_graph_for_a_program_runs_nothing)
 {
     tg_tensor *x = tg_input(graph, "x", TG_F32, TG_SHAPE(1 << 16));
@@ -262,6 +283,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, an_error_in_unasked_work_waits_for_its_readers, 0, 2);
     tcase_add_test(tests, impure_calls_wait_until_they_are_needed);
     tcase_add_test(tests, a_long_history_keeps_its_gradient);
+    tcase_add_loop_test(tests, a_detached_state_lets_go_of_its_steps, 0, 2);
     tcase_add_test(tests, a_graph_for_a_program_runs_nothing);
     tcase_add_test(tests, a_deep_model_on_a_large_input_is_one_program);
 }
