@@ -33,6 +33,8 @@ typedef struct {
 
 typedef struct {
     tg_arena arena;
+    tg_safetensors *file;
+    tg_tensor *holder; /* an empty tensor whose blob owns the table, so that scopes release it */
     tg_file_options options;
     tg_reader *reader;
     size_t elements_offset;
@@ -41,10 +43,10 @@ typedef struct {
     tg_map entries_by_name;
 } table;
 
-/* An empty tensor whose blob owns the table, so that scopes and the graph release a file as they do
- * any tensor. */
+/* It lasts as long as the graph, so a closed file is never taken for one that was opened later. */
 struct tg_safetensors {
-    tg_tensor handle;
+    tg_graph *graph;
+    table *table; /* NULL once it is closed */
 };
 
 static tg_shape parse_shape(const char *name, json_t *lengths)
@@ -168,9 +170,10 @@ static void parse_file(tg_arena *arena, table *file)
 
 static void free_table(void *owner)
 {
-    table *file = owner;
-    tg_arena_free(&file->arena);
-    free(file);
+    table *closed = owner;
+    closed->file->table = NULL;
+    tg_arena_free(&closed->arena);
+    free(closed);
 }
 
 static void release_blob(void *blob)
@@ -190,20 +193,23 @@ typedef struct {
     tg_graph *graph;
     const char *path;
     tg_file_options options;
-    tg_tensor *handle;
+    tg_tensor *holder;
+    tg_safetensors *file;
 } opening;
 
 static void read_table(void *data)
 {
     opening *job = data;
     tg_graph *g = job->graph;
-    add_leaf(g, &(tg_buffer){NULL, TG_U8, TG_SHAPE(0)}, &job->handle);
+    job->file = TG_NEW(&g->arena, tg_safetensors, 1);
+    add_leaf(g, &(tg_buffer){NULL, TG_U8, TG_SHAPE(0)}, &job->holder);
     table *file = calloc(1, sizeof *file);
     if (!file)
         tg_fail(TG_ERR_MEMORY, "out of memory");
-    tg_value_fill(&g->values, job->handle->value, tg_blob_wrap(file, 0, free_table, file));
+    *file = (table){.file = job->file, .holder = job->holder, .options = job->options};
+    *job->file = (tg_safetensors){g, file};
+    tg_value_fill(&g->values, job->holder->value, tg_blob_wrap(file, 0, free_table, file));
 
-    file->options = job->options;
     file->reader = tg_reader_open(&file->arena, job->path);
     parse_file(&file->arena, file);
     if (file->options.map)
@@ -219,7 +225,7 @@ static void open_file(void *data)
     tg_error error;
     if (!tg_try(&error, read_table, job))
         return;
-    tg_release(job->handle);
+    tg_release(job->holder);
     if (error.status == TG_ERR_IO)
         tg_fail(error.status, "%s", error.message);
     tg_fail(error.status, "%s: %s", job->path, error.message);
@@ -228,21 +234,19 @@ static void open_file(void *data)
 tg_safetensors *tg_open_safetensors(tg_graph *g, const char *path, const tg_file_options *options)
 {
     opening job = {g, path, options ? *options : (tg_file_options){}};
-    return tg_graph_try(g, "open_safetensors", open_file, &job) ? NULL
-                                                                : (tg_safetensors *)job.handle;
+    return tg_graph_try(g, "open_safetensors", open_file, &job) ? NULL : job.file;
 }
 
 /* NULL unless the file is open. */
 static const table *table_of(const tg_safetensors *file)
 {
-    const tg_blob *blob = file && file->handle.value ? file->handle.value->blob : NULL;
-    return blob && blob->release == free_table ? blob->owner : NULL;
+    return file ? file->table : NULL;
 }
 
 void tg_close_safetensors(tg_safetensors *file)
 {
     if (table_of(file))
-        tg_release(&file->handle);
+        tg_release(file->table->holder);
 }
 
 int tg_safetensors_count(const tg_safetensors *file)
@@ -313,7 +317,7 @@ tg_tensor *tg_safetensors_tensor(const tg_safetensors *file, const char *name)
 {
     if (!file)
         return NULL;
-    fetching job = {file->handle.graph, table_of(file), name};
+    fetching job = {file->graph, file->table, name};
     tg_status status = tg_graph_try(job.graph, "safetensors_tensor", fetch, &job);
     tg_arena_free(&job.arena);
     if (status)

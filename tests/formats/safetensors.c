@@ -175,6 +175,9 @@ START_TEST(tensors_outlive_their_closed_file)
     tg_safetensors *file = tg_open_safetensors(graph, path, NULL);
     tg_tensor *a = tg_keep(tg_safetensors_tensor(file, "a"));
     tg_scope_end(graph);
+    tg_safetensors *later = tg_open_safetensors(graph, path, NULL);
+    tg_close_safetensors(file);
+    ck_assert_int_eq(tg_safetensors_count(later), 1);
     CHECK_TENSOR(a, "f32[2]", 1.5, -2);
     ck_assert_int_eq(tg_safetensors_count(file), 0);
     CHECK_REFUSED(
