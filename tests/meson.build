@@ -138,7 +138,7 @@ foreach name : ['formats/npy', 'formats/onnx_control', 'formats/onnx_files', 'fo
 endforeach
 
 program = executable('formats_changed_files', 'formats/changed_files.c', onnx_parser[1],
-                     link_args: '-Wl,--wrap=fsync,--wrap=pread64,--wrap=rename',
+                     link_args: '-Wl,--wrap=access,--wrap=fsync,--wrap=pread64,--wrap=rename',
                      link_with: [models, harness], dependencies: [check, internals_dep])
 test('formats/changed_files', program, timeout: 600)
 

@@ -66,49 +66,40 @@ static int write_fully(int descriptor, tg_bytes bytes)
 }
 
 /* Pipes, devices and the folders of some file systems have nothing to sync, and say so. */
-static int sync_and_close(int descriptor, int cause)
+static int sync_descriptor(int descriptor)
 {
-    if (!cause && TEMP_FAILURE_RETRY(fsync(descriptor)) && errno != EINVAL && errno != EROFS)
-        cause = errno;
-    if (close(descriptor) && !cause)
-        cause = errno;
-    return cause;
+    return TEMP_FAILURE_RETRY(fsync(descriptor)) && errno != EINVAL && errno != EROFS ? errno : 0;
 }
 
-/* A new file gets the permissions of `replaced`, unless that is NULL. */
-static int write_pieces(const char *path, int flags, const struct stat *replaced, tg_pieces pieces)
+static int open_descriptor(int *descriptor, const char *path, int flags, mode_t mode)
 {
-    /* What replaces a private file must never be readable by others, even as a draft. */
-    mode_t mode = replaced ? replaced->st_mode & ACCESSPERMS : DEFFILEMODE;
-    int descriptor = (int)TEMP_FAILURE_RETRY(open(path, flags | O_WRONLY | O_CLOEXEC, mode));
-    if (descriptor < 0)
-        return errno;
-    if (replaced)
-        (void)fchmod(descriptor, mode); /* gives back what the umask took */
-    int cause = 0;
-    for (int i = 0; i < pieces.count && !cause; i++)
-        cause = write_fully(descriptor, pieces.at[i]);
-    return sync_and_close(descriptor, cause);
+    *descriptor = (int)TEMP_FAILURE_RETRY(open(path, flags | O_CLOEXEC, mode));
+    return *descriptor < 0 ? errno : 0;
 }
 
 /* A folder that may be written to but not listed cannot be opened, and so not synced. */
 static int sync_folder(const char *path)
 {
-    int descriptor = (int)TEMP_FAILURE_RETRY(open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-    if (descriptor < 0)
-        return errno == EACCES ? 0 : errno;
-    return sync_and_close(descriptor, 0);
+    int descriptor, cause = open_descriptor(&descriptor, path, O_RDONLY | O_DIRECTORY, 0);
+    if (cause)
+        return cause == EACCES ? 0 : cause;
+    cause = sync_descriptor(descriptor);
+    close(descriptor);
+    return cause;
 }
 
 typedef struct {
-    const char *path; /* NULL unless a draft is waiting */
+    int descriptor;
+    const char *unnamed; /* the descriptor's link in /proc, while the draft has no name */
+    const char *path;    /* NULL unless it has one */
     const char *destination;
-    const char *folder; /* of a draft, else NULL */
+    const char *folder; /* NULL for a pipe or a device, which is written directly */
 } draft;
 
 static void discard(void *data)
 {
-    const draft *unused = data;
+    draft *unused = data;
+    tg_close_descriptor(&unused->descriptor);
     if (unused->path)
         unlink(unused->path);
 }
@@ -118,19 +109,55 @@ static const char *folder_of(tg_arena *arena, const char *path)
     return tg_format(arena, "%.*s.", (int)(basename(path) - path), path);
 }
 
-static void write_draft(tg_arena *arena, const tg_file *file, draft *written)
+/* Gives the draft a name beside its destination. It is created there, unless it exists unnamed. */
+static int name_draft(tg_arena *arena, draft *d, mode_t mode)
 {
     static atomic_uint serial;
-    struct stat status;
-    bool exists = !stat(file->path, &status), special = exists && !S_ISREG(status.st_mode);
-    int cause = special ? write_pieces(file->path, 0, NULL, file->contents) : EEXIST;
-    tg_arena_defer(arena, discard, written);
-    if (!special)
-        written->folder = folder_of(arena, written->destination);
+    int cause = EEXIST;
     while (cause == EEXIST) {
-        written->path = tg_format(arena, "%s.%d-%u.tmp", written->destination, getpid(), serial++);
-        cause =
-            write_pieces(written->path, O_CREAT | O_EXCL, exists ? &status : NULL, file->contents);
+        const char *path = tg_format(arena, "%s.%d-%u.tmp", d->destination, getpid(), serial++);
+        if (d->unnamed)
+            cause = linkat(AT_FDCWD, d->unnamed, AT_FDCWD, path, AT_SYMLINK_FOLLOW) ? errno : 0;
+        else
+            cause = open_descriptor(&d->descriptor, path, O_WRONLY | O_CREAT | O_EXCL, mode);
+        d->path = cause ? NULL : path;
+    }
+    return cause;
+}
+
+/* A draft without a name goes with a process that is killed. NFS and FAT have no such files. */
+static int open_draft(tg_arena *arena, draft *d, mode_t mode)
+{
+    d->folder = folder_of(arena, d->destination);
+    if (!open_descriptor(&d->descriptor, d->folder, O_WRONLY | O_TMPFILE, mode)) {
+        d->unnamed = tg_format(arena, "/proc/thread-self/fd/%d", d->descriptor);
+        if (!access(d->unnamed, F_OK))
+            return 0;
+        d->unnamed = NULL;
+        tg_close_descriptor(&d->descriptor);
+    }
+    return name_draft(arena, d, mode);
+}
+
+static void write_draft(tg_arena *arena, const tg_file *file, draft *d)
+{
+    struct stat status;
+    bool exists = !stat(file->path, &status), is_special = exists && !S_ISREG(status.st_mode);
+    /* What replaces a private file must never be readable by others, even as a draft. */
+    mode_t mode = exists ? status.st_mode & ACCESSPERMS : DEFFILEMODE;
+    d->descriptor = -1;
+    tg_arena_defer(arena, discard, d);
+    int cause = is_special ? open_descriptor(&d->descriptor, file->path, O_WRONLY, 0)
+                           : open_draft(arena, d, mode);
+    if (!cause && exists && !is_special)
+        (void)fchmod(d->descriptor, mode); /* gives back what the umask took */
+    for (int i = 0; i < file->contents.count && !cause; i++)
+        cause = write_fully(d->descriptor, file->contents.at[i]);
+    if (!cause)
+        cause = sync_descriptor(d->descriptor);
+    if (!cause && !d->unnamed) {
+        cause = close(d->descriptor) ? errno : 0;
+        d->descriptor = -1;
     }
     if (cause)
         tg_fail_to("write", file->path, cause);
@@ -173,6 +200,11 @@ static void write_all(tg_arena *arena, void *data)
     }
     for (int i = 0; i < files->count; i++)
         write_draft(arena, &files->at[i], &drafts[i]);
+    for (int i = 0; i < files->count; i++) {
+        int cause = drafts[i].unnamed ? name_draft(arena, &drafts[i], 0) : 0;
+        if (cause)
+            tg_fail_to("write", files->at[i].path, cause);
+    }
     for (int i = 0; i < files->count; i++) {
         if (drafts[i].path && rename(drafts[i].path, drafts[i].destination))
             tg_fail_to("write", files->at[i].path, errno);

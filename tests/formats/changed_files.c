@@ -1,21 +1,24 @@
 /* What is loaded does not depend on its file, and what is saved is on the disk. The linker sends
- * pread, fsync and rename through this file, by the --wrap options in meson.build. */
+ * access, pread, fsync and rename through this file, by the --wrap options in meson.build. */
 #include "folder.h"
 #include "formats/models.h"
 #include "support/text.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static const char *interruption; /* a command, which runs before one of the reads */
 static atomic_int reads_before;
 static char disk_calls[256];
 static int sync_error;
+static bool is_killed_at_sync, lacks_proc;
 
 static void note_disk_call(const char *call)
 {
@@ -25,10 +28,16 @@ static void note_disk_call(const char *call)
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,misc-use-internal-linkage): the linker's names */
 /* NOLINTBEGIN(readability-redundant-parentheses): typeof needs them */
+typeof(access) __real_access, __wrap_access;
 typeof(pread64) __real_pread64, __wrap_pread64;
 typeof(fsync) __real_fsync, __wrap_fsync;
 typeof(rename) __real_rename, __wrap_rename;
 /* NOLINTEND(readability-redundant-parentheses) */
+
+int __wrap_access(const char *path, int mode)
+{
+    return __real_access(lacks_proc && strstr(path, "/proc/") == path ? "" : path, mode);
+}
 
 ssize_t __wrap_pread64(int file, void *bytes, size_t size, off64_t offset)
 {
@@ -39,6 +48,8 @@ ssize_t __wrap_pread64(int file, void *bytes, size_t size, off64_t offset)
 
 int __wrap_fsync(int file)
 {
+    if (is_killed_at_sync)
+        raise(SIGKILL);
     struct stat status, folder;
     ck_assert(!fstat(file, &status));
     bool is_ours = !stat("saved", &folder) && folder.st_ino == status.st_ino;
@@ -345,8 +356,10 @@ START_TEST(a_save_syncs_the_file_before_the_rename_and_the_folder_after)
     shell("mkdir saved && echo old >saved/w && ln -s saved/w link");
     tg_tensor *x = VECTOR(TG_F32, 1, 2);
     disk_calls[0] = 0;
-    ck_assert_int_eq(save(_i, x), TG_OK);
+    lacks_proc = _i / 3;
+    ck_assert_int_eq(save(_i % 3, x), TG_OK);
     ck_assert_str_eq(disk_calls, "file rename folder ");
+    shell("test $(ls -A saved) = w && ! grep -q old saved/w");
 }
 END_TEST
 
@@ -354,11 +367,26 @@ START_TEST(a_failed_sync_leaves_the_old_file)
 {
     shell("mkdir saved && echo old >saved/w");
     sync_error = EIO;
-    tg_status status = save(_i, VECTOR(TG_F32, 1, 2));
+    lacks_proc = _i / 2;
+    tg_status status = save(_i % 2, VECTOR(TG_F32, 1, 2));
     sync_error = 0;
     ck_assert_int_eq(status, TG_ERR_IO);
     tg_graph_clear_error(graph);
     shell("test \"$(cat saved/*)\" = old");
+}
+END_TEST
+
+START_TEST(a_save_that_is_killed_leaves_no_draft)
+{
+    shell("mkdir saved && echo old >saved/w");
+    tg_tensor *x = VECTOR(TG_F32, 1, 2);
+    pid_t child = fork();
+    is_killed_at_sync = !child;
+    if (!child)
+        _exit((int)save(_i, x));
+    int status;
+    ck_assert(waitpid(child, &status, 0) == child && WIFSIGNALED(status));
+    shell("test \"$(ls -A saved)\" = w && test \"$(cat saved/w)\" = old");
 }
 END_TEST
 
@@ -373,6 +401,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_mapped_file_is_shared, 0, 2);
     tcase_add_loop_test(tests, elements_may_come_in_pieces, 0, 3);
     tcase_add_loop_test(tests, a_damaged_file_gives_what_its_bytes_give, 0, 2);
-    tcase_add_loop_test(tests, a_save_syncs_the_file_before_the_rename_and_the_folder_after, 0, 3);
-    tcase_add_loop_test(tests, a_failed_sync_leaves_the_old_file, 0, 2);
+    tcase_add_loop_test(tests, a_save_syncs_the_file_before_the_rename_and_the_folder_after, 0, 6);
+    tcase_add_loop_test(tests, a_failed_sync_leaves_the_old_file, 0, 4);
+    tcase_add_loop_test(tests, a_save_that_is_killed_leaves_no_draft, 0, 2);
 }
