@@ -132,7 +132,7 @@ static void drop_code(void *data, tg_value *constant)
 /* Each holder of a shared blob is charged an equal part of it. */
 static size_t bytes_held(const tg_cached_code *entry)
 {
-    size_t bytes = entry->ir.arena.total;
+    size_t bytes = entry->ir.arena.total + entry->ir.expr_arena.total;
     TG_EACH (blob, entry->executable->constants)
         bytes += (*blob)->size / (size_t)tg_blob_holders(*blob);
     return bytes;

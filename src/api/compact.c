@@ -22,7 +22,7 @@ static const void *moved(void *data, const void *old, bool is_type)
     compaction *c = data;
     const void *copy = tg_map_get(&c->copies, old);
     if (!copy) {
-        tg_transfer transfer = {&c->fresh, &c->graph->ir};
+        tg_transfer transfer = {&c->fresh};
         copy = is_type ? (const void *)tg_transfer_type(&transfer, old)
                        : (const void *)tg_transfer_region(&transfer, old);
         tg_map_put(c->scratch, &c->copies, old, copy);
@@ -46,14 +46,35 @@ static void visit_all(compaction *c)
     tg_runner_move_keys(g->runner, moved, c);
 }
 
+static tg_states copy_states(tg_arena *arena, tg_states states)
+{
+    tg_states copy = {};
+    TG_EACH (state, states)
+        TG_PUSH(arena, copy, *state);
+    return copy;
+}
+
+static tg_requirements copy_requirements(tg_arena *arena, tg_requirements requirements)
+{
+    tg_requirements copy = {};
+    TG_EACH (old, requirements)
+        TG_PUSH(arena, copy,
+                (tg_requirement){old->at_least_zero, tg_format(arena, "%s", old->message)});
+    return copy;
+}
+
 static void compact(tg_arena *scratch, void *data)
 {
     compaction *c = data;
     tg_graph *g = c->graph;
     c->scratch = scratch;
+    tg_states states = copy_states(&c->fresh.arena, g->states);
+    tg_requirements requirements = copy_requirements(&c->fresh.arena, g->requirements);
     visit_all(c);
     c->is_copied = true;
     visit_all(c);
+    g->states = states;
+    g->requirements = requirements;
 
     tg_ir old = g->ir;
     g->ir = c->fresh;
@@ -63,13 +84,13 @@ static void compact(tg_arena *scratch, void *data)
         g->scalar_types[dtype] = NULL;
 }
 
-/* The user holds symbolic lengths by their numbers in the context. A graph that has those or inputs
- * describes a program, which needs what it holds. */
+/* The user holds symbolic lengths by their handles, so all of them move as they are. */
 void tg_compact_ir(tg_graph *g)
 {
     compaction c = {g};
-    if (!g->ir.exprs.count && !g->inputs.list.count && !g->bounds_work)
-        tg_try_in_arena(NULL, compact, &c);
+    tg_ir_swap_exprs(&c.fresh, &g->ir);
+    if (g->bounds_work || tg_try_in_arena(NULL, compact, &c))
+        tg_ir_swap_exprs(&c.fresh, &g->ir);
     tg_ir_free(&c.fresh);
     g->allowed_ir = TG_LEAST_ALLOWED_IR + GROWTH_FACTOR * (g->ir.arena.total + c.visits);
 }

@@ -1,7 +1,6 @@
 /* Types and prototypes are interned, so a loop with ever new shapes, bounds or errors would fill
  * the graph's context. Now and then what is still in use moves to a new one, as in a copying
- * collector.
- */
+ * collector. */
 #ifndef TG_API_COMPACT_H
 #define TG_API_COMPACT_H
 

@@ -49,9 +49,9 @@ struct tg_graph {
     size_t allowed_growth;          /* of `values`, before backlog.h looks at them */
 
     tg_interface inputs, outputs;
-    tg_map symbols;                      /* by name */
-    TG_VEC(tg_dim) declared_symbols;     /* those of loaded modules, which may no longer use them */
-    TG_VEC(tg_requirement) requirements; /* likewise */
+    tg_map symbols;                  /* by name */
+    TG_VEC(tg_dim) declared_symbols; /* those of loaded modules, which may no longer use them */
+    tg_requirements requirements;    /* likewise */
 
     tg_states states;
     tg_blob *program_has_run; /* an atomic_bool that programs of a step of training set, or NULL */

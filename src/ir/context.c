@@ -4,7 +4,7 @@ tg_ir *tg_ir_branch(tg_arena *owner, const tg_ir *trunk)
 {
     tg_ir *ir = tg_ir_new(owner);
     *ir = *trunk;
-    ir->arena = (tg_arena){};
+    ir->arena = ir->expr_arena = (tg_arena){};
     ir->exprs.at = (const struct tg_expr **)tg_arena_copy(
         &ir->arena, (const void *)trunk->exprs.at, (size_t)trunk->exprs.count * sizeof(void *));
     ir->exprs.capacity = trunk->exprs.count;
@@ -13,4 +13,20 @@ tg_ir *tg_ir_branch(tg_arena *owner, const tg_ir *trunk)
     for (int i = 0; i < TG_COUNT_OF(tables); i++)
         *tables[i] = tg_table_copy(&ir->arena, tables[i]);
     return ir;
+}
+
+static void take_exprs(tg_ir *to, const tg_ir *from)
+{
+    to->expr_arena = from->expr_arena;
+    to->exprs = from->exprs;
+    to->expr_table = from->expr_table;
+    to->atom_table = from->atom_table;
+    to->atom_count = from->atom_count;
+}
+
+void tg_ir_swap_exprs(tg_ir *a, tg_ir *b)
+{
+    tg_ir before = *a;
+    take_exprs(a, b);
+    take_exprs(b, &before);
 }

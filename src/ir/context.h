@@ -8,6 +8,7 @@
 
 typedef struct {
     tg_arena arena;
+    tg_arena expr_arena; /* apart, so that the expressions can pass to another context */
     TG_VEC(const struct tg_expr *) exprs; /* by the number in a handle */
     tg_table expr_table, atom_table, type_table, node_table, region_table;
     int atom_count, node_count;
@@ -24,6 +25,7 @@ static inline void tg_report_progress(const tg_ir *ir, const char *activity, int
 static inline void tg_ir_free(tg_ir *ir)
 {
     tg_arena_free(&ir->arena);
+    tg_arena_free(&ir->expr_arena);
     *ir = (tg_ir){};
 }
 
@@ -43,5 +45,8 @@ static inline tg_ir *tg_ir_new(tg_arena *owner)
 /* The same, but it starts with all that `trunk` holds, which must outlive it. What either gains
  * afterwards means nothing to the other. */
 tg_ir *tg_ir_branch(tg_arena *owner, const tg_ir *trunk);
+
+/* Exchanges the expressions of two contexts, handles and all. Neither may be a branch. */
+void tg_ir_swap_exprs(tg_ir *a, tg_ir *b);
 
 #endif

@@ -206,11 +206,11 @@ tg_dim tg_sum_finish(tg_ir *ir, tg_sum *sum)
         return found->handle;
 
     measure(ir, &expr);
-    expr.at = tg_arena_copy(&ir->arena, expr.at, (size_t)expr.count * sizeof *expr.at);
+    expr.at = tg_arena_copy(&ir->expr_arena, expr.at, (size_t)expr.count * sizeof *expr.at);
     expr.handle = FIRST_HANDLE + ir->exprs.count * HANDLE_SPACING;
-    tg_expr *kept = tg_arena_copy(&ir->arena, &expr, sizeof expr);
-    TG_PUSH(&ir->arena, ir->exprs, kept);
-    tg_table_add(&ir->arena, &ir->expr_table, hash, kept);
+    tg_expr *kept = tg_arena_copy(&ir->expr_arena, &expr, sizeof expr);
+    TG_PUSH(&ir->expr_arena, ir->exprs, kept);
+    tg_table_add(&ir->expr_arena, &ir->expr_table, hash, kept);
     return expr.handle;
 }
 
@@ -233,10 +233,10 @@ tg_dim tg_atom_expr(tg_ir *ir, tg_atom atom)
 
     atom.id = ir->atom_count++;
     if (atom.name)
-        atom.name = tg_arena_copy(&ir->arena, atom.name, name_size);
-    tg_atom *kept = tg_arena_copy(&ir->arena, &atom, sizeof atom);
+        atom.name = tg_arena_copy(&ir->expr_arena, atom.name, name_size);
+    tg_atom *kept = tg_arena_copy(&ir->expr_arena, &atom, sizeof atom);
     kept->alone = tg_expr_monomial(ir, &(tg_monomial){1, 1, {kept}});
     if (atom.kind != TG_ATOM_INDEX)
-        tg_table_add(&ir->arena, &ir->atom_table, hash, kept);
+        tg_table_add(&ir->expr_arena, &ir->atom_table, hash, kept);
     return kept->alone;
 }

@@ -12,7 +12,7 @@ static tg_dim keep_symbol(void *to, const tg_atom *symbol)
 
 tg_dim tg_transfer_dim(const tg_transfer *transfer, tg_dim value)
 {
-    if (tg_is_number(value))
+    if (tg_is_number(value) || !transfer->from)
         return value;
     if (!transfer->replace)
         return tg_expr_map(transfer->to, transfer->from, value, keep_symbol, transfer->to);

@@ -5,7 +5,8 @@
 
 #include "ir/module.h"
 
-/* `from` is only read, so threads may share it. It may be the same context as `to`. */
+/* `from` is only read, so threads may share it. It may be the same context as `to`. It is NULL if
+ * `to` has taken over its expressions, so that lengths stay as they are. */
 typedef struct {
     tg_ir *to;
     const tg_ir *from;

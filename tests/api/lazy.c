@@ -246,6 +246,43 @@ START_TEST(ever_new_calls_and_errors_are_forgotten)
 }
 END_TEST
 
+START_TEST(the_parts_of_a_program_outlast_what_is_forgotten)
+{
+    tg_dim rows = tg_symbol(graph, "rows"), twice = tg_dim_mul(graph, rows, 2);
+    tg_tensor *batch = tg_input(graph, "batch", TG_F32, TG_SHAPE(rows, 2));
+    tg_tensor *total = tg_input(graph, "total", TG_F32, TG_SCALAR_SHAPE);
+    tg_tensor *normal = tg_batch_norm_training(batch, NULL, NULL, NULL, NULL, 0.1, 0);
+    tg_output_state(graph, "total", tg_add(total, tg_sum(batch, TG_ALL_AXES, TG_DROP_AXES)));
+    tg_tensor *x = VECTOR(TG_F32, 1, 2);
+    heap_growth();
+    for (int step = 0; step < LONG_RUN; step++) {
+        tg_scope_begin(graph);
+        record_something_new(NEW_BOUNDS, x, step);
+        tg_scope_end(graph);
+        if (step % 100 == 0)
+            heap_growth();
+    }
+    ck_assert_uint_lt(heap_growth(), 5 << 20);
+    ck_assert_int_eq(tg_dim_add(graph, rows, rows), twice);
+    tg_output(graph, "y", tg_reshape(normal, TG_SHAPE(twice)));
+    tg_program *program = tg_compile(graph, NULL);
+    ck_assert_msg(program, "%s", tg_graph_error(graph));
+
+    float elements[] = {1, 8, 3, 4}, sum = 1, y[4];
+    tg_buffer inputs[] = {{elements, TG_F32, TG_SHAPE(2, 2)}, {&sum, TG_F32}};
+    tg_buffer outputs[] = {inputs[1], {y, TG_F32, TG_SHAPE(4)}};
+    ck_assert_int_eq(tg_program_run(program, inputs, outputs, NULL), TG_OK);
+    ck_assert_float_eq(sum, 17);
+    ck_assert_float_eq_tol(y[3], -1, 1e-6);
+    inputs[0].shape = TG_SHAPE(1, 2);
+    outputs[1].shape = TG_SHAPE(2);
+    tg_error error;
+    ck_assert_int_eq(tg_program_run(program, inputs, outputs, &error), TG_ERR_SHAPE);
+    ck_assert_msg(strstr(error.message, "more than one value"), "%s", error.message);
+    tg_program_free(program);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     use_graph(tests);
@@ -258,5 +295,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_loop_that_reads_only_its_loss_stops_compiling);
     tcase_add_test(tests, a_write_to_a_released_tensor_goes_with_its_last_reader);
     tcase_add_loop_test(tests, ever_new_calls_and_errors_are_forgotten, 0, NOVELTY_COUNT);
+    tcase_add_test(tests, the_parts_of_a_program_outlast_what_is_forgotten);
     tcase_add_test(tests, a_long_loop_runs_in_constant_memory);
 }
