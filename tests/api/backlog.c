@@ -180,6 +180,7 @@ START_TEST(an_error_in_unasked_work_waits_for_its_readers)
     ck_assert_double_nan(tg_item(spoiled));
     ck_assert_int_eq(tg_graph_status(graph), TG_ERR_RANGE);
     tg_graph_clear_error(graph);
+    ck_assert_double_eq(tg_item(spoiled), 2 * BAD_STEP);
     ck_assert_double_eq(tg_item(tg_assign(spoiled, sound)), STEPS + 2);
 }
 END_TEST
