@@ -115,7 +115,7 @@ TG_API tg_status tg_copy_from_states(tg_optimizer *optimizer, const tg_program *
                                      const tg_buffer *inputs);
 
 /** Writes all the optimizer's tensors as a safetensors file, which is replaced whole or not at
- *  all. TG_ERR_ARG if a program of its step has run since they were last copied or loaded. */
+ *  all. TG_ERR_ARG if a program of its step has run since they were last copied or written. */
 TG_API tg_status tg_save_checkpoint(tg_optimizer *optimizer, const char *path);
 
 /** Reads them all back, or on failure none. The file must hold each in its dtype and shape. */

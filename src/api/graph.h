@@ -54,9 +54,9 @@ struct tg_graph {
     tg_requirements requirements;    /* likewise */
 
     tg_states states;
-    tg_blob *program_has_run; /* an atomic_bool that programs of a step of training set, or NULL */
-    tg_values lengths;        /* the computed ones, in order */
-    tg_map functions;         /* that loaded text may call, by name */
+    tg_blob *training_runs; /* an _Atomic uint64_t that its programs of a step count in, or NULL */
+    tg_values lengths;      /* the computed ones, in order */
+    tg_map functions;       /* that loaded text may call, by name */
 
     int body_depth;  /* of the branches and loops being recorded */
     tg_value *token; /* see tuple.h */
@@ -80,6 +80,12 @@ struct tg_graph {
 
     tg_error error;
 };
+
+/* How often programs that were compiled from a recorded step of training have run. */
+static inline uint64_t tg_training_runs(const tg_graph *g)
+{
+    return g->training_runs ? *(_Atomic uint64_t *)g->training_runs->bytes : 0;
+}
 
 /* Fails unless `name` may be added to the inputs or outputs. */
 void tg_interface_check(const tg_graph *g, const tg_interface *interface, const char *name);

@@ -31,6 +31,7 @@ struct tg_tensor {
     LIST_ENTRY(tg_tensor) written;   /* in the graph's list of that name, if `is_listed` */
     bool is_listed;
     tg_fallback fallback;
+    uint64_t training_runs; /* those of the graph when it was last assigned */
 
     uint64_t variable;  /* a number of its own if it is a variable, else 0 */
     uint64_t version;   /* goes up with each write to the variable */

@@ -219,8 +219,46 @@ START_TEST(tensors_that_a_program_left_behind_are_not_saved)
     run(&t);
     tg_program_free(t.program);
     tg_save_checkpoint(m.optimizer, "a.safetensors");
-    CHECK_ERROR(TG_ERR_ARG, "save_checkpoint: a program has trained its own copy of the tensors; "
-                            "fetch that with tg_copy_from_states first");
+    CHECK_ERROR(TG_ERR_ARG, "save_checkpoint: a program has trained its own copy of "
+                            "\"optimizer.steps\"; fetch that with tg_copy_from_states first");
+}
+END_TEST
+
+static void check_unsaved(const model *m)
+{
+    ck_assert_int_eq(tg_save_checkpoint(m->optimizer, "a.safetensors"), TG_ERR_ARG);
+    tg_graph_clear_error(graph);
+}
+
+START_TEST(states_may_be_fetched_by_assigning_each)
+{
+    model m = new_adamw_model(graph);
+    trainer t = {};
+    make_trainer(&t, &m);
+    const tg_signature *ports = tg_program_signature(t.program);
+    for (int round = 0; round < 2; round++) {
+        run(&t);
+        for (int i = 0; i < ports->input_count; i++) {
+            check_unsaved(&m);
+            tg_assign(tg_optimizer_tensor(m.optimizer, ports->inputs[i].name),
+                      tg_from_data(graph, t.inputs[i].dtype, t.inputs[i].shape, t.inputs[i].data));
+        }
+        ck_assert_int_eq(tg_save_checkpoint(m.optimizer, "a.safetensors"), TG_OK);
+    }
+    tg_program_free(t.program);
+}
+END_TEST
+
+START_TEST(fetching_one_optimizer_does_not_count_for_another)
+{
+    model m = new_adamw_model(graph), other = new_adamw_model(graph);
+    trainer t = {};
+    make_trainer(&t, &m);
+    run(&t);
+    ck_assert_int_eq(tg_copy_from_states(other.optimizer, t.program, t.inputs), TG_OK);
+    ck_assert_int_eq(tg_save_checkpoint(other.optimizer, "a.safetensors"), TG_OK);
+    check_unsaved(&m);
+    tg_program_free(t.program);
 }
 END_TEST
 
@@ -260,5 +298,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, checkpoints_carry_the_steps_of_each_parameter, 0, 2);
     tcase_add_loop_test(tests, what_a_program_trained_is_saved, 0, 2);
     tcase_add_test(tests, tensors_that_a_program_left_behind_are_not_saved);
+    tcase_add_test(tests, states_may_be_fetched_by_assigning_each);
+    tcase_add_test(tests, fetching_one_optimizer_does_not_count_for_another);
     tcase_add_test(tests, states_that_do_not_fit_change_nothing);
 }

@@ -52,6 +52,8 @@ static void write_through_views(void *data)
             carrier, tg_value_pending(&g->values, inverse_of(&g->ir, x->view), 0, &carrier->value));
     if (g->journal && x->changed_at <= g->journal->since)
         tg_journal_add(g->journal, x);
+    if (!g->journal)
+        x->training_runs = tg_training_runs(g);
     tg_handle_unlist(x);
     LIST_INSERT_HEAD(&g->written, x, written);
     x->is_listed = true;

@@ -68,10 +68,10 @@ static void take_module(void *data)
         tg_fail(TG_ERR_ARG, "a program runs on this machine, so it takes no target or cpu");
     job->program = tg_program_new(choose_threads(job->options));
     job->module = tg_chosen_module(&job->program->ir, job->g, job->options);
-    tg_blob *has_run = job->g->program_has_run;
-    if (has_run && job->module.states.count)
-        job->program->has_run =
-            tg_blob_defer(&job->program->ir.arena, tg_blob_retain(has_run))->bytes;
+    tg_blob *runs = job->g->training_runs;
+    if (runs && job->module.states.count)
+        job->program->training_runs =
+            tg_blob_defer(&job->program->ir.arena, tg_blob_retain(runs))->bytes;
 }
 
 static void build(void *data)
@@ -263,8 +263,8 @@ static void age_frames(tg_program *program, tg_frame *current)
 
 static void note_run(const tg_program *program)
 {
-    if (program->has_run)
-        atomic_store_explicit(program->has_run, true, memory_order_relaxed);
+    if (program->training_runs)
+        atomic_fetch_add_explicit(program->training_runs, 1, memory_order_relaxed);
 }
 
 static void execute(const tg_program_call *call, tg_observer *observer,

@@ -25,7 +25,7 @@ struct tg_program {
     tg_threads threads;
     const tg_kernel_summary *summaries; /* by step, if it was compiled for profiling */
     bool consumes_weights;              /* so that the module before the passes lacks some */
-    atomic_bool *has_run; /* tells the graph that its optimizer is out of date, or is NULL */
+    _Atomic uint64_t *training_runs;    /* tells the graph that its optimizer is behind, or NULL */
 
     /* It only grows, and so needs no lock, which a fork could leave locked in the child. */
     tg_frame *_Atomic frames;

@@ -5,21 +5,17 @@
 
 #include <string.h>
 
-static void set_program_has_run(const tg_optimizer *o, bool has_run)
-{
-    if (o->is_in_program)
-        atomic_store((atomic_bool *)o->graph->program_has_run->bytes, has_run);
-}
-
 tg_status tg_save_checkpoint(tg_optimizer *optimizer, const char *path)
 {
     tg_graph *g = tg_optimizer_graph(optimizer);
     if (!g)
         return TG_ERR_ARG;
-    if (optimizer->is_in_program && atomic_load((atomic_bool *)g->program_has_run->bytes))
-        return tg_graph_fail(g, TG_ERR_ARG,
-                             "save_checkpoint: a program has trained its own copy of the tensors; "
-                             "fetch that with tg_copy_from_states first");
+    for (int i = 0; optimizer->is_in_program && i < optimizer->tensors.count; i++)
+        if (optimizer->tensors.at[i]->training_runs != tg_training_runs(g))
+            return tg_graph_fail(g, TG_ERR_ARG,
+                                 "save_checkpoint: a program has trained its own copy of \"%s\"; "
+                                 "fetch that with tg_copy_from_states first",
+                                 optimizer->names.at[i]);
     return tg_save_safetensors(g, path, optimizer->names.at, optimizer->tensors.at,
                                optimizer->tensors.count);
 }
@@ -109,7 +105,6 @@ static void restore(tg_tape *tape, void *data)
     }
     for (int i = 0; i < o->tensors.count; i++)
         tg_assign(o->tensors.at[i], read[i]);
-    set_program_has_run(o, false);
 }
 
 static void load(tg_tape *tape, void *data)
@@ -133,7 +128,7 @@ static void fill_states(tg_tape *tape, void *data)
         const tg_buffer *buffer = buffer_for(s, o->names.at[i], o->tensors.at[i]);
         tg_read(o->tensors.at[i], buffer->data, tg_buffer_bytes(buffer));
     }
-    set_program_has_run(o, false);
+    tg_optimizer_mark_current(o);
 }
 
 static tg_status in_scope(const char *call, void (*body)(tg_tape *, void *), store s)

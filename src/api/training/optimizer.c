@@ -30,6 +30,7 @@ static tg_tensor *add_tensor(tg_optimizer *o, const char *name, tg_tensor *initi
 
     tg_tensor *x = tg_sound(g, tg_detach(initial));
     tg_handle_detach(x);
+    x->training_runs = tg_training_runs(g);
     TG_PUSH(&g->arena, g->lasting_tensors, x);
     TG_PUSH(arena, o->names, tg_format(arena, "%s", name));
     TG_PUSH(arena, o->tensors, x);
@@ -125,6 +126,12 @@ tg_tensor *tg_optimizer_count_apart(tg_optimizer *optimizer, int parameter, tg_t
 {
     tg_moments *moments = &optimizer->moments.at[parameter];
     return moments->steps = add_tensor(optimizer, moments->steps_name, steps);
+}
+
+void tg_optimizer_mark_current(const tg_optimizer *optimizer)
+{
+    TG_EACH (x, optimizer->tensors)
+        (*x)->training_runs = tg_training_runs(optimizer->graph);
 }
 
 tg_tensor *tg_parameter(tg_optimizer *optimizer, const char *name, tg_tensor *initial)

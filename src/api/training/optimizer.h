@@ -50,6 +50,9 @@ tg_optimizer *tg_optimizer_new(const char *call, const tg_optimizer *settings);
 /* Gives a parameter a count of steps of its own, which starts as `steps`. */
 tg_tensor *tg_optimizer_count_apart(tg_optimizer *optimizer, int parameter, tg_tensor *steps);
 
+/* Notes that no run of a program so far has left its tensors behind. */
+void tg_optimizer_mark_current(const tg_optimizer *optimizer);
+
 /* `x`, from a call of the API, unless that left an error in the graph, which then unwinds. */
 static inline tg_tensor *tg_sound(const tg_graph *g, tg_tensor *x)
 {

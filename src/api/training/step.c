@@ -66,10 +66,12 @@ static void name_step(tg_tape *tape, void *data)
     tg_step *s = data;
     tg_optimizer *o = s->optimizer;
     tg_graph *g = o->graph;
-    if (!g->program_has_run) {
-        g->program_has_run = tg_blob_defer(&g->arena, tg_blob_new(sizeof(atomic_bool)));
-        atomic_init((atomic_bool *)g->program_has_run->bytes, false);
+    if (!g->training_runs) {
+        g->training_runs = tg_blob_defer(&g->arena, tg_blob_new(sizeof(_Atomic uint64_t)));
+        atomic_init((_Atomic uint64_t *)g->training_runs->bytes, 0);
     }
+    if (!o->is_in_program)
+        tg_optimizer_mark_current(o);
     const tg_journal *journal = record_step(tape, s, "record_train_step");
     for (int i = o->tensors.count - 1; i >= 0; i--)
         tg_output_state(g, o->names.at[i], o->tensors.at[i]);
@@ -139,6 +141,8 @@ static void take_step(tg_tape *tape, void *data)
     const tg_journal *journal = record_step(tape, s, "train_step");
     if (tg_graph_try(tape->graph, "train_step", run_step, &(recorded_step){s, journal}))
         tg_journal_undo_all(journal);
+    else
+        tg_optimizer_mark_current(s->optimizer);
     TG_EACH (x, s->optimizer->tensors)
         (*x)->value->is_trained = true;
 }
