@@ -9,7 +9,7 @@
 #include "tgraph/base.h"
 
 #define TG_VERSION_MAJOR 0
-#define TG_VERSION_MINOR 1
+#define TG_VERSION_MINOR 2
 #define TG_VERSION_PATCH 0
 
 /** Whether these headers are of that version or a later one. It works in #if. */

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <tgraph/tgraph.h>
 
-#if !TG_VERSION_AT_LEAST(0, 1, 0) || TG_VERSION_AT_LEAST(TG_VERSION_MAJOR, TG_VERSION_MINOR + 1, 0)
+#if !TG_VERSION_AT_LEAST(0, 2, 0) || TG_VERSION_AT_LEAST(TG_VERSION_MAJOR, TG_VERSION_MINOR + 1, 0)
 #error "TG_VERSION_AT_LEAST is wrong"
 #endif
 
