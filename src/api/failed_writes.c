@@ -4,6 +4,8 @@
 #include "api/gradients/variable.h"
 #include "api/tuple.h"
 
+#include <stdlib.h>
+
 static void hold(tg_tensor *x, tg_value **slot, tg_value *value)
 {
     tg_value *old = *slot;
@@ -23,10 +25,10 @@ void tg_keep_fallback(tg_tensor *x, const tg_value *next)
 {
     const tg_graph *g = x->graph;
     tg_fallback *fallback = &x->fallback;
-    if (!tg_value_may_fail(next) || !tg_value_may_fail(x->value))
+    if (!next->may_fail || !x->value->may_fail)
         tg_handle_drop_fallback(x);
     /* A step of training has a journal instead, and nothing in a body is realized. */
-    if (!tg_value_may_fail(next) || g->journal || g->body_depth)
+    if (!next->may_fail || g->journal || g->body_depth)
         return;
     if (!fallback->safe) {
         hold(x, &fallback->safe, x->value);
@@ -109,6 +111,14 @@ static void undo_if_failing(tg_arena *arena, void *data)
     }
 }
 
+/* In this order, each tensor starts from what was found for those that it reads. */
+static int earliest_first(const void *a, const void *b)
+{
+    int left = ((const suspect *)a)->tensor->value->position;
+    int right = ((const suspect *)b)->tensor->value->position;
+    return left - right;
+}
+
 typedef struct {
     tg_graph *graph;
     tg_values roots;
@@ -129,12 +139,13 @@ static void undo_writes(tg_arena *arena, void *data)
     const failed_run *run = data;
     tg_graph *g = run->graph;
     tg_history_walk(&(tg_history){}, arena, &g->values, run->roots);
-    bool doubts_calls =
-        g->token && g->token->walk == g->values.walks && tg_value_may_fail(g->token);
+    bool doubts_calls = g->token && g->token->walk == g->values.walks && g->token->may_fail;
     TG_VEC(suspect) suspects = {};
     for (tg_tensor *x = g->newest_tensor; x; x = x->older)
         if (x->fallback.safe && x->value->walk == g->values.walks)
             TG_PUSH(arena, suspects, (suspect){x, x == run->sole});
+    if (suspects.count)
+        qsort(suspects.at, (size_t)suspects.count, sizeof *suspects.at, earliest_first);
     TG_EACH (s, suspects)
         if (s->tensor->fallback.safe)
             tg_with_scratch(undo_if_failing, s);

@@ -11,9 +11,9 @@
 void tg_keep_fallback(tg_tensor *x, const tg_value *next);
 
 /* The fallback that a tensor holds only until `value` has data, or NULL. */
-static inline const tg_fallback *tg_fallback_of(const tg_value *value)
+static inline tg_fallback *tg_fallback_of(const tg_value *value)
 {
-    const tg_tensor *x = value->written_to;
+    tg_tensor *x = value->written_to;
     return x && x->fallback.safe && x->value == value ? &x->fallback : NULL;
 }
 

@@ -30,14 +30,6 @@ static void list_roots(const request *wanted)
     }
 }
 
-static bool is_root(const tg_graph *g, const tg_value *value)
-{
-    TG_EACH (root, g->roots)
-        if (*root == value)
-            return true;
-    return false;
-}
-
 /* A loop that reads a result in each step, but never the state that it writes, would compile an
  * ever longer history. So the last write to a tensor that one run passes is kept by the next run
  * that needs it. A write that is passed only once, as to a temporary, still fuses.
@@ -46,14 +38,18 @@ static bool is_root(const tg_graph *g, const tg_value *value)
  * and if it stayed pending it would hold data that the next run wants to overwrite. */
 static void keep_repeated_writes(tg_graph *g)
 {
-    TG_EACH (root, g->roots)
+    TG_EACH (root, g->roots) {
         (*root)->was_passed = false; /* it is kept anyway */
+        tg_fallback *fallback = tg_fallback_of(*root);
+        if (fallback)
+            fallback->was_passed = false;
+    }
     for (int i = g->history.order.count - 1; i >= 0; i--) {
         tg_value *value = g->history.order.at[i];
         if (value->kind != TG_VALUE_PENDING || !value->written_to)
             continue;
         const tg_fallback *fallback = tg_fallback_of(value);
-        if (value->was_passed || (fallback && fallback->was_passed && !is_root(g, value)))
+        if (value->was_passed || (fallback && fallback->was_passed))
             TG_PUSH(&g->arena, g->roots, value);
         value->was_passed = value->written_to->walk != value->walk;
         value->written_to->walk = value->walk;

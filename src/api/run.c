@@ -84,7 +84,7 @@ void tg_run_history(tg_graph *g, const tg_history *history, tg_values roots, boo
         run_compiled(g, history, roots, may_overwrite);
     bool was_in_doubt = false;
     for (int i = 0; i < roots.count; i++) {
-        was_in_doubt |= tg_value_may_fail(roots.at[i]) || tg_fallback_of(roots.at[i]);
+        was_in_doubt |= roots.at[i]->may_fail || tg_fallback_of(roots.at[i]);
         tg_value_fill(&g->values, roots.at[i], r->results.at[i]);
     }
     r->results.count = 0;

@@ -22,7 +22,7 @@ tg_value *tg_value_new(tg_value_pool *pool, tg_value_kind kind, const tg_type *t
     value->is_fresh_key = false;
     value->predecessor = NULL;
     value->written_to = NULL;
-    value->was_passed = value->is_trained = value->is_in_loop = false;
+    value->may_fail = value->was_passed = value->is_trained = value->is_in_loop = false;
     value->tape = TG_TAPE_KEPT;
     value->in = value->inline_in;
     value->bytes = value->element;
@@ -52,13 +52,15 @@ tg_value *tg_value_pending(tg_value_pool *pool, const tg_region *prototype, int 
     value->prototype = prototype;
     value->result = result;
     value->in_count = count;
-    value->may_fail = node->may_fail;
+    bool may_fail = node->may_fail, is_tracked = false;
     for (int i = 0; i < count; i++) {
         value->in[i] = tg_value_retain(operands[i]);
-        value->is_tracked |= operands[i]->is_tracked;
-        value->may_fail |= tg_value_may_fail(operands[i]);
+        is_tracked |= operands[i]->is_tracked;
+        may_fail |= operands[i]->may_fail;
     }
-    value->is_tracked &= node->op != TG_OP_DETACH && tg_dtype_is(node->type->dtype, TG_INEXACT);
+    value->may_fail = may_fail;
+    value->is_tracked =
+        is_tracked && node->op != TG_OP_DETACH && tg_dtype_is(node->type->dtype, TG_INEXACT);
     return value;
 }
 
@@ -125,6 +127,7 @@ void tg_value_fail(tg_value_pool *pool, tg_value *value, tg_blob *error)
 {
     tg_value_fill(pool, value, error);
     value->kind = TG_VALUE_FAILED;
+    value->may_fail = true;
 }
 
 void tg_value_empty(tg_value_pool *pool, tg_value *value)

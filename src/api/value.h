@@ -41,7 +41,7 @@ typedef struct tg_value {
     struct tg_value *predecessor; /* the data that it replaced in a tensor; not a reference */
     struct tg_tensor *written_to; /* that tensor, which may since have been released, or NULL */
     uint64_t written_at;          /* in the graph's count of writes */
-    bool may_fail;                /* as far as is known; a run that computes it clears this */
+    bool may_fail;                /* or has failed; a run that computes it clears this */
     bool was_passed;              /* a run computed it on the way, and did not keep it */
     bool is_trained;              /* data that the next step of training would overwrite */
     bool is_in_loop;              /* it is what was left pending of a loop that ran in pieces */
@@ -102,11 +102,6 @@ static inline tg_value *tg_value_retain(tg_value *value)
 {
     value->references++;
     return value;
-}
-
-static inline bool tg_value_may_fail(const tg_value *value)
-{
-    return value->kind == TG_VALUE_FAILED || (value->kind == TG_VALUE_PENDING && value->may_fail);
 }
 
 /* How many operands a gradient of the value passes back to. */
