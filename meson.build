@@ -13,8 +13,8 @@ if cc.get_id() not in oldest_versions or cc.version().version_compare('<' + olde
 endif
 if get_option('c_std') != 'gnu23'
     error('tgraph is written in gnu23, but this build folder is set to', get_option('c_std') + '.',
-          'Run: meson configure', meson.global_build_root(),
-          meson.is_subproject() ? '-Dtgraph:c_std=gnu23' : '-Dc_std=gnu23')
+          'Pass', meson.is_subproject() ? '-Dtgraph:c_std=gnu23' : '-Dc_std=gnu23',
+          'to "meson setup" or "meson configure".')
 endif
 add_project_arguments('-D_GNU_SOURCE', '-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes',
                       '-Wvla', '-Wno-missing-field-initializers', language: 'c')

@@ -167,9 +167,10 @@ test('host/loading', program, depends: tgraph.get_shared_lib(), timeout: 600)
 
 mpirun = find_program('mpirun', required: false)
 if mpi.found() and mpirun.found()
+    # First, since a test that runs alone leaves cores idle until all before it have ended.
     test('examples/train_fashion', find_program('examples/train_fashion.sh'),
          args: [train_fashion, mpirun.full_path()], is_parallel: false, suite: 'outside',
-         env: {'TGRAPH_CACHE_DIR': ''}, timeout: 600)
+         env: {'TGRAPH_CACHE_DIR': ''}, priority: 1, timeout: 600)
 endif
 
 test('folders', find_program('folders.sh'))
