@@ -69,10 +69,10 @@ static tg_program *compile(tg_graph *g, tg_compile_options options)
 
 static void check_reloaded(trial *t, const tg_threads *pool)
 {
-    tg_ir ir = {0};
+    tg_ir ir = {};
     tg_text text = {&ir.arena};
     tg_module module = tg_extract_program(&ir, graph);
-    tg_print_module(&text, &ir, &module, (tg_print_options){0});
+    tg_print_module(&text, &ir, &module, (tg_print_options){});
     tg_graph *g = tg_graph_new(NULL);
     for (const tg_c_function *function = t->given->functions; function && function->name;
          function++)
@@ -119,7 +119,7 @@ static void check_object(trial *t, const tg_threads *pool)
     int (*run)(const void *, void *, const tg_threads *) = dlsym(library, "net_run");
     const char *(*describe)(int) = dlsym(library, "net_error");
 
-    tg_ir ir = {0};
+    tg_ir ir = {};
     tg_module module = tg_extract_program(&ir, graph);
     tg_arguments layout = tg_arguments_of(&ir, &module, false);
     intptr_t *args = TG_NEW(&ir.arena, intptr_t, layout.fields.count);

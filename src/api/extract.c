@@ -101,7 +101,7 @@ static const tg_region *finish(extraction *e, const tg_history *history, tg_valu
             e->nodes[i] =
                 value->kind == TG_VALUE_PENDING ? instance_of(e, value) : constant_of(e, value);
     }
-    tg_nodes results = {0};
+    tg_nodes results = {};
     TG_EACH (root, roots)
         TG_PUSH(&ir->arena, results, e->nodes[(*root)->position]);
     return tg_ir_region(ir, e->params, results);
@@ -109,7 +109,7 @@ static const tg_region *finish(extraction *e, const tg_history *history, tg_valu
 
 static tg_names list_interface(tg_ir *ir, const tg_interface *interface, tg_values *values)
 {
-    tg_names names = {0};
+    tg_names names = {};
     TG_EACH (named, interface->list) {
         TG_PUSH(&ir->arena, names, tg_format(&ir->arena, "%s", named->name));
         TG_PUSH(&ir->arena, *values, named->value);
@@ -134,12 +134,12 @@ tg_module tg_extract_program(tg_ir *ir, tg_graph *g)
     if (!g->outputs.list.count)
         tg_fail(TG_ERR_ARG, "the graph has no output; name one with tg_output");
 
-    tg_values named = {0};
+    tg_values named = {};
     tg_names inputs = list_interface(ir, &g->inputs, &named);
     tg_names outputs = list_interface(ir, &g->outputs, &named);
     TG_EACH (length, g->lengths)
         TG_PUSH(&ir->arena, named, *length);
-    tg_history history = {0};
+    tg_history history = {};
     tg_history_walk(&history, &ir->arena, &g->values, named);
 
     extraction e = begin(ir, g, &history);
@@ -162,7 +162,7 @@ tg_module tg_extract_program(tg_ir *ir, tg_graph *g)
 
 static tg_names numbered(tg_ir *ir, const char *stem, int count)
 {
-    tg_names names = {0};
+    tg_names names = {};
     for (int i = 0; i < count; i++)
         TG_PUSH(&ir->arena, names, tg_format(&ir->arena, "%s%d", stem, i));
     return names;
@@ -201,7 +201,7 @@ tg_module tg_extract_history(tg_ir *ir, tg_graph *g, const tg_history *history, 
 const tg_region *tg_extract_body(tg_graph *g, tg_arena *arena, const tg_body *body,
                                  tg_values *captures)
 {
-    tg_values listed = {0};
+    tg_values listed = {};
     TG_EACH (argument, body->arguments)
         TG_PUSH(arena, listed, *argument);
     TG_EACH (root, body->roots)

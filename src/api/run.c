@@ -59,7 +59,7 @@ static void run_interpreter(tg_graph *g, const tg_history *history, tg_values ro
     tg_module module = tg_extract_history(ir, g, history, roots);
     module.body = tg_lower_modules(ir, NULL, module.body);
 
-    TG_VEC(tg_blob *) inputs = {0};
+    TG_VEC(tg_blob *) inputs = {};
     TG_EACH (value, history->order)
         if ((*value)->kind == TG_VALUE_DATA)
             TG_PUSH(&ir->arena, inputs, tg_value_blob(&ir->arena, *value));

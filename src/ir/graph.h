@@ -51,7 +51,7 @@ static inline tg_dim tg_node_length(const tg_node *node, int64_t axis)
 /* The axes whose length is not 1. */
 static inline tg_axes tg_long_axes(const tg_node *node)
 {
-    tg_axes axes = {0};
+    tg_axes axes = {};
     for (int axis = 0; axis < tg_node_rank(node); axis++)
         if (tg_node_length(node, axis) != 1)
             tg_ints_push(&axes, axis);

@@ -112,7 +112,7 @@ static void add_arguments(header *h)
         own++;
 
     /* Our own fields stand last, but choose their identifiers first. */
-    tg_names names = {0};
+    tg_names names = {};
     for (int i = 0; i < count; i++)
         TG_PUSH(arena, names, arguments[(i + count - own) % count].name);
     const char **identifiers = tg_c_identifiers(arena, names);
@@ -134,7 +134,7 @@ static void add_state(header *h)
     tg_arena *arena = &h->ir->arena;
     const tg_module *module = h->object->module;
     const tg_arguments *arguments = &h->object->arguments;
-    tg_names names = {0};
+    tg_names names = {};
     TG_EACH (state, arguments->states)
         TG_PUSH(arena, names, module->input_names.at[state->pair.input]);
     const char **identifiers = tg_c_identifiers(arena, names);

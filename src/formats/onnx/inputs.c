@@ -277,7 +277,7 @@ void tg_onnx_import_inputs(tg_onnx_importer *importer, const TgOnnx__GraphProto 
         accept_given(&model, &options->inputs[i]);
 
     /* An input may have an initializer as its default, which makes it a constant unless given. */
-    tg_map constants = {0};
+    tg_map constants = {};
     for (size_t i = 0; i < graph->n_initializer; i++) {
         const char *name = tg_onnx_text(graph->initializer[i]->name);
         if (find(&model.given, name))

@@ -22,8 +22,8 @@ static void add_needs(tg_onnx_importer *importer, const TgOnnx__NodeProto *node,
 static void add_captures(tg_onnx_importer *importer, const TgOnnx__GraphProto *body, names *needs)
 {
     tg_arena *arena = importer->store.arena;
-    tg_map own = {0};
-    names read = {0};
+    tg_map own = {};
+    names read = {};
     for (size_t i = 0; i < body->n_input; i++)
         add_name(arena, &own, tg_onnx_text(body->input[i]->name), body);
     for (size_t i = 0; i < body->n_initializer; i++)
@@ -56,7 +56,7 @@ static const size_t *sorted(tg_onnx_importer *importer, TgOnnx__NodeProto *const
 {
     tg_arena *arena = importer->store.arena;
     vertex *vertices = TG_NEW(arena, vertex, count);
-    tg_map producers = {0};
+    tg_map producers = {};
     for (size_t i = 0; i < count; i++) {
         add_needs(importer, nodes[i], &vertices[i].needs);
         for (size_t j = 0; j < nodes[i]->n_output; j++)
@@ -65,7 +65,7 @@ static const size_t *sorted(tg_onnx_importer *importer, TgOnnx__NodeProto *const
     }
 
     size_t *order = TG_NEW(arena, size_t, count), placed = 0;
-    TG_VEC(vertex *) stack = {0};
+    TG_VEC(vertex *) stack = {};
     for (vertex *root = vertices; root < vertices + count; root++) {
         if (root->state == UNSEEN)
             TG_PUSH(arena, stack, root);

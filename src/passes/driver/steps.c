@@ -106,7 +106,7 @@ static tg_instr *address_of(tg_leader *l, tg_place place)
 
 static void fill_table(tg_leader *l, const tg_step *step, tg_instr *table)
 {
-    tg_word_moves arguments = {0};
+    tg_word_moves arguments = {};
     for (int i = 0; i < step->tensors.count; i++) {
         tg_place place = step->tensors.at[i];
         if (place.kind == TG_PLACE_ARGUMENT)

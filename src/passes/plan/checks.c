@@ -38,7 +38,7 @@ static const tg_node *check_kernel(tg_ir *ir, const tg_node *kernel, const tg_no
     const tg_node *dry_run = dry_run_of(ir, faulting), *result = tg_ir_stored(ir, dry_run);
     tg_region body = {kernel->attrs->call.body->params, {&result, 1}};
     const tg_node **renumbered = TG_NEW(&ir->arena, const tg_node *, body.params.count);
-    tg_nodes params = {0}, operands = {};
+    tg_nodes params = {}, operands = {};
     tg_order order = tg_order_of(ir, (tg_nodes){&dry_run, 1});
     TG_EACH (entry, order) {
         const tg_node *node = *entry;

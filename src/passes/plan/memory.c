@@ -123,7 +123,7 @@ void tg_end_use(tg_planner *p, const tg_node *value)
 
 static const tg_plan *plan_nested(tg_planner *p, const tg_region *region, int carried_count)
 {
-    tg_states states = {0};
+    tg_states states = {};
     for (int i = 0; i < carried_count; i++)
         TG_PUSH(&p->ir->arena, states, (tg_state){i, i});
     tg_plan plan = plan_region(p->ir, p->outermost, region, states);
