@@ -64,7 +64,7 @@ typedef struct {
  *  A `pure` call may be merged with an equal one, dropped, or made once while compiling. Other
  *  calls are made in the order that they were recorded, once for each run or step of a loop,
  *  whenever a result of that call or of a later impure one is needed. After TG_ERR_RANGE, lazy
- * calls whose arguments may be the cause are made only if their own results are needed. */
+ *  calls whose arguments may be the cause are made only if their own results are needed. */
 TG_API tg_status tg_call_c(tg_graph *g, tg_c_function function, tg_c_argument *arguments, int count,
                            bool pure);
 

@@ -270,13 +270,13 @@ START_TEST(a_c_function_that_reports_a_failure_leaves_the_state)
 END_TEST
 
 /* AddressSanitizer would end the process where the C library refuses a request. */
-/* NOLINTBEGIN(bugprone-reserved-identifier) */
+/* NOLINTBEGIN(bugprone-reserved-identifier,misc-use-internal-linkage) */
 const char *__asan_default_options(void);
 const char *__asan_default_options(void)
 {
     return "allocator_may_return_null=1";
 }
-/* NOLINTEND(bugprone-reserved-identifier) */
+/* NOLINTEND(bugprone-reserved-identifier,misc-use-internal-linkage) */
 
 START_TEST(no_memory_for_a_later_stage_leaves_the_state)
 {
