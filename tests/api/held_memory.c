@@ -51,16 +51,23 @@ static const struct {
     int64_t depth, columns;
 } matrices[] = {{2048, 2048}, {1001, 1203}, {500, 500}};
 
-START_TEST(code_for_many_row_counts_shares_a_packed_constant)
+static int64_t growth_by_row_counts(int64_t depth, int64_t columns)
 {
-    int64_t bytes = matrices[_i].depth * matrices[_i].columns * (int64_t)sizeof(float);
-    tg_tensor *w = constant_of(TG_SHAPE(matrices[_i].depth, matrices[_i].columns), 2);
+    tg_tensor *w = constant_of(TG_SHAPE(depth, columns), 2);
     check_product(w, 320, 2);
     size_t before = heap_bytes();
-    int compiled = 0;
-    for (int rows = 1; rows < 320; rows += 1 + rows / 2, compiled++)
+    for (int rows = 1; rows < 320; rows += 1 + rows / 2)
         check_product(w, rows, 2);
-    ck_assert_int_lt(growth_since(before), bytes / 2 + compiled * MIB / 4);
+    return growth_since(before);
+}
+
+/* A tiny constant tells what the code itself takes, which depends on LLVM and the allocator. */
+START_TEST(code_for_many_row_counts_shares_a_packed_constant)
+{
+    int64_t depth = matrices[_i].depth, columns = matrices[_i].columns;
+    int64_t code_bytes = growth_by_row_counts(32, 64);
+    ck_assert_int_lt(growth_by_row_counts(depth, columns),
+                     code_bytes + depth * columns * (int64_t)sizeof(float) / 2);
 }
 END_TEST
 
@@ -269,11 +276,12 @@ static tg_tensor *through_workspace(tg_tensor *x)
 
 static tg_program *program;
 static tg_tensor *ones;
+static const void *elements_of_ones; /* for other threads, which must leave the graph alone */
 
 static void *run_rows(int64_t rows)
 {
     float y = 0;
-    tg_buffer input = {(void *)tg_data(ones), TG_F32, TG_SHAPE(rows, WIDTH)};
+    tg_buffer input = {(void *)elements_of_ones, TG_F32, TG_SHAPE(rows, WIDTH)};
     tg_status status = tg_program_run(program, &input, &(tg_buffer){&y, TG_F32, TG_SHAPE(1)}, NULL);
     return !status && y == 2 ? program : NULL;
 }
@@ -283,6 +291,7 @@ typedef enum { BY_PROGRAM, BY_COMPUTED_LENGTH, LAZILY, WAY_COUNT } way;
 static void prepare(way how)
 {
     ones = data_of(TG_SHAPE(LARGE, WIDTH), 1);
+    elements_of_ones = tg_data(ones);
     program = NULL;
     if (how == LAZILY)
         return;
