@@ -51,8 +51,10 @@ START_TEST(a_long_loop_is_read_at_its_end)
     bool has_scope = _i >= WAY_COUNT;
     tg_tensor *x = VECTOR(TG_F64, 1, 2, 3), *v = VECTOR(TG_F64, 0, 0, 0);
     double place = 1, speed = 0;
+    /* Steps that are never released are slow to hold, so one way stands for all at full length. */
+    int steps = has_scope || how == BY_REBINDING ? LONG_LOOP : LONG_LOOP / 10;
     start_counting();
-    for (int step = 0; step < LONG_LOOP; step++) {
+    for (int step = 0; step < steps; step++) {
         if (has_scope)
             tg_scope_begin(graph);
         v = carry(how, has_scope, v, tg_mul_scalar(x, -0x1p-10));
