@@ -70,8 +70,6 @@ static void name_step(tg_tape *tape, void *data)
         g->training_runs = tg_blob_defer(&g->arena, tg_blob_new(sizeof(_Atomic uint64_t)));
         atomic_init((_Atomic uint64_t *)g->training_runs->bytes, 0);
     }
-    if (!o->is_in_program)
-        tg_optimizer_mark_current(o);
     const tg_journal *journal = record_step(tape, s, "record_train_step");
     for (int i = o->tensors.count - 1; i >= 0; i--)
         tg_output_state(g, o->names.at[i], o->tensors.at[i]);
