@@ -26,7 +26,6 @@ test_files = [
     'passes/narrow_weights',
     'passes/integer_dot',
     'passes/simplify',
-    'passes/strassen',
     'passes/plan_memory',
     'passes/random_graphs',
     'passes/special_values',

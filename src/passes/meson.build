@@ -31,7 +31,6 @@ sources += files(
     'layout/layout.c',
     'layout/pack.c',
     'layout/points.c',
-    'layout/strassen.c',
     'layout/weight_gradient.c',
     'layout/winograd.c',
     'lower/activations.c',

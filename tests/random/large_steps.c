@@ -67,27 +67,6 @@ static const tg_node *add_product(maker *m, const tg_node *x)
     return chance(m, 50) ? grow_by(m, sum_steps, x) : add_dot(m, x);
 }
 
-/* Strassen's form starts at 50 vectors of bytes a side, which only the narrowest can afford. */
-static const tg_node *add_huge_product(maker *m, const tg_node *x)
-{
-    enum { NARROWEST = 16, LEAST_SIDE = 801, MOST_SIDE = 830 };
-    if (m->target->vector_bytes != NARROWEST)
-        return add_product(m, x);
-    m->most_elements = MOST_SIDE * MOST_SIDE;
-    m->most_products = MOST_SIDE * m->most_elements;
-    tg_dtype dtype = ONE_OF(m, tg_dtype, TG_F32, TG_F64);
-    int64_t depth = choose(m, LEAST_SIDE, MOST_SIDE);
-    const tg_node *sides[2];
-    tg_axes contracted[2];
-    for (int i = 0; i < 2; i++) {
-        tg_shape shape = tg_ints_filled(2, choose(m, LEAST_SIDE, MOST_SIDE));
-        contracted[i] = TG_AXES(choose(m, 0, 1));
-        shape.at[contracted[i].at[0]] = depth;
-        sides[i] = new_input(m, dtype, shape);
-    }
-    return tg_ir_dot(m->ir, sides[0], sides[1], (tg_dot_attrs){contracted[0], contracted[1]});
-}
-
 /* As when a decoder makes its next token. */
 static const tg_node *add_few_rows(maker *m, const tg_node *x)
 {
@@ -119,7 +98,6 @@ static const tg_node *add_long_attention(maker *m, const tg_node *x)
 }
 
 const weighted_step large_steps[] = {
-    {add_product, 6},        {add_any_conv, 4},     {add_residual_conv, 3},
-    {add_inverted_block, 2}, {add_long_rows, 4},    {add_long_attention, 2},
-    {add_few_rows, 2},       {add_huge_product, 1}, {0},
+    {add_product, 6},   {add_any_conv, 4},       {add_residual_conv, 3}, {add_inverted_block, 2},
+    {add_long_rows, 4}, {add_long_attention, 2}, {add_few_rows, 2},      {0},
 };

@@ -112,8 +112,6 @@ static const tg_node *rewrite(const tg_layout *layout, const tg_node *node)
     case TG_OP_DOT: {
         const tg_node *quick = tg_integer_dot(layout, node, tg_is_known(layout, node->in[1]));
         quick = quick ? quick : tg_quick_weight_gradient(layout, node);
-        if (!quick && tg_strassen_pays(layout, node))
-            return tg_guarded_strassen(layout, node);
         return quick ? quick : tg_dot_in_slabs(layout, node);
     }
     case TG_OP_REDUCE:

@@ -23,10 +23,6 @@ const tg_node *tg_packed_dot(const tg_layout *layout, const tg_node *lhs, const 
 /* A dot of two quantized operands, on integers; else NULL. */
 const tg_node *tg_integer_dot(const tg_layout *layout, const tg_node *product, bool rhs_is_known);
 
-/* A dot with an eighth fewer products, in those runs whose operands let it be as accurate. */
-bool tg_strassen_pays(const tg_layout *layout, const tg_node *dot);
-const tg_node *tg_guarded_strassen(const tg_layout *layout, const tg_node *dot);
-
 const tg_node *tg_reduce_in_parts(tg_ir *ir, const tg_node *reduce);
 const tg_node *tg_dot_in_slabs(const tg_layout *layout, const tg_node *node);
 const tg_node *tg_conv_over_windows(const tg_layout *layout, const tg_node *conv);
