@@ -27,7 +27,7 @@ tg_graph_pass tg_sink_constants;
 /* Moves out of each loop the buffers that only rearrange what it captures. */
 tg_graph_pass tg_hoist_packing;
 
-/* Applies identities, and moves constant scales and shifts into weights. */
+/* Applies identities. */
 tg_graph_pass tg_simplify;
 
 /* Turns each convolution into a contraction over windows, and gives each contraction operands

@@ -20,7 +20,6 @@ static const char prelude[] =
     "%w: f32[2,2,2] = constant(data=[1, -2, 0.5, 3, -1, 0.25, 2, -0.75])\n"
     "%conv = conv(%image, %w, stride=[1], dilation=[1], before=[1], after=[0], groups=1)\n"
     "%pair: f32[2] = constant(data=[0.5, -3]) %other: f32[2] = constant(data=[2, 0.3])\n"
-    "%p = broadcast_in_dim(%pair, shape=[n,2,5], axes=[1])\n"
     "%q = broadcast_in_dim(%other, shape=[n,2,5], axes=[1])\n"
     "%matrix: f32[3,2] = constant(data=[1, -2, 0.5, 3, -1, 0.25])\n";
 
@@ -118,37 +117,12 @@ static const example examples[] = {
     {"%k: i32[3,3] = iota(axis=1) %y = gather(%m, %k, follows=[-1,0])", ""},
     {"%k: i32[3,3] = iota(axis=0) %y = gather(%m, %k, follows=[-1,0])", "iota gather"},
 
-    /* Scales and shifts */
-    {"%a = add(%conv, %q) %a2 = sub(%a, %p) %a3 = div(%a2, %q) %a4 = mul(%p, %a3) "
-     "%y = add(%a4, %q)",
-     "conv add", 1e-5},
-    {"%y = mul(%conv, %p) output also = %conv", "conv mul", 1e-5},
-    {"%a = add(%conv, %q) %y = mul(%a, %p) output also = %a", "conv add mul", 1e-5},
-    {"%y = mul(%conv, %p) output also = %w", "conv mul", 1e-5},
-    {"%y = div(%p, %conv)", "conv div", 1e-5},
-    {"%a = sub(%q, %conv) %y = add(%a, %p)", "conv sub add", 1e-5},
-    {"%c0: f32[2] = constant(data=[1, inf]) %c = broadcast_in_dim(%c0, shape=[n,2,5], axes=[1]) "
-     "%y = mul(%conv, %c)",
-     "conv mul", 1e-5},
-    {"%c0: f32[2] = constant(data=[1, 0]) %c = broadcast_in_dim(%c0, shape=[n,2,5], axes=[1]) "
-     "%y = div(%conv, %c)",
-     "conv div", 1e-5},
-    {"%c0: f32[2] = constant(data=[1, 0]) %c = broadcast_in_dim(%c0, shape=[n,2,5], axes=[1]) "
-     "%y = mul(%conv, %c)",
-     "conv mul", 1e-5},
-    {"%c0: f32[5] = constant(data=[1, 2, 3, 4, 5]) "
-     "%c = broadcast_in_dim(%c0, shape=[n,2,5], axes=[2]) %y = mul(%conv, %c)",
-     "conv mul", 1e-5},
-    {"%c = broadcast_in_dim(%s, shape=[n,2,5]) %y = mul(%conv, %c)", "conv mul", 1e-5},
+    /* Scales and shifts stay where they are. */
+    {"%a = add(%conv, %q) %y = sub(%a, %q)", "conv add sub"},
+    {"%y = div(%conv, %q)", "conv div"},
     {"%a = dot_general(%rows, %matrix, lhs_contract=[1], rhs_contract=[0]) "
      "%c = broadcast_in_dim(%pair, shape=[n,2], axes=[1]) %y = mul(%a, %c)",
-     "dot_general", 1e-5},
-    {"%a = dot_general(%matrix, %rows, lhs_contract=[0], rhs_contract=[1]) "
-     "%c = broadcast_in_dim(%pair, shape=[2,n], axes=[0]) %y = mul(%a, %c)",
-     "dot_general", 1e-5},
-    {"%a = dot_general(%image, %w, lhs_batch=[1], rhs_batch=[2]) "
-     "%c = broadcast_in_dim(%pair, shape=[2,n,5,2,2], axes=[0]) %y = mul(%a, %c)",
-     "dot_general", 1e-5},
+     "dot_general mul"},
 };
 
 static tg_module parse_example(tg_ir *ir, const char *statements)

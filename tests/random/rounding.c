@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* In units of the gap after 1. An op of arithmetic may fuse with another, or move into weights. */
+/* In units of the gap after 1. An op of arithmetic may fuse with another. */
 static const double ARITHMETIC_ERROR = 2, MATHS_ERROR = 4, COMPLEX_ERROR = 16;
 
 /* In any order, n terms err by at most n roundings of their magnitudes. Longer sums go in blocks.

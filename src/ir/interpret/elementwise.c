@@ -177,22 +177,6 @@ static void apply(tg_op op, tg_batch *out, tg_dtype out_dtype, const tg_batch *i
         apply_to_integers(op, out, in->bits, last->bits, count, dtype);
 }
 
-/* Folding scales every weight of a network, so this one op skips the batches. It rounds alike. */
-static void multiply_floats(const tg_array *arrays)
-{
-    for (tg_rows rows = tg_rows_of(arrays, 3); !rows.done; tg_rows_next(&rows)) {
-        const char *lhs = rows.at[0], *rhs = rows.at[1];
-        char *out = rows.at[2];
-        int64_t lhs_step = rows.step[0], rhs_step = rows.step[1], out_step = rows.step[2];
-        for (int64_t i = 0, length = rows.length; i < length; i++) {
-            float a, b;
-            memcpy(&a, lhs + i * lhs_step, sizeof a);
-            memcpy(&b, rhs + i * rhs_step, sizeof b);
-            memcpy(out + i * out_step, &(float){a * b}, sizeof(float));
-        }
-    }
-}
-
 void tg_compute_elementwise(tg_op op, const tg_array *out, const tg_array *in, int in_count)
 {
     assert(in_count > 0 && in_count < TG_MAX_ROW_ARRAYS);
@@ -200,10 +184,6 @@ void tg_compute_elementwise(tg_op op, const tg_array *out, const tg_array *in, i
     for (int i = 0; i < in_count; i++)
         arrays[i] = in[i];
     arrays[in_count] = *out;
-    if (op == TG_OP_MUL && out->dtype == TG_F32) {
-        multiply_floats(arrays);
-        return;
-    }
 
     tg_batch operands[TG_MAX_ROW_ARRAYS - 1], results;
     for (tg_rows rows = tg_rows_of(arrays, in_count + 1); !rows.done; tg_rows_next(&rows)) {

@@ -94,14 +94,13 @@ const tg_node *tg_lower_group_norm(tg_ir *ir, const tg_node *node)
     return affine(ir, tg_ir_reshape(ir, x, node->type->shape), node, TG_AXES(1));
 }
 
-/* One scale and one shift a channel, which can then move into the weights of a convolution. */
+/* The mean goes first, so that an element equal to it gives exactly the bias. */
 const tg_node *tg_lower_batch_norm(tg_ir *ir, const tg_node *node)
 {
-    const tg_node *x = node->in[0], *scale = operand(node, 3), *bias = operand(node, 4);
+    const tg_node *x = node->in[0], *scale = operand(node, 3);
     const tg_node *factor = inverse_root(ir, node->in[2], node->attrs->batch_norm.epsilon);
     if (scale)
         factor = times(ir, factor, scale);
-    const tg_node *shift =
-        minus(ir, bias ? bias : number(ir, factor, 0), times(ir, node->in[1], factor));
-    return biased(ir, times(ir, x, along(ir, factor, x, TG_AXES(1))), shift, 1);
+    x = minus(ir, x, along(ir, node->in[1], x, TG_AXES(1)));
+    return biased(ir, times(ir, x, along(ir, factor, x, TG_AXES(1))), operand(node, 4), 1);
 }

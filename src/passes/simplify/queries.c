@@ -1,12 +1,6 @@
 /* What rules ask of the graph. */
 #include "passes/simplify/rules.h"
 
-bool tg_has_one_use(const tg_simplifier *s, const tg_node *node)
-{
-    const int *uses = tg_map_get(&s->uses, node);
-    return !uses || *uses <= 1;
-}
-
 const tg_node *tg_known_value(tg_simplifier *s, const tg_node *node)
 {
     /* Values that share a long history would each evaluate it again. */

@@ -8,7 +8,6 @@
 typedef struct {
     tg_ir *ir;
     tg_constants constants;
-    tg_map uses; /* from a simplified node to an int */
 } tg_simplifier;
 
 /* Gives a replacement of the same type, or NULL or the node itself if it does not apply. The
@@ -37,14 +36,11 @@ tg_rule tg_select_by_reducing, tg_select_in_segments;
 tg_rule tg_scatter_nothing, tg_scatter_whole_rows, tg_scatter_from_end;
 
 /* weights.c */
-tg_rule tg_scale_weights, tg_scale_afterwards, tg_merge_shifts;
+tg_rule tg_scale_afterwards;
 
 /* False if the scale that `op` applies to each term is known to be so extreme that it would give
  * other infinities and NaNs on their sum. */
 bool tg_scale_may_follow_sum(tg_simplifier *s, tg_op op, const tg_node *scale);
-
-/* False if another node or an output is known to read `node` besides the one at hand. */
-bool tg_has_one_use(const tg_simplifier *s, const tg_node *node);
 
 /* The node as a constant node, if it depends on constants alone and is quick to evaluate. */
 const tg_node *tg_known_value(tg_simplifier *s, const tg_node *node);

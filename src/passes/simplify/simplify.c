@@ -32,10 +32,10 @@ enum { MOST_RULES = 4 };
 
 static tg_rule *const rules_by_op[TG_OP_COUNT][MOST_RULES] = {
     [TG_OP_CONSTANT] = {shrink_uniform},
-    [TG_OP_ADD] = {tg_drop_neutral_operand, tg_merge_shifts},
-    [TG_OP_SUB] = {tg_drop_neutral_operand, tg_merge_shifts},
-    [TG_OP_MUL] = {tg_drop_neutral_operand, tg_scale_weights},
-    [TG_OP_DIV] = {tg_drop_neutral_operand, tg_divide_by_power_of_two, tg_scale_weights},
+    [TG_OP_ADD] = {tg_drop_neutral_operand},
+    [TG_OP_SUB] = {tg_drop_neutral_operand},
+    [TG_OP_MUL] = {tg_drop_neutral_operand},
+    [TG_OP_DIV] = {tg_drop_neutral_operand, tg_divide_by_power_of_two},
     [TG_OP_POW] = {tg_expand_power},
     [TG_OP_AND] = {tg_drop_neutral_operand},
     [TG_OP_OR] = {tg_drop_neutral_operand},
@@ -96,32 +96,15 @@ const tg_node *tg_simplified(tg_simplifier *s, const tg_node *node)
     return node;
 }
 
-typedef struct {
-    tg_simplifier simplifier;
-    tg_order order;
-} simplification;
-
-static const tg_node *simplify_node(void *data, const tg_node *original, const tg_node *rebuilt)
+static const tg_node *simplify_node(void *simplifier, const tg_node *original,
+                                    const tg_node *rebuilt)
 {
-    simplification *job = data;
-    tg_simplifier *s = &job->simplifier;
-    const tg_node *simplified = tg_simplified(s, rebuilt);
-
-    int *uses = tg_map_get(&s->uses, simplified);
-    if (!uses) {
-        uses = TG_NEW(&s->ir->arena, int, 1);
-        tg_map_put(&s->ir->arena, &s->uses, simplified, uses);
-    }
-    *uses += job->order.uses[tg_position(&job->order, original)];
-    /* A node that gives way to its own operand no longer reads it. */
-    for (int i = 0; i < rebuilt->in_count; i++)
-        *uses -= rebuilt->in[i] == simplified;
-    return simplified;
+    (void)original;
+    return tg_simplified(simplifier, rebuilt);
 }
 
 const tg_region *tg_simplify(tg_ir *ir, const tg_target *target, const tg_region *body)
 {
     (void)target;
-    simplification job = {{ir, {ir}}, tg_order_of(ir, body->results)};
-    return tg_rewrite(ir, body, simplify_node, &job);
+    return tg_rewrite(ir, body, simplify_node, &(tg_simplifier){ir, {ir}});
 }
