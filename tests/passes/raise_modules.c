@@ -42,11 +42,13 @@ static const char prelude[] =
 #define CENTRED(count)      \
     FILL(c, count, "[n,5]") \
     REDUCE(sum, add, x, 2) "%mean = div(%sum, %c) " SPREAD(m, mean, "[0,1]") "%d = sub(%x, %m) "
-#define ROOT(x, count)        \
-    FILL(c2, count, "[n,5]")  \
-    FILL(eps, 0.001, "[n,5]") \
-    "%sq = mul(%" #x ", %" #x \
-    ") " REDUCE(p, add, sq, 2) "%var = div(%p, %c2) %safe = add(%var, %eps) %root = sqrt(%safe) "
+#define ROOT(x, count)                                                                \
+    FILL(c2, count, "[n,5]")                                                          \
+    FILL(eps, 0.001, "[n,5]")                                                         \
+    "%sq = mul(%" #x ", %" #x                                                         \
+    ") " REDUCE(p, add, sq, 2) "%var = div(%p, %c2) %safe = add(%var, %eps) %root = " \
+                               "sqrt(%safe) " FILL(one, 1, "[n,5]") "%inverse = div(%one, %root) "
+#define SCALED(x, axes) SPREAD(r, inverse, axes) "%y = mul(%r, %" #x ")"
 
 #define WEIGH(p)                                                         \
     "%y = dot_general(%" #p ", %v, lhs_contract=[3], rhs_contract=[2], " \
@@ -91,17 +93,16 @@ static const example examples[] = {
     {SOFTMAX(1, "[0,1]")},
     {SOFTMAX(2, "[0,2]")},
 
-    {CENTRED(5) ROOT(d, 5) SPREAD(r, root, "[0,1]") "%y = div(%d, %r)", "layer_norm(%x, "},
-    {CENTRED(5) ROOT(d, 5) "%kept = broadcast_in_dim(%root, shape=[n,5,1], axes=[0,1]) " SPREAD(
-         r, kept, "[0,1,2]") "%y = div(%d, %r)",
+    {CENTRED(5) ROOT(d, 5) SCALED(d, "[0,1]"), "layer_norm(%x, "},
+    {CENTRED(5) ROOT(d, 5) "%kept = broadcast_in_dim(%inverse, shape=[n,5,1], axes=[0,1]) " SPREAD(
+         r, kept, "[0,1,2]") "%y = mul(%d, %r)",
      "layer_norm(%x, "},
-    {CENTRED(4) ROOT(d, 5) SPREAD(r, root, "[0,1]") "%y = div(%d, %r)", "rms_norm("},
-    {CENTRED(5) ROOT(d, 4) SPREAD(r, root, "[0,1]") "%y = div(%d, %r)"},
-    {CENTRED(5) ROOT(x, 5) SPREAD(r, root, "[0,1]") "%y = div(%d, %r)"},
-    {ROOT(x, 5) SPREAD(r, root, "[0,2]") "%y = div(%x, %r)"},
-    {ROOT(x, 5)
-         FILL(one, 1, "[n,5]") "%i = div(%one, %root) " SPREAD(r, i, "[0,1]") "%y = mul(%r, %x)",
-     "rms_norm(%x, first_axis=2, epsilon=0.001"},
+    {CENTRED(4) ROOT(d, 5) SCALED(d, "[0,1]"), "rms_norm("},
+    {CENTRED(5) ROOT(d, 4) SCALED(d, "[0,1]")},
+    {CENTRED(5) ROOT(x, 5) SCALED(d, "[0,1]")},
+    {ROOT(x, 5) SCALED(x, "[0,2]")},
+    {ROOT(x, 5) SCALED(x, "[0,1]"), "rms_norm(%x, first_axis=2, epsilon=0.001"},
+    {ROOT(x, 5) SPREAD(r, root, "[0,1]") "%y = div(%x, %r)"},
 
     {S(c, 8) "%z = div(%s, %c) " ATTEND(z), OPTIONS("%v, ", 0.125, none, nan)},
     {FILL(a, 0.5, "[n,2,3,4]") FILL(

@@ -60,8 +60,12 @@ static const tg_node *scores_of(tg_ir *ir, const tg_node *node)
         *(node->in[i]->type->dtype == TG_BOOL ? &mask : &bias) =
             by_shared_head(ir, node->in[i], shared);
 
-    const tg_node *q = scaled_queries(ir, node->in[0], attention->scale);
+    /* The queries are fewer than the scores, but a scale above 1 could make them overflow. */
+    bool grows = fabs(attention->scale) > 1;
+    const tg_node *q = grows ? node->in[0] : scaled_queries(ir, node->in[0], attention->scale);
     const tg_node *scores = per_head(ir, by_shared_head(ir, q, shared), k, 3, TG_NO_INTS);
+    if (grows)
+        scores = scaled(ir, scores, attention->scale);
     if (attention->softcap) {
         const tg_node *ratio = scaled(ir, scores, 1 / attention->softcap);
         scores = scaled(ir, tg_ir_unary(ir, TG_OP_TANH, ratio), attention->softcap);
@@ -116,7 +120,7 @@ static const tg_node *attend(tg_ir *ir, const tg_node *node, bool detaches_peak)
         total = tg_ir_select(ir, is_zero, number(ir, total, 1), total);
 
     const tg_node *sums = per_head(ir, weights, node->in[2], 2, diagonal);
-    const tg_node *means = times(ir, sums, across(ir, reciprocal(ir, total), sums, keys));
+    const tg_node *means = over(ir, sums, across(ir, total, sums, keys));
     if (is_zero)
         means = tg_ir_select(ir, across(ir, is_zero, sums, keys), number(ir, sums, 0), means);
     return tg_ir_reshape(ir, means, node->type->shape);

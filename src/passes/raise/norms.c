@@ -161,6 +161,9 @@ const tg_node *tg_raise_norm(tg_raiser *r, const tg_node *node)
     row_quotient quotient;
     if (!match_row_quotient(r, node, &quotient) || quotient.divisor->op != TG_OP_SQRT)
         return NULL;
+    /* The op multiplies by a reciprocal, which misses exact quotients unless a half rounds them. */
+    if (node->op == TG_OP_DIV && tg_working_dtype(node->type->dtype) == node->type->dtype)
+        return NULL;
     tg_affine power = {without_reshape(quotient.divisor->in[0]), 1};
     if (power.x->op == TG_OP_ADD)
         tg_peel_affine(r, &power);
