@@ -20,6 +20,7 @@ test_files = [
     'ir/interpret',
     'passes/raise_modules',
     'passes/lower_modules',
+    'passes/contract',
     'passes/fold',
     'passes/halves',
     'passes/hazards',

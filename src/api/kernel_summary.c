@@ -1,7 +1,6 @@
 #include "api/kernel_summary.h"
 
 #include "ir/build.h"
-#include "passes/schedule/formula.h"
 #include "support/text.h"
 
 static tg_dim element_count(tg_ir *ir, const tg_node *node)
@@ -40,15 +39,15 @@ const char *tg_list_operations(tg_ir *ir, const tg_order *order)
     return text.length ? text.bytes : "copy";
 }
 
-static const tg_node *skip_repair(void *data, const tg_node *original, const tg_node *rebuilt)
+static const tg_node *skip_fallback(void *data, const tg_node *original, const tg_node *rebuilt)
 {
     (void)data;
-    return tg_is_repair(original) ? rebuilt->in[1] : rebuilt;
+    return original->op == TG_OP_FALLBACK ? rebuilt->in[2] : rebuilt;
 }
 
 const tg_region *tg_usual_work(tg_ir *ir, const tg_node *kernel)
 {
-    return tg_rewrite(ir, kernel->attrs->call.body, skip_repair, NULL);
+    return tg_rewrite(ir, kernel->attrs->call.body, skip_fallback, NULL);
 }
 
 static void add_type(tg_ir *ir, tg_text *text, const tg_node *node)

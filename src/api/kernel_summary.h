@@ -14,7 +14,7 @@ typedef struct {
 /* Of a kernel or an opaque op. The work inside a branch or loop is not counted. */
 tg_kernel_summary tg_summarize_step(tg_ir *ir, const tg_node *step);
 
-/* The body of a kernel without what it does only to repair results that are not finite. */
+/* The body of a kernel without its fallbacks. */
 const tg_region *tg_usual_work(tg_ir *ir, const tg_node *kernel);
 
 /* Such as "dot_general add*2 maximum", without views and leaves; "copy" if there is no more. */

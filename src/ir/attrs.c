@@ -59,6 +59,7 @@ FIELDS(cumulative, FIELD(cumulative, combine, OP), FIELD(cumulative, axis, INT),
        FIELD(cumulative, reverse, BOOL), FIELD(cumulative, exclusive, BOOL));
 FIELDS(argsort, FIELD(argsort, count, DIM), FIELD(argsort, descending, BOOL),
        FIELD(argsort, in_segments, BOOL));
+FIELDS(buffer, FIELD(buffer, compact, BOOL), FIELD(buffer, unfused, BOOL));
 FIELDS(reduce, FIELD(reduce, combine, OP), FIELD(reduce, axes, INTS));
 FIELDS(dot, FIELD(dot, lhs_contract, INTS), FIELD(dot, rhs_contract, INTS),
        FIELD(dot, lhs_batch, INTS), FIELD(dot, rhs_batch, INTS), FIELD(dot, diagonal, DIMS),

@@ -106,6 +106,12 @@ typedef struct {
 
 enum { TG_SEGMENTS = 8 };
 
+/* A `compact` buffer is a small part of the work, so its code is kept short rather than quick.
+ * One that is `unfused` ends its kernel, since every task of its reader would need all of it. */
+typedef struct {
+    bool compact, unfused;
+} tg_buffer_attrs;
+
 /* Drops `axes`, combining by ADD, MUL, MAXIMUM or MINIMUM in the operand's dtype. */
 typedef struct {
     tg_op combine;
@@ -113,7 +119,7 @@ typedef struct {
 } tg_reduce_attrs;
 
 /* The result has the batch axes, then the free axes of lhs, then those of rhs. A `diagonal` d
- * promises that lhs[..., i, j] is 0 for j > i + d, and lets kernels leave out those products.
+ * promises that lhs[..., i, j] is 0 for j > i + d. Those products are left out, whatever rhs holds.
  * One that `widens` takes operands of i8, u8 or i16, which may differ, and gives i32. If it is
  * `small` too, it promises that no element of rhs is beyond 64 either way. */
 typedef struct {
@@ -302,6 +308,7 @@ typedef union {
     tg_scatter_attrs scatter;
     tg_cumulative_attrs cumulative;
     tg_argsort_attrs argsort;
+    tg_buffer_attrs buffer;
     tg_reduce_attrs reduce;
     tg_dot_attrs dot;
     tg_conv_attrs conv;

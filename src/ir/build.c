@@ -78,6 +78,12 @@ const tg_node *tg_ir_select(tg_ir *ir, const tg_node *condition, const tg_node *
     return tg_ir_node(ir, TG_OP_SELECT, NULL, (const tg_node *[]){condition, a, b}, 3);
 }
 
+const tg_node *tg_ir_fallback(tg_ir *ir, const tg_node *is_needed, const tg_node *direct,
+                              const tg_node *fast)
+{
+    return tg_ir_node(ir, TG_OP_FALLBACK, NULL, (const tg_node *[]){is_needed, direct, fast}, 3);
+}
+
 const tg_node *tg_ir_cast(tg_ir *ir, const tg_node *x, tg_dtype to)
 {
     return x->type->dtype == to ? x : tg_ir_node(ir, TG_OP_CAST, &(tg_cast_attrs){to}, &x, 1);
@@ -218,7 +224,7 @@ const tg_node *tg_ir_dot(tg_ir *ir, const tg_node *lhs, const tg_node *rhs, tg_d
 
 const tg_node *tg_ir_stored(tg_ir *ir, const tg_node *x)
 {
-    return tg_ir_unary(ir, TG_OP_BUFFER, x);
+    return tg_ir_node(ir, TG_OP_BUFFER, &(tg_buffer_attrs){0}, &x, 1);
 }
 
 const tg_node *tg_ir_result(tg_ir *ir, const tg_node *tuple, int index)

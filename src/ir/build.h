@@ -17,6 +17,8 @@ const tg_node *tg_ir_binary(tg_ir *ir, tg_op op, const tg_node *a, const tg_node
 const tg_node *tg_ir_with_number(tg_ir *ir, tg_op op, const tg_node *x, double number);
 const tg_node *tg_ir_select(tg_ir *ir, const tg_node *condition, const tg_node *a,
                             const tg_node *b);
+const tg_node *tg_ir_fallback(tg_ir *ir, const tg_node *is_needed, const tg_node *direct,
+                              const tg_node *fast);
 const tg_node *tg_ir_cast(tg_ir *ir, const tg_node *x, tg_dtype to);
 const tg_node *tg_ir_widened(tg_ir *ir, const tg_node *x); /* in its working dtype */
 

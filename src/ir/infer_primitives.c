@@ -72,6 +72,13 @@ const tg_type *tg_infer_select(const tg_typing *t)
     return t->in[1]->type;
 }
 
+const tg_type *tg_infer_fallback(const tg_typing *t)
+{
+    if (!tg_dtype_is(t->in[1]->type->dtype, TG_FLOAT))
+        tg_reject(t, TG_ERR_DTYPE, "the two forms must be floats");
+    return tg_infer_select(t);
+}
+
 const tg_type *tg_infer_cast(const tg_typing *t)
 {
     return with_dtype(t, t->attrs->cast.to);

@@ -93,11 +93,53 @@ static void evaluate(tg_constants *constants, tg_folding options, tg_nodes front
     }
 }
 
+/* The one bool that decides a fallback for all its elements, if that is a constant. */
+static const tg_node *constant_guard(tg_constants *constants, const tg_node *node)
+{
+    if (node->op != TG_OP_FALLBACK || node->in[0]->op != TG_OP_BROADCAST)
+        return NULL;
+    const tg_node *guard = node->in[0]->in[0];
+    return !tg_node_rank(guard) && tg_constness_of(constants, guard)->is_constant ? guard : NULL;
+}
+
+static const tg_node *take_chosen_form(void *verdicts, const tg_node *original,
+                                       const tg_node *rebuilt)
+{
+    const tg_node *verdict = tg_map_get(verdicts, original);
+    double is_needed;
+    return verdict && tg_is_uniform(verdict, &is_needed) ? rebuilt->in[is_needed != 0 ? 1 : 2]
+                                                         : rebuilt;
+}
+
+/* These go first, so that the constants of a form that is not taken are never computed. */
+static const tg_region *decide_fallbacks(tg_constants *constants, const tg_compiler *compiler,
+                                         const tg_region *body)
+{
+    tg_ir *ir = constants->ir;
+    tg_order order = tg_order_of(ir, body->results);
+    tg_nodes fallbacks = {0}, guards = {0};
+    TG_EACH (node, order) {
+        const tg_node *guard = constant_guard(constants, *node);
+        if (guard) {
+            TG_PUSH(&ir->arena, fallbacks, *node);
+            TG_PUSH(&ir->arena, guards, guard);
+        }
+    }
+    if (!guards.count)
+        return body;
+    guards = tg_fold_nodes(constants, (tg_folding){compiler}, guards, (tg_nodes){0});
+    tg_map verdicts = {0};
+    for (int i = 0; i < guards.count; i++)
+        tg_map_put(&ir->arena, &verdicts, fallbacks.at[i], guards.at[i]);
+    return tg_rewrite(ir, body, take_chosen_form, &verdicts);
+}
+
 /* Only the values that the rest of the graph reads are stored. */
 const tg_region *tg_fold_constants(tg_ir *ir, const tg_folding *folding, const tg_region *body)
 {
     tg_folding options = folding ? *folding : (tg_folding){0};
     tg_constants constants = {ir};
+    body = decide_fallbacks(&constants, options.compiler, body);
     tg_order order = tg_order_within(ir, body->results, is_frontier, &constants);
     tg_nodes frontier = {0};
     survivors kept = {ir};

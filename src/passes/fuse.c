@@ -9,8 +9,9 @@
 
 #include <math.h>
 
-/* A stage may pay only together with those before it, so growth goes on this far without gain. */
-enum { PATIENCE = 2 };
+/* A stage may pay only together with those before it, so growth goes on this far without gain.
+ * Compact stages do not count. */
+enum { PATIENCE = 3 };
 
 /* Each trial estimates the whole kernel, so trying all of many sources would take their square. */
 enum { MOST_TRIALS = 12 };
@@ -127,6 +128,7 @@ static double time_of(fuser *f, tg_nodes group)
     for (int i = 0; i < operands.count; i++) {
         tg_nodes alone = {&operands.at[i], 1, 1};
         if (operands.at[i]->op == TG_OP_BUFFER && !is_empty(f, operands.at[i]) &&
+            e->operand_axes[i] != TG_NO_CORE &&
             estimate_of(f, alone, &(tg_nodes){0})->result_axis != e->operand_axes[i])
             time += tg_exchange_time(f->ir, f->target, operands.at[i]);
     }
@@ -169,7 +171,8 @@ static double add_best_source(fuser *f, tg_nodes *group, double time_so_far)
         TG_EACH (source, member(f, *buffer)->sources) {
             const membership *m = member(f, *source);
             if (m->readers || m->kernel || m->bulge.count || is_empty(f, *source) ||
-                is_dear_to_repeat(f, *source, group->at[0]) || ++trials > MOST_TRIALS)
+                (*source)->attrs->buffer.unfused || is_dear_to_repeat(f, *source, group->at[0]) ||
+                ++trials > MOST_TRIALS)
                 continue;
             larger.at[group->count] = *source;
             double excess = time_of(f, larger) - time_so_far - time_alone(f, *source);
@@ -190,17 +193,19 @@ static tg_nodes grow_group(fuser *f, const tg_node *root)
     tg_nodes bulge = member(f, root)->bulge;
     for (; group.count < bulge.count; group.count++)
         group.at[group.count] = bulge.at[group.count];
-    int kept = group.count;
+    int kept = group.count, patience = PATIENCE;
     double excess = 0, least_excess = 0;
     for (int joined = 0; joined < group.count; joined++) {
         member(f, group.at[joined])->kernel = root;
         count_reads(f, group.at[joined], -1);
-        if (joined < group.count - 1 || group.count == TG_MAX_STAGES ||
-            group.count - kept > PATIENCE || is_empty(f, root))
+        if (joined < group.count - 1 || group.count == TG_MAX_STAGES || patience < 0 ||
+            is_empty(f, root))
             continue;
         excess += add_best_source(f, &group, time_of(f, group));
+        patience -= !group.at[group.count - 1]->attrs->buffer.compact;
         if (excess < least_excess) {
             least_excess = excess;
+            patience = PATIENCE;
             kept = group.count;
         }
     }

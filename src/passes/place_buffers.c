@@ -12,7 +12,7 @@
 #include <math.h>
 
 /* These bound the code of a stage, the recursion over it, and the depth of its indices. */
-enum { MAX_STAGE_OPS = 128, MAX_DEPTH = 96, MAX_RESHAPES = 6 };
+enum { MAX_STAGE_OPS = 192, MAX_DEPTH = 96, MAX_RESHAPES = 6 };
 
 /* A value with several readers is computed by each, if it takes no more than this. */
 enum { CHEAP_OPS = 6, INDEX_OPS = 64 };
@@ -33,11 +33,11 @@ typedef struct {
 /* How readers get to a value from the buffers that they compute. */
 typedef struct {
     stage *stage;
-    int path;       /* equal paths ask for equal indices; 0 before the first reader */
-    bool shared;    /* there are several paths */
-    double demand;  /* how often the most demanding of them asks for an element, on average */
-    bool direct;    /* each element of the buffer asks for a different one, and all are asked for */
-    bool repairing; /* it is what a repair falls back on, for which the stage keeps its reduction */
+    int path;      /* equal paths ask for equal indices; 0 before the first reader */
+    bool shared;   /* there are several paths */
+    double demand; /* how often the most demanding of them asks for an element, on average */
+    bool direct;   /* each element of the buffer asks for a different one, and all are asked for */
+    bool in_fallback;    /* it is the direct form, for which the stage keeps its reduction */
     bool multiplied;     /* it is the operand of a contraction */
     tg_axis_set reduced; /* the axes along which the loops of a reduction may move */
     int depth, reshapes;
@@ -224,7 +224,7 @@ static void add_reader(approach *all, approach one)
     all->shared |= one.shared || one.path != all->path;
     all->demand = fmax(all->demand, one.demand);
     all->direct &= one.direct;
-    all->repairing &= one.repairing;
+    all->in_fallback &= one.in_fallback;
     all->multiplied |= one.multiplied;
     all->reduced |= one.reduced;
     all->depth = all->depth > one.depth ? all->depth : one.depth;
@@ -247,7 +247,7 @@ static bool needs_buffer(const placer *p, const tg_node *node, const value *v)
     if (a->stage->ops >= MAX_STAGE_OPS || (a->shared && !is_cheap(&v->cost)))
         return true;
     bool takes_reduction =
-        tg_is_repair(node) || (tg_is_long_reduction(p->ir, node) && !a->repairing);
+        node->op == TG_OP_FALLBACK || (tg_is_long_reduction(p->ir, node) && !a->in_fallback);
     if (v->cost.reduces && (!a->direct || (takes_reduction && a->stage->reduces)))
         return true;
     /* A lone value is lifted out of the loops that repeat it. */
@@ -283,7 +283,7 @@ static void pass_on(placer *p, const tg_node *node, approach a)
     }
     bool is_elementwise = tg_op_is(node->op, TG_ELEMENTWISE);
     a.stage->ops += !only_moves(node) && node->in_count;
-    a.stage->reduces |= tg_is_long_reduction(p->ir, node) || tg_is_repair(node);
+    a.stage->reduces |= tg_is_long_reduction(p->ir, node) || node->op == TG_OP_FALLBACK;
     a.direct = a.direct && !a.shared && is_direct(p, node);
     a.multiplied |= node->op == TG_OP_DOT;
     a.reduced = reduced_axes_of_operand(p, node, a.reduced);
@@ -296,7 +296,7 @@ static void pass_on(placer *p, const tg_node *node, approach a)
     for (int i = 0; i < node->in_count; i++) {
         approach next = a;
         next.demand = demand_through(p, node, i, a.demand);
-        next.repairing = tg_is_repair(node) ? i == 2 : a.repairing && only_moves(node);
+        next.in_fallback = node->op == TG_OP_FALLBACK ? i == 1 : a.in_fallback && only_moves(node);
         if (node->op == TG_OP_CONCAT && tg_node_length(node->in[i], node->attrs->concat.axis) == 1)
             next.path = slab_path;
         else if (!is_elementwise)
@@ -318,11 +318,28 @@ static void walk_back(placer *p, tg_nodes results)
     }
 }
 
+/* A value that is stored with its axes in another order is read through a transpose, which one of
+ * its reader's may undo. */
+static const tg_node *without_idle_transposes(const tg_node *x)
+{
+    if (x->op != TG_OP_TRANSPOSE || x->in[0]->op != TG_OP_TRANSPOSE)
+        return x;
+    tg_axes inverse = tg_axes_inverse(&x->attrs->transpose.order);
+    return tg_ints_equal(&inverse, &x->in[0]->attrs->transpose.order) ? x->in[0]->in[0] : x;
+}
+
+/* Whether a copy would hold the same bytes as a buffer that is there already. */
+static bool lies_in_memory(const tg_node *x)
+{
+    x = without_idle_transposes(x);
+    return x->op == TG_OP_BUFFER || x->op == TG_OP_PARAM;
+}
+
 static const tg_node *with_operands_in_memory(tg_ir *ir, const tg_node *node)
 {
     const tg_node **in = TG_NEW(&ir->arena, const tg_node *, node->in_count);
     for (int i = 0; i < node->in_count; i++) {
-        const tg_node *operand = node->in[i];
+        const tg_node *operand = without_idle_transposes(node->in[i]);
         bool is_ready = tg_is_in_memory(operand) || operand->op == TG_OP_CONSTANT;
         in[i] = is_ready ? operand : tg_ir_stored(ir, operand);
     }
@@ -334,6 +351,8 @@ static const tg_node *insert_buffer(void *data, const tg_node *original, const t
     const placer *p = data;
     if (tg_op_is(rebuilt->op, TG_OPAQUE))
         return with_operands_in_memory(p->ir, rebuilt);
+    if (rebuilt->op == TG_OP_BUFFER && lies_in_memory(rebuilt->in[0]))
+        return without_idle_transposes(rebuilt->in[0]);
     int position = tg_position(&p->order, original);
     if (position < 0 || !p->values[position].stored)
         return rebuilt;

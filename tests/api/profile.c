@@ -49,7 +49,7 @@ START_TEST(a_lookup_reads_only_its_rows)
 }
 END_TEST
 
-START_TEST(work_that_only_repairs_is_not_counted)
+START_TEST(the_work_of_a_fallback_is_not_counted)
 {
     tg_graph *g = tg_graph_new(NULL);
     tg_tensor *x = tg_input(g, "x", TG_F32, TG_SHAPE(1, 64, 32, 32));
@@ -112,7 +112,7 @@ void add_tests(TCase *tests)
 {
     use_folder(tests);
     tcase_add_test(tests, a_lookup_reads_only_its_rows);
-    tcase_add_test(tests, work_that_only_repairs_is_not_counted);
+    tcase_add_test(tests, the_work_of_a_fallback_is_not_counted);
     tcase_add_test(tests, a_trace_lays_the_kernels_end_to_end);
     tcase_add_test(tests, progress_names_each_activity);
 }

@@ -292,12 +292,13 @@ static void check_winograd(tg_ir *ir, const void *data)
         &ir->arena,
         "dim n in 1..200 input %%x: f32[%s] %%i: f32[%s] = iota(axis=0) %%j: f32[%s] = "
         "iota(axis=1) "
-        "%%k: f32[%s] = iota(axis=2) %%ij = mul(%%i, %%j) %%ijk = add(%%ij, %%k) %%s = sin(%%ijk) "
+        "%%k: f32[%s] = iota(axis=2) %%m = add(%%i, %%j) %%mj = mul(%%m, %%j) "
+        "%%phase = add(%%mj, %%k) %%s = cos(%%phase) "
         "%%c: f32[] = constant(data=0.02) %%cb = broadcast_in_dim(%%c, shape=[%s]) "
         "%%w = mul(%%s, %%cb) %%y = conv(%%x, %%w, %s, groups=1) output y = %%y",
         conv->x, conv->weights, conv->weights, conv->weights, conv->weights, conv->attributes);
     tg_module module = parse_text(ir, text);
-    ck_assert_int_eq(count_of(ir, &module, "layout", TG_OP_SELECT), 1);
+    ck_assert_int_eq(count_of(ir, &module, "fold", TG_OP_FALLBACK), 1);
     check_compiled_with_specials(ir, set_target(ir), &module, TG_INTS(1, 7, 18));
     check_compiled_with_specials(ir, tg_host_target(), &module, TG_INTS(18));
 }

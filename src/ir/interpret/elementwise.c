@@ -165,7 +165,7 @@ static void apply(tg_op op, tg_batch *out, tg_dtype out_dtype, const tg_batch *i
                   tg_dtype dtype, int count)
 {
     const tg_batch *last = &in[in_count - 1];
-    if (op == TG_OP_SELECT)
+    if (op == TG_OP_SELECT || op == TG_OP_FALLBACK)
         select_from(out, in, count, out_dtype);
     else if (op == TG_OP_CAST)
         tg_batch_cast(out, in, count, dtype, out_dtype);

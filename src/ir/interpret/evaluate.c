@@ -153,9 +153,12 @@ static void compute(frame *f, const tg_node *node, const tg_array *out, const tg
         tg_compute_reduce(&f->scratch, out, in, &identity, &attrs->reduce);
         break;
     }
-    case TG_OP_DOT:
-        tg_compute_dot(&f->scratch, out, &in[0], &in[1], &attrs->dot);
+    case TG_OP_DOT: {
+        tg_dot_attrs dot = attrs->dot;
+        dot.diagonal = numbers(f, dot.diagonal);
+        tg_compute_dot(&f->scratch, out, &in[0], &in[1], &dot);
         break;
+    }
     case TG_OP_CONV: {
         tg_conv_attrs conv = attrs->conv;
         conv.before = numbers(f, conv.before);

@@ -2,6 +2,8 @@
  * and rounds once at the end. */
 #include "ir/interpret/compute.h"
 
+#include "support/numbers.h"
+
 #include <complex.h>
 #include <string.h>
 
@@ -56,12 +58,22 @@ void tg_compute_reduce(tg_arena *arena, const tg_array *out, const tg_array *x,
 /* sums[b] = lhs[b % lhs_count] times rhs[b]: [rows, depth] by [depth, columns], for `count` b. */
 typedef struct {
     int64_t count, lhs_count, rows, depth, columns;
+    /* With a diagonal: the length of its axis i, and the rows from one position on it to the next.
+     */
+    int64_t diagonal, positions, rows_between;
 } products;
+
+static int64_t depth_of_row(const products *p, int64_t row)
+{
+    if (!p->positions)
+        return p->depth;
+    return tg_lesser(p->depth, row / p->rows_between % p->positions + p->diagonal + 1);
+}
 
 #define ADD_PRODUCTS(type)                                                                         \
     for (int64_t b = 0; b < p.count; b++)                                                          \
         for (int64_t row = 0; row < p.rows; row++)                                                 \
-            for (int64_t k = 0; k < p.depth; k++) {                                                \
+            for (int64_t k = 0, end = depth_of_row(&p, b * p.rows + row); k < end; k++) {          \
                 type factor = ((const type *)lhs)[(b % p.lhs_count * p.rows + row) * p.depth + k]; \
                 const type *from = (const type *)rhs + (b * p.depth + k) * p.columns;              \
                 typeof(factor) *to = (type *)sums + (b * p.rows + row) * p.columns;                \
@@ -93,9 +105,17 @@ void tg_compute_dot(tg_arena *arena, const tg_array *out, const tg_array *lhs, c
     tg_array right =
         widened(arena, rhs, three_lists(&dot->rhs_batch, &dot->rhs_contract, &columns));
     int64_t count = count_along(lhs, dot->lhs_batch);
-    multiply(arena, out, left.blob->bytes, right.blob->bytes,
-             (products){count, count, count_along(lhs, rows), count_along(lhs, dot->lhs_contract),
-                        count_along(rhs, columns)});
+    products p = {count, count, count_along(lhs, rows), count_along(lhs, dot->lhs_contract),
+                  count_along(rhs, columns)};
+    if (dot->diagonal.count) {
+        tg_axes order = tg_ints_join(&dot->lhs_batch, &rows);
+        int axis = lhs->shape.count - 2;
+        tg_axes later = tg_ints_span(tg_ints_find(&order, axis) + 1, order.count);
+        p.diagonal = dot->diagonal.at[0];
+        p.positions = lhs->shape.at[axis];
+        p.rows_between = count_along(lhs, tg_ints_pick(&order, &later));
+    }
+    multiply(arena, out, left.blob->bytes, right.blob->bytes, p);
 }
 
 static tg_array zero_padded(tg_arena *arena, const tg_array *x, const tg_conv_attrs *conv)

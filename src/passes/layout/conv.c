@@ -3,6 +3,7 @@
 #include "passes/layout/conv.h"
 
 #include "passes/estimate.h"
+#include "passes/layout/guard.h"
 
 enum { MANY_POSITIONS = 128 };
 
@@ -67,17 +68,31 @@ const tg_node *tg_conv_as_sum(const tg_convolution *c)
     tg_ir *ir = c->ir;
     int n = c->spatial;
     const tg_node *windows = windows_of(c, false);
-    tg_axes leading = tg_ints_span(0, n + 2), summed = tg_ints_span(n + 3, 2 * n + 4);
+    tg_axes leading = tg_ints_span(0, n + 2), taps = tg_ints_span(n + 3, 2 * n + 3);
     tg_shape shape = tg_ints_pick(&windows->type->shape, &leading);
-    shape = tg_ints_join(&shape, &TG_SHAPE(c->outputs, c->inputs));
+    tg_ints_push(&shape, c->outputs);
     shape = tg_ints_join(&shape, &c->taps);
+    tg_ints_push(&shape, c->inputs); /* innermost, so that a tap looks for the border once */
 
-    tg_axes taps = tg_ints_span(n + 4, shape.count),
-            weight_axes = tg_ints_join(&taps, &TG_AXES(n + 3, n + 1, n + 2));
+    tg_axes summed = tg_ints_join(&TG_AXES(2 * n + 3), &taps),
+            weight_axes = tg_ints_join(&taps, &TG_AXES(2 * n + 3, n + 1, n + 2));
     const tg_node *products = tg_ir_binary(
         ir, TG_OP_MUL, tg_ir_broadcast(ir, windows, shape, tg_ints_join(&leading, &summed)),
         tg_ir_broadcast(ir, tg_weights_by_tap(c), shape, weight_axes));
-    return tg_ir_reduce(ir, TG_OP_ADD, products, summed);
+    return tg_ir_reduce(ir, TG_OP_ADD, products, tg_ints_span(n + 3, 2 * n + 4));
+}
+
+/* [N, out..., O], or NULL where Winograd's form would be no quicker. */
+static const tg_node *by_winograd(const tg_convolution *c)
+{
+    tg_ir *ir = c->ir;
+    const tg_node *fast = tg_winograd(c);
+    if (!fast || !c->weights_are_known)
+        return fast;
+    /* Folding decides this, and only the form that it takes has its weights packed. */
+    tg_shape shape = fast->type->shape;
+    return tg_ir_fallback(ir, tg_ir_broadcast(ir, tg_has_irregular_filter(c), shape, TG_NO_INTS),
+                          tg_ir_reshape(ir, as_contraction(c), shape), fast);
 }
 
 static bool is_pointwise(const tg_convolution *c)
@@ -127,7 +142,7 @@ const tg_node *tg_conv_over_windows(const tg_layout *layout, const tg_node *conv
         return channels_mixed(&c, conv->in[0]);
 
     /* With one input a group there is little to contract, so the groups fill the lanes. */
-    const tg_node *y = c.inputs == 1 && c.groups > 1 ? tg_conv_as_sum(&c) : tg_winograd(&c);
+    const tg_node *y = c.inputs == 1 && c.groups > 1 ? tg_conv_as_sum(&c) : by_winograd(&c);
     y = tg_ir_reshape(ir, y ? y : as_contraction(&c),
                       tg_ints_pick(&conv->type->shape, &channels_last));
     return tg_ir_transpose(ir, y, tg_axes_inverse(&channels_last));

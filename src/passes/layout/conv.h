@@ -25,14 +25,12 @@ const tg_node *tg_weights_by_tap(const tg_convolution *c);
 /* A plain sum of products, [N, out..., groups, outputs], which copies no data. */
 const tg_node *tg_conv_as_sum(const tg_convolution *c);
 
-/* [N, out..., O] with fewer products, or NULL where that would be no quicker. */
+/* [N, out..., O] with fewer products, or NULL where that would be no quicker. It falls back on the
+ * direct form in uneven tiles. Whether weights that are known suit it is left to the caller. */
 const tg_node *tg_winograd(const tg_convolution *c);
 
 /* The same for the gradient of the weights, [taps..., C, O], from a cotangent [N, out..., O]. It
- * reads no weights, and leaves its result to be repaired. */
+ * reads no weights, and leaves its guard to the caller. */
 const tg_node *tg_winograd_of_weights(const tg_convolution *c, const tg_node *cotangent);
-
-/* `fast` where that is finite, else `direct`, which kernels then compute only for such tiles. */
-const tg_node *tg_repaired(tg_ir *ir, const tg_node *fast, const tg_node *direct);
 
 #endif

@@ -8,6 +8,9 @@
 /* With fewer rows or columns than this, an operand is not read often enough to matter. */
 static const double FEW = 12;
 
+/* So few results are a single task, unless there are slabs to share out. */
+static const double ONE_TILE = 512;
+
 /* Or the time to compile would grow with the depth. */
 enum { MOST_DIVISORS_TRIED = 1 << 16 };
 
@@ -66,8 +69,9 @@ const tg_node *tg_dot_in_slabs(const tg_layout *layout, const tg_node *node)
     int64_t depth = tg_expr_product(ir, &lengths);
     /* A slab of a panel, and of some dozens of rows, then stays in the second cache. */
     int64_t slab_depth = layout->target->l2_bytes / 128 / (int64_t)tg_dtype_size(node->type->dtype);
-    bool is_deep = depth > 2 * slab_depth && !dot.diagonal.count &&
-                   free_elements(ir, &sides[0]) >= FEW && free_elements(ir, &sides[1]) > 1;
+    double rows = free_elements(ir, &sides[0]), columns = free_elements(ir, &sides[1]);
+    bool is_deep = depth > 2 * slab_depth && !dot.diagonal.count && columns > 1 &&
+                   (rows >= FEW || (rows > 1 && rows * columns <= ONE_TILE));
 
     int added = 0;
     for (int i = 0; is_deep && i < lengths.count && depth > slab_depth * 3 / 2; i++) {

@@ -128,3 +128,25 @@ const tg_node *tg_results_from_points(tg_ir *ir, const tg_node *x, int axis, int
     slabs products = slabs_of(ir, x, axis), results = interpolated(ir, &products, count);
     return tg_ir_concat(ir, results.at, results.count, axis);
 }
+
+const tg_node *tg_results_from_grid(tg_ir *ir, const tg_node *x, const tg_axes *axes,
+                                    const tg_ints *counts)
+{
+    slabs columns = slabs_of(ir, x, (int)axes->at[1]), rows[TG_MOST_POINTS] = {0};
+    for (int j = 0; j < columns.count; j++) {
+        slabs products = slabs_of(ir, columns.at[j], (int)axes->at[0]);
+        slabs column = interpolated(ir, &products, (int)counts->at[0]);
+        for (int i = 0; i < counts->at[0]; i++)
+            rows[i].at[rows[i].count++] = column.at[i];
+    }
+    tg_nodes results = {0};
+    for (int i = 0; i < counts->at[0]; i++) {
+        slabs row = interpolated(ir, &rows[i], (int)counts->at[1]);
+        TG_EACH (result, row)
+            TG_PUSH(&ir->arena, results, *result);
+    }
+    tg_shape shape = x->type->shape;
+    shape.at[axes->at[0]] = counts->at[0];
+    shape.at[axes->at[1]] = counts->at[1];
+    return tg_ir_reshape(ir, tg_ir_concat(ir, results.at, results.count, (int)axes->at[0]), shape);
+}

@@ -15,4 +15,9 @@ const tg_node *tg_data_at_points(tg_ir *ir, const tg_node *x, int axis);
 const tg_node *tg_taps_at_points(tg_ir *ir, const tg_node *x, int axis, int points);
 const tg_node *tg_results_from_points(tg_ir *ir, const tg_node *x, int axis, int count);
 
+/* The same along two `axes`, with nothing stored in between. Any axes that lie between
+ * those have a length of 1. */
+const tg_node *tg_results_from_grid(tg_ir *ir, const tg_node *x, const tg_axes *axes,
+                                    const tg_ints *counts);
+
 #endif

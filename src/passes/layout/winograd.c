@@ -1,19 +1,17 @@
 /* Convolutions by Winograd's minimal filtering. Each axis is transformed on its own, so any rank
  * works. Taps that are strided or many are dealt into groups, each an ordinary short filter, and
- * the product sums over the groups as it does over the channels.
- *
- * The sums would spread a NaN or infinity over a tile. A result that is not finite is therefore
- * taken from the direct form, which kernels compute only for tiles that have one. */
+ * the product sums over the groups as it does over the channels. */
 #include "passes/layout/conv.h"
 
 #include "passes/estimate.h"
+#include "passes/layout/guard.h"
 #include "passes/layout/points.h"
 #include "passes/narrow_weights.h"
 #include "support/numbers.h"
 
 #include <math.h>
 
-enum { MOST_AXES = 3 };
+enum { MOST_AXES = 3, FEW_CHANNELS = 32, MOST_RESULTS_AT_ONCE = 16 };
 
 /* Each axis of six points multiplies the rounding error by about three. */
 enum { MOST_LONG_AXES = 2 };
@@ -66,12 +64,14 @@ static tg_dim overhang(const tg_convolution *c, const form *f, int i)
     return tg_expr_mod(c->ir, tg_expr_sub(c->ir, 0, c->lengths.at[i]), results_per_tile(&f->at[i]));
 }
 
-/* An input lies with its channels first. A transform has too few registers to transpose it in whole
- * lines, so a copy does. */
+/* An input lies with its channels first, and so does what is computed from it alone. A transform
+ * has too few registers to transpose that in whole lines, so a copy does. Where the channels are
+ * last already, place-buffers drops the copy. */
 static const tg_node *with_channels_together(const tg_convolution *c)
 {
-    bool is_input = c->x->op == TG_OP_TRANSPOSE && c->x->in[0]->op == TG_OP_PARAM;
-    return is_input && c->inputs >= TG_MANY_CHANNELS ? tg_ir_stored(c->ir, c->x) : c->x;
+    bool is_whole = c->x->op == TG_OP_TRANSPOSE &&
+                    (!tg_op_is(c->x->in[0]->op, TG_VIEW) || c->x->in[0]->op == TG_OP_RESHAPE);
+    return is_whole && c->inputs >= TG_MANY_CHANNELS ? tg_ir_stored(c->ir, c->x) : c->x;
 }
 
 /* [N, in..., C] as [points..., N, (tiles, groups)..., C] */
@@ -156,26 +156,50 @@ static const tg_node *transformed_weights(const tg_convolution *c, const form *f
     return w;
 }
 
-/* [points..., N, tiles..., O] as [N, out..., O]. The last transform is left to fuse with readers.
- */
-static const tg_node *transformed_back(const tg_convolution *c, const form *f, const tg_node *y)
+/* [results..., N, tiles..., O] as [N, out..., O] */
+static const tg_node *untiled(const tg_convolution *c, const tg_node *y)
 {
     tg_ir *ir = c->ir;
     int n = c->spatial;
     tg_axes interleaved = TG_AXES(n);
     tg_shape shape = TG_SHAPE(tg_node_length(y, n));
     for (int axis = 0; axis < n; axis++) {
-        int count = results_per_tile(&f->at[axis]);
-        if (f->at[axis].points > 1)
-            y = tg_results_from_points(ir, tg_ir_stored(ir, y), axis, count);
         interleaved = tg_ints_join(&interleaved, &TG_AXES(n + 1 + axis, axis));
-        tg_ints_push(&shape, tg_expr_mul(ir, tg_node_length(y, n + 1 + axis), count));
+        tg_ints_push(&shape,
+                     tg_expr_mul(ir, tg_node_length(y, n + 1 + axis), tg_node_length(y, axis)));
     }
     tg_ints_push(&interleaved, 2 * n + 1);
     tg_ints_push(&shape, c->outputs);
     y = tg_ir_reshape(ir, tg_ir_transpose(ir, y, interleaved), shape);
     for (int axis = 0; axis < n; axis++)
         y = tg_ir_narrow(ir, y, 1 + axis, 0, c->lengths.at[axis]);
+    return y;
+}
+
+/* Whether two transforms back had best be one. That spares a pass through the cache, which matters
+ * where the channels are few, but takes more code and a register for each value in between. */
+static bool suits_registers(const tg_convolution *c, const tg_ints *counts)
+{
+    return c->inputs <= FEW_CHANNELS && counts->at[0] * counts->at[1] <= MOST_RESULTS_AT_ONCE &&
+           counts->at[0] * TG_MOST_POINTS < c->layout->target->vector_registers;
+}
+
+/* [points..., N, tiles..., O] as [results..., N, tiles..., O]. The last transform is left to fuse
+ * with readers. */
+static const tg_node *transformed_back(const tg_convolution *c, const form *f, const tg_node *y)
+{
+    tg_axes axes = {0};
+    tg_ints counts = {0};
+    for (int axis = 0; axis < c->spatial; axis++)
+        if (f->at[axis].points > 1) {
+            tg_ints_push(&axes, axis);
+            tg_ints_push(&counts, results_per_tile(&f->at[axis]));
+        }
+    if (axes.count == 2 && suits_registers(c, &counts))
+        return tg_results_from_grid(c->ir, tg_ir_stored(c->ir, y), &axes, &counts);
+    for (int i = 0; i < axes.count; i++)
+        y = tg_results_from_points(c->ir, tg_ir_stored(c->ir, y), (int)axes.at[i],
+                                   (int)counts.at[i]);
     return y;
 }
 
@@ -235,7 +259,7 @@ static bool form_axis(const tg_convolution *c, int i, int points, axis_form *a)
 
 static bool is_eligible(const tg_convolution *c)
 {
-    bool eligible = c->groups == 1 && c->spatial <= MOST_AXES && c->inputs > 0 && c->outputs > 0 &&
+    bool eligible = c->groups == 1 && c->spatial <= MOST_AXES && c->inputs > 1 && c->outputs > 0 &&
                     c->x->type->dtype == TG_F32 && tg_type_bytes(c->ir, c->x->type) != 0;
     TG_EACH (taps, c->taps)
         eligible = eligible && *taps > 0;
@@ -271,6 +295,32 @@ static bool choose_form(const tg_convolution *c, bool allows_groups, form *best)
     return is_found;
 }
 
+/* [N, tiles...] */
+static const tg_node *unsafe_tiles(const tg_convolution *c, const form *f)
+{
+    tg_winograd_tiles tiles = {0};
+    for (int i = 0; i < c->spatial; i++) {
+        int results = results_per_tile(&f->at[i]);
+        tg_ints_push(&tiles.results, results);
+        tg_ints_push(&tiles.reach,
+                     (results - 1) * c->attrs->stride.at[i] + f->at[i].groups * f->at[i].taps);
+    }
+    tg_convolution on_copy = *c;
+    on_copy.x = with_channels_together(c);
+    return tg_uneven_tiles(&on_copy, &tiles);
+}
+
+/* Weights that are data are judged in each run, and an irregular one costs several times the direct
+ * form. Those that repeat are sure to be so, and those with the few bits of a half are likely to.
+ */
+static bool are_likely_irregular(const tg_node *x)
+{
+    while (tg_op_is(x->op, TG_VIEW) && x->op != TG_OP_BROADCAST)
+        x = x->in[0];
+    return x->op == TG_OP_BROADCAST ||
+           (x->op == TG_OP_CAST && tg_dtype_size(x->in[0]->type->dtype) < sizeof(float));
+}
+
 const tg_node *tg_winograd(const tg_convolution *c)
 {
     tg_ir *ir = c->ir;
@@ -278,7 +328,8 @@ const tg_node *tg_winograd(const tg_convolution *c)
     form f;
     /* Transformed weights would take many times the memory of quantized ones. */
     bool is_quantized = tg_dtype_size(tg_before_decoding(ir, c->weights)->type->dtype) == 1;
-    if (is_quantized || !choose_form(c, true, &f))
+    if (is_quantized || (!c->weights_are_known && are_likely_irregular(c->weights)) ||
+        !choose_form(c, true, &f))
         return NULL;
 
     tg_dot_attrs dot = {{0}, tg_ints_span(n, 2 * n + 1), tg_ints_span(0, n), tg_ints_span(0, n)};
@@ -288,7 +339,10 @@ const tg_node *tg_winograd(const tg_convolution *c)
     const tg_node *products = tg_packed_dot(c->layout, transformed_data(c, &f, true),
                                             transformed_weights(c, &f), &dot, c->weights_are_known);
     const tg_node *fast = transformed_back(c, &f, products);
-    return tg_repaired(ir, fast, tg_ir_reshape(ir, tg_conv_as_sum(c), fast->type->shape));
+    const tg_node *unsafe = along(ir, unsafe_tiles(c, &f), fast, tg_ints_span(n, 2 * n + 1));
+    fast = untiled(c, fast);
+    return tg_ir_fallback(ir, untiled(c, unsafe),
+                          tg_ir_reshape(ir, tg_conv_as_sum(c), fast->type->shape), fast);
 }
 
 const tg_node *tg_winograd_of_weights(const tg_convolution *c, const tg_node *cotangent)
@@ -311,11 +365,4 @@ const tg_node *tg_winograd_of_weights(const tg_convolution *c, const tg_node *co
         if (f.at[axis].points > 1)
             y = tg_results_from_points(ir, tg_ir_stored(ir, y), axis, f.at[axis].taps);
     return y;
-}
-
-const tg_node *tg_repaired(tg_ir *ir, const tg_node *fast, const tg_node *direct)
-{
-    const tg_node *is_finite = tg_ir_binary(ir, TG_OP_LT, tg_ir_unary(ir, TG_OP_ABS, fast),
-                                            tg_ir_filled(ir, fast->type, INFINITY));
-    return tg_ir_select(ir, is_finite, fast, direct);
 }

@@ -83,6 +83,16 @@ static tg_instr *mask_takes(tg_writer *e, int side)
                          tg_greatest_in_tile(e, side == 1 ? room : tg_expr_sub(e->ir, -1, room)));
 }
 
+/* From here on, the select of the shortcut takes its dear side throughout the tile. */
+static void assume_dear_side(tg_writer *e)
+{
+    const tg_shortcut *shortcut = &e->formula->shortcut;
+    for (int element = 0; element < tg_tile_elements(e); element++) {
+        tg_select_element(e, element);
+        tg_define_term(e, shortcut->select->in[0], tg_emit_holds(e, shortcut->dear == 1 ? 0 : -1));
+    }
+}
+
 /* Only tiles on the mask's edge need to select. */
 static void emit_masked_results(tg_writer *e)
 {
@@ -92,10 +102,7 @@ static void emit_masked_results(tg_writer *e)
 
     e->values = (tg_map){0};
     tg_begin_if(e->b, tg_do_unary(e->b, TG_OP_NOT, is_on_edge));
-    for (int element = 0; element < tg_tile_elements(e); element++) {
-        tg_select_element(e, element);
-        tg_define_term(e, shortcut->select->in[0], tg_emit_holds(e, shortcut->dear == 1 ? 0 : -1));
-    }
+    assume_dear_side(e);
     emit_results(e, 0);
     tg_end(e->b);
 
@@ -119,20 +126,18 @@ static void emit_in_full(tg_writer *e)
     e->b->load_depth = 0;
 }
 
-static tg_instr *takes_dear_side(tg_writer *e, const tg_shortcut *shortcut)
+/* Gives whether a fallback is needed anywhere in the tile. A dead lane merely costs time. */
+static tg_instr *falls_back(tg_writer *e, bool *is_uniform)
 {
-    if (!shortcut->is_repair)
-        return mask_takes(e, shortcut->dear);
-    /* A sum is finite only if all its terms are. Overflow or a dead lane merely costs time. */
-    tg_instr *sum = NULL;
+    tg_instr *any = NULL;
     for (int element = 0; element < tg_tile_elements(e); element++) {
         tg_select_element(e, element);
-        tg_instr *value = tg_emit_term(e, shortcut->select->in[1]);
-        sum = sum ? tg_do_binary(e->b, TG_OP_ADD, sum, value) : value;
+        tg_instr *here = tg_emit_term(e, e->formula->shortcut.select->in[0]);
+        *is_uniform = !any || (*is_uniform && here == any);
+        any = *is_uniform ? here : tg_do_binary(e->b, TG_OP_OR, any, here);
     }
-    tg_instr *zero_or_nan = tg_do_binary(e->b, TG_OP_SUB, sum, sum);
-    return tg_emit_across_lanes(e, TG_OP_OR,
-                                tg_do_binary(e->b, TG_OP_NE, zero_or_nan, zero_or_nan));
+    *is_uniform &= any && any->type.lanes == 1;
+    return tg_emit_across_lanes(e, TG_OP_OR, any);
 }
 
 void tg_emit_tile(tg_writer *e)
@@ -143,7 +148,9 @@ void tg_emit_tile(tg_writer *e)
         emit_in_full(e);
         return;
     }
-    tg_instr *is_dear = takes_dear_side(e, shortcut);
+    bool is_uniform = false;
+    tg_instr *is_dear =
+        shortcut->is_fallback ? falls_back(e, &is_uniform) : mask_takes(e, shortcut->dear);
     tg_report_faults(e);
     e->settled_values = e->values;
 
@@ -159,6 +166,8 @@ void tg_emit_tile(tg_writer *e)
 
     e->values = (tg_map){0};
     tg_begin_if(e->b, is_dear);
+    if (is_uniform)
+        assume_dear_side(e);
     emit_in_full(e);
     tg_end(e->b);
     e->settled_values = (tg_map){0};

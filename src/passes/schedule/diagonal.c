@@ -43,7 +43,7 @@ static tg_dim limit_of(tg_ir *ir, tg_stages stages, int source, const tg_dim *re
                        const tg_dim *limits)
 {
     const tg_formula *formula = &stages.at[source]->formula;
-    if (!formula->shortcut.select || formula->shortcut.is_repair)
+    if (!formula->shortcut.select || formula->shortcut.is_fallback)
         return 0;
     tg_dim limit = 0;
     for (int i = 0; i < source; i++)

@@ -2,13 +2,11 @@
 #include "passes/schedule/formula.h"
 
 #include "ir/build.h"
-#include "ir/element.h"
 #include "passes/schedule/indices.h"
 #include "passes/schedule/shortcut.h"
 #include "passes/schedule/terms.h"
 
 #include <assert.h>
-#include <math.h>
 #include <string.h>
 
 typedef struct {
@@ -34,18 +32,6 @@ bool tg_is_long_reduction(tg_ir *ir, const tg_node *node)
     tg_shape reduced = reduced_shape(node);
     tg_dim count = tg_expr_product(ir, &reduced);
     return count < 1 || count > TG_SHORT_REDUCTION;
-}
-
-bool tg_is_repair(const tg_node *node)
-{
-    if (node->op != TG_OP_SELECT || node->in[0]->op != TG_OP_LT)
-        return false;
-    const tg_node *size = node->in[0]->in[0], *limit = node->in[0]->in[1];
-    while (limit->op == TG_OP_BROADCAST)
-        limit = limit->in[0];
-    return size->op == TG_OP_ABS && size->in[0] == node->in[1] && limit->op == TG_OP_CONSTANT &&
-           !tg_node_rank(limit) &&
-           tg_element_get(limit->type->dtype, limit->attrs->constant.data->bytes, 0) == INFINITY;
 }
 
 bool tg_is_in_memory(const tg_node *node)
@@ -179,9 +165,11 @@ static const tg_term *elementwise_element(reader *r, const tg_node *node, const 
     for (int i = 0; i < node->in_count; i++)
         in[i] = element(r, node->in[i], *index, guard);
     tg_dtype dtype = node->type->dtype;
-    const tg_term *result = tg_make_apply(&r->maker, node->op, dtype, in, node->in_count);
-    if (tg_is_repair(node))
-        r->maker.formula->shortcut = (tg_shortcut){result, 2, true};
+    bool falls_back = node->op == TG_OP_FALLBACK;
+    const tg_term *result =
+        tg_make_apply(&r->maker, falls_back ? TG_OP_SELECT : node->op, dtype, in, node->in_count);
+    if (falls_back)
+        r->maker.formula->shortcut = (tg_shortcut){result, 1, true};
 
     bool divides =
         (node->op == TG_OP_DIV || node->op == TG_OP_REM) && tg_dtype_is(dtype, TG_INTEGER);
@@ -272,6 +260,7 @@ static void multiplied_elements(reader *r, const tg_node *dot, const tg_ints *in
         factors[side] = element(r, dot->in[side], inner, NULL);
         if (!side && attrs->diagonal.count) {
             tg_dim last = tg_expr_add(r->ir, inner.at[inner.count - 2], attrs->diagonal.at[0]);
+            r->maker.formula->diagonal = TG_INTS(last);
             end_reduction_at(r, tg_expr_add(r->ir, last, 1));
         }
     }

@@ -54,11 +54,11 @@ typedef struct {
 } tg_lookup;
 
 /* A select of which one side is dear, and which whole tiles are likely not to take: a mask on
- * positions, or the repair of results that are not finite. */
+ * positions, or a fallback. */
 typedef struct {
     const tg_term *select; /* NULL if the formula has none */
     int dear;              /* the operand, 1 or 2 */
-    bool is_repair;
+    bool is_fallback;
 } tg_shortcut;
 
 typedef struct {
@@ -70,6 +70,7 @@ typedef struct {
     const tg_term *value;
     const tg_term *reduction; /* may be NULL */
     tg_dim reduction_end;     /* if not 0: its one axis has only the identity from here on */
+    tg_ints diagonal;         /* none, or the last position on that axis that a product may take */
     /* Usually 1. Otherwise the extent of the last axis, along which the reduction's two loads lie
      * side by side. It gets no loop, since one instruction sums its products. */
     int group;
@@ -83,13 +84,16 @@ enum { TG_SHORT_REDUCTION = 4 };
 /* Whether a node needs the one reduction of a formula. */
 bool tg_is_long_reduction(tg_ir *ir, const tg_node *node);
 
-/* Whether a node is select(lt(abs(x), inf), x, y), whose y is seldom needed. */
-bool tg_is_repair(const tg_node *node);
-
 /* Whether formulas load this node rather than compute it. */
 bool tg_is_in_memory(const tg_node *node);
 
 tg_formula tg_formula_of(tg_ir *ir, const tg_node *buffer);
+
+/* Whether its loops are neither unrolled nor cut into segments. */
+static inline bool tg_is_compact(const tg_formula *formula)
+{
+    return formula->buffer->attrs->buffer.compact;
+}
 
 /* Whether a term is a load of which each lane takes a whole group. */
 static inline bool tg_loads_groups(const tg_formula *formula, const tg_term *term)

@@ -223,7 +223,7 @@ static void find_cuts(const tg_writer *e, const tg_loop *loop, span *s)
     cutter c = {e->ir, s, formula->axes.at[loop->axes.at[0]].variable, tg_loop_step(loop)};
     TG_EACH (entry, formula->terms) {
         const tg_term *term = *entry;
-        if (formula->shortcut.is_repair && term->axes >> formula->rank)
+        if (formula->shortcut.is_fallback && term->axes >> formula->rank)
             continue; /* it runs too seldom to be worth more versions of the tile */
         if (term->kind == TG_TERM_HOLDS &&
             (term->axes & ((1U << formula->rank) - 1)) == tg_loop_axes(loop))
@@ -354,7 +354,8 @@ void tg_emit_stage(tg_writer *e, const tg_stage *stage, const tg_box *box, const
     w->e = e;
     for (int i = 0; i < e->nest.outer_count; i++)
         w->spans[i] = span_of(e, &e->nest.at[i], box, origin);
-    cut_into_segments(w);
+    if (!tg_is_compact(e->formula))
+        cut_into_segments(w);
     order_loops(w, stage, box);
     find_streamed_load(w, stage);
     emit_level(w, 0);

@@ -293,7 +293,7 @@ static tg_chooser chooser_for(tg_ir *ir, const tg_target *target, const tg_formu
                     TG_NEW(&ir->arena, tg_dim, count + 1),
                     count + 1,
                     TG_NEW(&ir->arena, bool, count),
-                    formula->reduction && !formula->shortcut.is_repair,
+                    formula->reduction && !formula->shortcut.is_fallback,
                     lanes_for(target, formula)};
     for (int i = 0; i < count; i++) {
         const tg_term *term = formula->terms.at[i];
@@ -320,7 +320,8 @@ tg_nest tg_choose_nest(tg_ir *ir, const tg_target *target, const tg_formula *for
         if (joined.count < plain.count)
             try_tiles(&c, &joined, &best);
     }
-    unroll_short_reductions(&c, &best);
+    if (!tg_is_compact(formula))
+        unroll_short_reductions(&c, &best);
     best.cycles_per_element /= fmax(1, tg_likely_elements(ir, &formula->buffer->type->shape));
     return best;
 }

@@ -17,6 +17,7 @@ typedef struct {
     tg_instr *identity;
     int blocked_loop; /* or -1 */
     int64_t block_trips;
+    bool is_on_diagonal; /* so that some elements of the tile must leave out a step */
 } reducer;
 
 static void emit_loop(const reducer *r, int loop, tg_instr **sums);
@@ -62,6 +63,19 @@ static int nth_element(const reducer *r, int n)
     return rows < vectors ? n % rows * vectors + n / rows : n;
 }
 
+/* The lanes of the current element that take this step. */
+static tg_instr *takes_step(const reducer *r)
+{
+    tg_writer *e = r->e;
+    tg_instr *takes = has_lanes_inside(e) ? tg_live_mask(e) : tg_emit_holds(e, 0);
+    if (!r->is_on_diagonal)
+        return takes;
+    tg_dim step = e->formula->axes.at[e->formula->rank].variable;
+    tg_dim room = tg_expr_here(e, tg_expr_sub(e->ir, e->formula->diagonal.at[0], step));
+    return has_lanes_inside(e) ? tg_do_binary(e->b, TG_OP_AND, takes, tg_emit_holds(e, room))
+                               : tg_emit_holds(e, room);
+}
+
 static void accumulate(const reducer *r, tg_instr **sums)
 {
     tg_writer *e = r->e;
@@ -72,7 +86,7 @@ static void accumulate(const reducer *r, tg_instr **sums)
         int element = nth_element(r, n);
         tg_select_element(e, element);
         tg_instr **sum = &sums[element * r->slots + slot], *next = with_next_step(e, r->term, *sum);
-        *sum = has_lanes_inside(e) ? tg_do_select(e->b, tg_live_mask(e), next, *sum) : next;
+        *sum = tg_do_select(e->b, takes_step(r), next, *sum);
     }
     tg_report_faults(e);
 }
@@ -173,10 +187,21 @@ static void emit_loop(const reducer *r, int loop, tg_instr **sums)
         if (loop == e->nest.vector && rest_start != extent)
             extent = tg_expr_max(e->ir, rest_start, tg_expr_min(e->ir, extent, end));
     }
+    /* All elements take the trips before the tile's least end. */
+    reducer common = *r;
+    common.is_on_diagonal &= !end;
+    tg_dim shared = needed;
+    if (r->is_on_diagonal && end) {
+        tg_dim negated = tg_greatest_in_tile(e, tg_expr_sub(e->ir, 0, e->formula->reduction_end));
+        shared = tg_expr_div(e->ir, tg_expr_max(e->ir, tg_expr_sub(e->ir, 0, negated), 0), step);
+        shared = trips == 1 ? 0 : tg_expr_min(e->ir, shared, trips);
+    }
     if (loop == r->blocked_loop)
-        emit_blocked_trips(r, loop, trips, needed, sums);
-    else
-        emit_whole_trips(r, loop, trips, 0, needed, sums);
+        emit_blocked_trips(&common, loop, trips, shared, sums);
+    else if (shared != 0)
+        emit_whole_trips(&common, loop, trips, 0, shared, sums);
+    if (shared != needed || (trips == 1 && shared == 0))
+        emit_whole_trips(r, loop, trips, shared, needed, sums);
     emit_rest(r, loop, rest_start, extent, sums);
 }
 
@@ -212,6 +237,8 @@ void tg_emit_reduction(tg_writer *e)
     const tg_term *term = e->formula->reduction;
     int slots = has_lanes_inside(e) ? e->nest.at[e->nest.vector].copies : 1;
     reducer r = {e, term, slots, slots * tg_tile_elements(e), identity_of(e, term), -1};
+    /* A product beyond the diagonal has a factor of 0, but the other may be infinite. */
+    r.is_on_diagonal = e->formula->diagonal.count;
     choose_blocked_loop(&r);
     if (e->formula->group > 1)
         e->axis_values[e->formula->axes.count - 1] = 0;

@@ -14,8 +14,8 @@ static bool is_dear(const tg_term *term)
            (term->kind == TG_TERM_APPLY && tg_op_is(term->op, TG_COSTLY));
 }
 
-/* Whether the reduction is needed even if `shortcut` takes its cheap side. */
-static bool reduces_anyway(tg_ir *ir, const tg_formula *formula, const tg_shortcut *shortcut)
+/* Whether taking the cheap side of `shortcut` spares the reduction, and hides no fault. */
+static bool may_skip_dear_side(tg_ir *ir, const tg_formula *formula, const tg_shortcut *shortcut)
 {
     bool *needed = TG_NEW(&ir->arena, bool, formula->terms.count);
     needed[formula->value->id] = true;
@@ -26,7 +26,10 @@ static bool reduces_anyway(tg_ir *ir, const tg_formula *formula, const tg_shortc
         for (int i = 0; needed[id] && i < term->in_count; i++)
             needed[term->in[i]->id] |= term != shortcut->select || i != shortcut->dear;
     }
-    return formula->reduction && needed[formula->reduction->id];
+    TG_EACH (term, formula->terms)
+        if ((*term)->kind == (needed[(*term)->id] ? TG_TERM_REDUCE : TG_TERM_CHECK))
+            return false;
+    return true;
 }
 
 static tg_shortcut last_mask(tg_ir *ir, const tg_formula *formula)
@@ -51,5 +54,5 @@ tg_shortcut tg_find_shortcut(tg_ir *ir, const tg_formula *formula)
 {
     tg_shortcut found = formula->shortcut.select ? formula->shortcut : last_mask(ir, formula);
     bool is_outer = found.select && !(found.select->axes >> formula->rank);
-    return is_outer && !reduces_anyway(ir, formula, &found) ? found : (tg_shortcut){0};
+    return is_outer && may_skip_dear_side(ir, formula, &found) ? found : (tg_shortcut){0};
 }

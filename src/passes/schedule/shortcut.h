@@ -4,7 +4,7 @@
 
 #include "passes/schedule/formula.h"
 
-/* Takes the formula's repair, if it has one and that saves work, or else looks for a mask. */
+/* Takes the formula's fallback, if it has one and that saves work, or else looks for a mask. */
 tg_shortcut tg_find_shortcut(tg_ir *ir, const tg_formula *formula);
 
 #endif

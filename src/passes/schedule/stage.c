@@ -39,6 +39,19 @@ static tg_linear_index linear_index(tg_ir *ir, const tg_formula *formula, tg_dim
     return index;
 }
 
+static tg_axis_set repeated_axes(const tg_stage *stage, const tg_read *read)
+{
+    tg_axis_set axes = 0;
+    const tg_ints *index = read->load->index;
+    TG_EACH (earlier, stage->reads)
+        for (int axis = 0; earlier->load->source == read->load->source && axis < index->count;
+             axis++)
+            if (earlier->load->index->at[axis] == index->at[axis] &&
+                earlier->index[axis].divisor == read->index[axis].divisor)
+                axes |= 1U << axis;
+    return axes;
+}
+
 const tg_stage *tg_stage_of(tg_ir *ir, const tg_target *target, const tg_node *buffer)
 {
     tg_stage *stage = TG_NEW(&ir->arena, tg_stage, 1);
@@ -54,6 +67,7 @@ const tg_stage *tg_stage_of(tg_ir *ir, const tg_target *target, const tg_node *b
         /* A box that cut this axis might cut through a group. */
         if (tg_loads_groups(&stage->formula, *term))
             read.index[index->count - 1].divisor = 0;
+        read.repeated = repeated_axes(stage, &read);
         TG_PUSH(&ir->arena, stage->reads, read);
     }
     return stage;
@@ -101,15 +115,18 @@ static tg_interval interval_of_index(const tg_formula *formula, const tg_box *bo
     return sum;
 }
 
+static tg_interval interval_of_read(const tg_stage *stage, const tg_box *box, const tg_read *read,
+                                    int axis)
+{
+    tg_dim length = tg_node_length(read->load->source, axis);
+    tg_interval part = interval_of_index(&stage->formula, box, &read->index[axis]);
+    return tg_is_number(length) && part.width >= length ? WHOLE : part;
+}
+
 void tg_box_of_read(const tg_stage *stage, const tg_box *box, const tg_read *read, tg_box *touched)
 {
-    const tg_shape *shape = &read->load->source->type->shape;
-    for (int axis = 0; axis < shape->count; axis++) {
-        tg_interval *part = &touched->at[axis];
-        *part = interval_of_index(&stage->formula, box, &read->index[axis]);
-        if (tg_is_number(shape->at[axis]) && part->width >= shape->at[axis])
-            *part = WHOLE;
-    }
+    for (int axis = 0; axis < read->load->index->count; axis++)
+        touched->at[axis] = interval_of_read(stage, box, read, axis);
 }
 
 static tg_interval hull(const tg_interval *a, const tg_interval *b)
@@ -162,11 +179,13 @@ void tg_infer_boxes(tg_stages stages, const tg_ints *blocks, tg_box *boxes)
             TG_EACH (read, stages.at[reader]->reads) {
                 if (read->load->source != produced->buffer)
                     continue;
-                tg_box touched;
-                tg_box_of_read(stages.at[reader], &boxes[reader], read, &touched);
-                for (int axis = 0; axis < tg_node_rank(read->load->source); axis++)
-                    boxes[i].at[axis] =
-                        first ? touched.at[axis] : hull(&boxes[i].at[axis], &touched.at[axis]);
+                for (int axis = 0; axis < read->load->index->count; axis++) {
+                    if (read->repeated >> axis & 1)
+                        continue;
+                    tg_interval part =
+                        interval_of_read(stages.at[reader], &boxes[reader], read, axis);
+                    boxes[i].at[axis] = first ? part : hull(&boxes[i].at[axis], &part);
+                }
                 first = false;
             }
     }

@@ -15,6 +15,7 @@ typedef struct {
 typedef struct {
     const tg_term *load;
     tg_linear_index *index;
+    tg_axis_set repeated; /* the axes that an earlier read of the source indexes alike */
 } tg_read;
 
 typedef struct {
@@ -23,7 +24,7 @@ typedef struct {
     TG_VEC(tg_read) reads;
 } tg_stage;
 
-enum { TG_MAX_STAGES = 10 };
+enum { TG_MAX_STAGES = 13 };
 
 /* The last stage first, and each before those that it reads. */
 typedef TG_VEC(const tg_stage *) tg_stages;

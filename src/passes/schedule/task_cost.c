@@ -179,16 +179,30 @@ static double rate_for(const tg_planner *p, const tg_node *tensor)
 
 bool tg_is_rare(const tg_stage *stage, const tg_read *read)
 {
-    return stage->formula.shortcut.is_repair && read->load->axes >> stage->formula.rank;
+    return stage->formula.shortcut.is_fallback && read->load->axes >> stage->formula.rank;
 }
 
-static bool is_first_read_of_source(tg_stages stages, const tg_read *read)
+/* A stage's reads of one source are near each other, so the first stands for all. */
+static bool is_first_read_of_source(const tg_stage *stage, const tg_read *read)
 {
-    TG_EACH (stage, stages)
-        TG_EACH (other, (*stage)->reads)
-            if (other->load->source == read->load->source && !tg_is_rare(*stage, other))
-                return other == read;
-    return false;
+    for (const tg_read *other = stage->reads.at; other < read; other++)
+        if (other->load->source == read->load->source && !tg_is_rare(stage, other))
+            return false;
+    return !tg_is_rare(stage, read);
+}
+
+/* The most that one of the stages before `end` reads of a source. */
+static double bytes_read_before(const tg_planner *p, int end, const tg_node *source)
+{
+    double most = 0;
+    for (int i = 0; i < end; i++)
+        TG_EACH (read, p->stages.at[i]->reads)
+            if (read->load->source == source && !tg_is_rare(p->stages.at[i], read)) {
+                most =
+                    fmax(most, read_bytes(p->ir, p->stages.at[i], &p->boxes[i], read, RUN_BYTES));
+                break;
+            }
+    return most;
 }
 
 /* The bytes that one sweep covers: those for a single position of the loops outside it. */
@@ -239,9 +253,13 @@ static traffic traffic_of(const tg_planner *p, const tg_ints *blocks)
         const tg_stage *stage = p->stages.at[i];
         const tg_box *box = &p->boxes[i];
         TG_EACH (read, stage->reads) {
-            if (!is_first_read_of_source(p->stages, read))
+            if (!is_first_read_of_source(stage, read))
                 continue;
+            /* What another stage reads too is fetched once, if the cache holds it. */
             double bytes = read_bytes(p->ir, stage, box, read, RUN_BYTES);
+            bytes -= bytes > cached ? 0 : bytes_read_before(p, i, read->load->source);
+            if (bytes <= 0)
+                continue;
             if (swept_bytes(p, stage, box, read, bytes) > cached)
                 always.exposed += (sweeps(p, stage, box, read) - 1) * bytes / SHARED_CACHE_RATE;
             if (tg_find_stage(p->stages, read->load->source) >= 0)

@@ -19,7 +19,7 @@ double tg_block_count(const tg_planner *p, const tg_ints *blocks, int axis);
 double tg_bytes_of_read(const tg_ir *ir, const tg_stage *stage, const tg_box *box,
                         const tg_read *read);
 
-/* Whether only a repair makes the read. */
+/* Whether only a fallback makes the read. */
 bool tg_is_rare(const tg_stage *stage, const tg_read *read);
 
 #endif

@@ -10,7 +10,7 @@ static const double ACCUMULATE_LATENCY = 4, MATHS_LATENCY = 26, TRIP_CYCLES = 0.
 /* Several rows at a time stream through the caches this much more slowly than one. */
 static const double INTERLEAVED_ROWS = 1.3;
 
-enum { TILE_TERMS = 160, DISTANT_STRIDE = 256 };
+enum { COMPACT_ACCUMULATORS = 8, TILE_TERMS = 160, DISTANT_STRIDE = 256 };
 
 static double load_cycles(const tg_chooser *c, int64_t stride)
 {
@@ -183,14 +183,26 @@ static bool only_transposes(const tg_chooser *c, const tg_nest *nest, int copies
            nest->vector >= 0 && nest->at[nest->rows].copies == copies && copies <= c->lanes;
 }
 
+/* A tile stores nothing until it has all its results. Where a loop that selects gives several for
+ * each vector, as a transform does, more vectors would push the operands out of the registers. */
+static bool crowds_registers(const tg_chooser *c, const tg_nest *nest, int copies)
+{
+    int results = copies_along(nest, UINT32_MAX, true);
+    return !c->formula->reduction && nest->vector == nest->outer_count - 1 && copies > 1 &&
+           results > copies && 2 * results > c->target->vector_registers;
+}
+
 bool tg_tile_fits(const tg_chooser *c, const tg_nest *nest)
 {
     int copies = copies_along(nest, UINT32_MAX, false);
     int64_t bytes = (int64_t)tg_dtype_size(c->formula->value->dtype) * c->lanes * copies;
+    if (tg_is_compact(c->formula))
+        return copies <= (c->reduces ? COMPACT_ACCUMULATORS : 1);
     if (!c->reduces && copies > 8 && only_transposes(c, nest, copies))
         return 2 * bytes <= (int64_t)c->target->vector_registers * c->target->vector_bytes;
     if (!c->reduces)
-        return copies <= 8 && bytes <= 8L * c->target->vector_bytes &&
+        return !crowds_registers(c, nest, copies) && copies <= 8 &&
+               bytes <= 8L * c->target->vector_bytes &&
                copies * c->formula->terms.count <= (copies <= 4 ? 3 : 1) * TILE_TERMS &&
                copies_along(nest, UINT32_MAX, true) <= TG_SELECTED_COPIES;
     /* More rows than the first cache has ways evict each other at some strides. */

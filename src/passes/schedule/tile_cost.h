@@ -19,7 +19,7 @@ typedef struct {
     tg_dim *exprs; /* by term, then for the store: the offset or value that indices go into */
     int expr_count;
     bool *is_inner; /* by term: whether the reduction repeats it */
-    bool reduces;   /* as a rule, not only to repair */
+    bool reduces;   /* as a rule, not only in a fallback */
     int lanes;
 } tg_chooser;
 
