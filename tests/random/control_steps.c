@@ -161,7 +161,7 @@ static const tg_node *add_scan(maker *m, const tg_node *x)
 /* As text from a later pass has them. */
 static const tg_node *add_kernel(maker *m, const tg_node *x)
 {
-    passing p = carrying(m, tg_ir_unary(m->ir, TG_OP_BUFFER, x));
+    passing p = carrying(m, tg_ir_stored(m->ir, x));
     const tg_node *y = tg_ir_select(m->ir, new_leaf(m, TG_BOOL, shape_of(x)), p.params.at[0],
                                     p.params.at[p.params.count - 1]);
     capture(m, &p, (tg_nodes){&y, 1});

@@ -32,7 +32,8 @@ static const tg_node *add_casts(maker *m, const tg_node *x)
 static const tg_node *add_select(maker *m, const tg_node *x)
 {
     const tg_node *condition = new_broadcast_leaf(m, TG_BOOL, shape_of(x));
-    return tg_ir_select(m->ir, condition, x, partner_for(m, x));
+    bool falls_back = tg_dtype_is(dtype_of(x), TG_FLOAT) && chance(m, 30);
+    return (falls_back ? tg_ir_fallback : tg_ir_select)(m->ir, condition, x, partner_for(m, x));
 }
 
 /* With a second operand that cannot make a range error. */
@@ -50,7 +51,7 @@ static const tg_node *combined(maker *m, tg_op op, const tg_node *a, const tg_no
 static bool needs_no_attributes(tg_op op)
 {
     return tg_op_is(op, TG_ELEMENTWISE) && op != TG_OP_CAST && op != TG_OP_BITCAST &&
-           op != TG_OP_SELECT;
+           op != TG_OP_SELECT && op != TG_OP_FALLBACK;
 }
 
 /* As a rule one that the dtype has. */

@@ -2,6 +2,8 @@
  * narrow weights, stages that share a kernel, sums in parts, and several tasks. */
 #include "maker.h"
 
+#include "passes/autodiff/autodiff.h"
+
 static tg_dim rows_up_to(maker *m, int64_t most)
 {
     return m->runs->symbols[0] && chance(m, 40) ? m->runs->symbols[0] : choose(m, 1, most);
@@ -48,6 +50,32 @@ static const tg_node *add_residual_conv(maker *m, const tg_node *x)
     x = new_image(m, TG_F32);
     const tg_node *y = same_conv(m, x, tg_node_length(x, 1), ONE_OF(m, int64_t, 3, 3, 2, 4, 5), 1);
     return chance(m, 50) ? add_activation(m, plus(m->ir, x, y)) : y;
+}
+
+/* Any kind of data and weights in a shape that takes Winograd's form, and often the gradient of the
+ * weights, for which it has enough positions. */
+static const tg_node *add_guarded_conv(maker *m, const tg_node *x)
+{
+    bool is_line = chance(m, 25);
+    tg_shape shape = TG_SHAPE(choose(m, 1, 3));
+    tg_ints_push(&shape, choose(m, 12, 24));
+    tg_ints_push(&shape, is_line ? choose(m, 200, 600) : rows_up_to(m, 16));
+    if (!is_line)
+        tg_ints_push(&shape, choose(m, 20, 40));
+    x = new_input(m, TG_F32, shape);
+
+    int spatial = shape.count - 2;
+    int64_t taps = is_line ? choose(m, 4, 9) : ONE_OF(m, int64_t, 3, 3, 3, 2, 5);
+    tg_ints ones = tg_ints_filled(spatial, 1), kernel = tg_ints_filled(spatial, taps);
+    tg_conv_attrs conv = {ones, ones, tg_ints_filled(spatial, choose(m, 0, taps - 1)), .groups = 1};
+    conv.after = tg_ints_filled(spatial, choose(m, 0, taps - 1));
+    shape = tg_ints_join(&TG_SHAPE(choose(m, 16, 32), shape.at[1]), &kernel);
+    if (chance(m, 60))
+        return convolved(m, x, new_weights(m, TG_F32, shape), conv);
+    const tg_node *weights = new_input(m, TG_F32, shape), *y = convolved(m, x, weights, conv);
+    const tg_node *cotangent = new_input(m, TG_F32, shape_of(y));
+    return tg_pull_back(m->ir, (tg_nodes){&y, 1}, &cotangent, (tg_nodes){&weights, 1},
+                        (bool[]){true})[0];
 }
 
 static const tg_node *add_inverted_block(maker *m, const tg_node *x)
@@ -98,6 +126,7 @@ static const tg_node *add_long_attention(maker *m, const tg_node *x)
 }
 
 const weighted_step large_steps[] = {
-    {add_product, 6},   {add_any_conv, 4},       {add_residual_conv, 3}, {add_inverted_block, 2},
-    {add_long_rows, 4}, {add_long_attention, 2}, {add_few_rows, 2},      {0},
+    {add_product, 6},        {add_any_conv, 4},      {add_residual_conv, 3},
+    {add_inverted_block, 2}, {add_long_rows, 4},     {add_long_attention, 2},
+    {add_few_rows, 2},       {add_guarded_conv, 12}, {0},
 };

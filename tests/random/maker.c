@@ -172,7 +172,7 @@ data_source any_data(maker *m)
 {
     data_source source = plain_data(m);
     source.kind = ONE_OF(m, data_kind, DATA_PLAIN, DATA_PLAIN, DATA_PLAIN, DATA_PLAIN, DATA_WHOLE,
-                         DATA_WIDE, DATA_SPECIAL);
+                         DATA_WIDE, DATA_SPECIAL, DATA_OUTLIERS, DATA_HOLES, DATA_COUNTS);
     return source;
 }
 

@@ -3,7 +3,6 @@
 #include "ir/fields.h"
 #include "ir/regions.h"
 #include "ir/walk.h"
-#include "passes/estimate.h"
 #include "passes/lower/lower.h"
 
 #include <float.h>
@@ -14,13 +13,14 @@
 /* In units of the gap after 1. An op of arithmetic may fuse with another. */
 static const double ARITHMETIC_ERROR = 2, MATHS_ERROR = 4, COMPLEX_ERROR = 16;
 
-/* In any order, n terms err by at most n roundings of their magnitudes. Longer sums go in blocks.
+/* In any order, n terms err by at most n roundings of their magnitudes. Longer sums go in blocks,
+ * except in a scatter.
  */
 static const double LONGEST_BLOCK = 1024;
 
-/* From this many products on, a contraction may take a form with fewer, such as Winograd's. Each
- * product then errs as the largest may, times what the transforms add. */
-static const double FAST_FORM_PRODUCTS = 1 << 14, FAST_FORM_GROWTH = 8;
+/* A convolution or product may take a form with fewer products, such as Winograd's, whose
+ * transforms err by this many roundings of the same magnitudes. */
+static const double FAST_FORM_ROUNDINGS = 64;
 
 /* A sum this close to overflowing may do so in another order, or with a scale moved into it. */
 static const double HEADROOM = 0x1p10;
@@ -129,6 +129,21 @@ static const tg_node *has_headroom(tg_ir *ir, tg_dtype dtype, const tg_node *siz
     return is_below(ir, size, formats[tg_working_dtype(tg_dtype_part(dtype))].most / HEADROOM);
 }
 
+/* The size of an integer. Anything else counts as more than any that is small. */
+static const tg_node *integer_size_of(tg_ir *ir, const tg_node *x)
+{
+    const tg_node *size = finite_size_of(ir, x);
+    const tg_node *is_whole = equal(ir, size, tg_ir_unary(ir, TG_OP_FLOOR, size));
+    if (tg_dtype_is(x->type->dtype, TG_COMPLEX))
+        is_whole = equal(ir, size, number(ir, size, 0));
+    return else_number(ir, is_whole, size, 0x1p60);
+}
+
+static const tg_node *is_small_integer(tg_ir *ir, tg_dtype dtype, const tg_node *integer_size)
+{
+    return is_below(ir, integer_size, 2 / formats[tg_dtype_part(dtype)].gap);
+}
+
 static const tg_node *arithmetic_bound(tg_ir *ir, const tg_node *y)
 {
     const tg_node *a = size_of(ir, y->in[0]), *b = size_of(ir, y->in[1]);
@@ -136,6 +151,12 @@ static const tg_node *arithmetic_bound(tg_ir *ir, const tg_node *y)
     bool is_sum = y->op == TG_OP_ADD || y->op == TG_OP_SUB;
     const tg_node *size = is_sum ? maximum(ir, maximum(ir, a, b), size_of(ir, y)) : size_of(ir, y);
     const tg_node *rounds = both(ir, are_finite, is_positive(ir, minimum(ir, a, b)));
+    const tg_node *integers =
+        maximum(ir, integer_size_of(ir, y->in[0]), integer_size_of(ir, y->in[1]));
+    const tg_node *is_exact = both(
+        ir, is_small_integer(ir, y->type->dtype, maximum(ir, integers, integer_size_of(ir, y))),
+        is_below(ir, size, INFINITY));
+    rounds = both(ir, rounds, tg_ir_unary(ir, TG_OP_NOT, is_exact));
     return else_number(ir, rounds, gaps(ir, y->type->dtype, size, ARITHMETIC_ERROR), 0);
 }
 
@@ -236,50 +257,27 @@ static const tg_node *count_of_terms(tg_ir *ir, const tg_node *y, const tg_node 
     return length_as(ir, like, tg_expr_product(ir, &terms));
 }
 
-static const tg_node *greatest(tg_ir *ir, const tg_node *sizes, const tg_node *like)
-{
-    const tg_node *most =
-        tg_ir_reduce(ir, TG_OP_MAXIMUM, sizes, tg_ints_span(0, tg_node_rank(sizes)));
-    return along(ir, maximum(ir, most, number(ir, most, 0)), like, TG_NO_INTS);
-}
-
-static bool may_be_fast_form(tg_ir *ir, const tg_node *y)
-{
-    tg_shape terms = terms_of(y);
-    return (y->op == TG_OP_DOT || y->op == TG_OP_CONV) &&
-           tg_likely_elements(ir, &y->type->shape) * tg_likely_elements(ir, &terms) >=
-               FAST_FORM_PRODUCTS;
-}
-
-/* The results of a dot with a diagonal may leave out products of 0 and a NaN or an infinity. */
-static const tg_node *has_finite_rhs(tg_ir *ir, const tg_node *y, const tg_node *like)
-{
-    return is_below(ir, greatest(ir, size_of(ir, y->in[1]), like), INFINITY);
-}
-
 static const tg_node *sum_bound(tg_ir *ir, const tg_node *y)
 {
     tg_dtype dtype = y->type->dtype, working = tg_working_dtype(dtype);
     const tg_node *size = measured(ir, y, finite_size_of), *count = count_of_terms(ir, y, size);
-    const tg_node *roundings = shifted(ir, minimum(ir, count, number(ir, size, LONGEST_BLOCK)), 2);
+    double extra = y->op == TG_OP_DOT || y->op == TG_OP_CONV ? FAST_FORM_ROUNDINGS : 2;
+    const tg_node *roundings = shifted(
+        ir, minimum(ir, count, number(ir, size, y->op == TG_OP_SCATTER ? INFINITY : LONGEST_BLOCK)),
+        extra);
     const tg_node *erring = times(ir, size, roundings);
-    if (may_be_fast_form(ir, y)) {
-        const tg_node *largest = times(ir, greatest(ir, finite_size_of(ir, y->in[0]), size),
-                                       greatest(ir, finite_size_of(ir, y->in[1]), size));
-        erring = plus(ir, erring, scaled(ir, times(ir, largest, count), 2 * FAST_FORM_GROWTH));
-    }
     const tg_node *bound = plus(ir, times(ir, gaps(ir, working, number(ir, size, 0), 1), count),
                                 gaps(ir, working, erring, 0.5));
     bound = plus(ir, bound, gaps(ir, dtype, finite_size_of(ir, y), 1));
-    bound = else_number(ir, is_positive(ir, erring), bound, -0.0);
+    const tg_node *rounds =
+        tg_ir_unary(ir, TG_OP_NOT, is_small_integer(ir, dtype, measured(ir, y, integer_size_of)));
+    bound = else_number(ir, rounds, bound, -0.0);
 
     /* A sum of halves within a layer that is raised stays in f32, where it does not overflow. */
     const tg_node *fits =
         is_below(ir, minimum(ir, size, size_of(ir, y)), formats[tg_dtype_part(dtype)].most);
     const tg_node *is_tame =
         both(ir, has_headroom(ir, dtype, size), tg_ir_binary(ir, TG_OP_OR, fits, is_nan(ir, y)));
-    if (y->op == TG_OP_DOT && y->attrs->dot.diagonal.count)
-        is_tame = both(ir, is_tame, has_finite_rhs(ir, y, size));
     return else_number(ir, is_tame, bound, INFINITY);
 }
 

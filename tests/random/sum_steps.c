@@ -169,7 +169,7 @@ const tg_node *add_quantized_product(maker *m, const tg_node *x)
                                             : contracted(m, x, quantized_weights);
 }
 
-/* Along the right axis these move into the weights, unless something else reads the product. */
+/* Scales and shifts by channel, which must stay behind the sum. */
 static const tg_node *add_scaled_product(maker *m, const tg_node *x)
 {
     x = in_family(m, x, TG_FLOAT);
