@@ -22,7 +22,7 @@ static tg_dim flops_of(tg_ir *ir, const tg_node *node)
 
 const char *tg_list_operations(tg_ir *ir, const tg_order *order)
 {
-    int counts[TG_OP_COUNT] = {0};
+    int counts[TG_OP_COUNT] = {};
     TG_EACH (node, *order)
         counts[(*node)->op] += !tg_op_is((*node)->op, TG_LEAF | TG_VIEW);
     counts[TG_OP_BUFFER] = 0;

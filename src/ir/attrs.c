@@ -37,7 +37,7 @@ tg_op tg_scatter_combiner(tg_scatter_mode mode)
     return combiners[mode];
 }
 
-const tg_fields tg_none_fields = {0};
+const tg_fields tg_none_fields = {};
 
 FIELDS(param, FIELD(param, type, TYPE), FIELD(param, index, INT));
 FIELDS(constant, FIELD(constant, type, TYPE), FIELD(constant, data, BLOB));

@@ -224,7 +224,7 @@ const tg_node *tg_ir_dot(tg_ir *ir, const tg_node *lhs, const tg_node *rhs, tg_d
 
 const tg_node *tg_ir_stored(tg_ir *ir, const tg_node *x)
 {
-    return tg_ir_node(ir, TG_OP_BUFFER, &(tg_buffer_attrs){0}, &x, 1);
+    return tg_ir_node(ir, TG_OP_BUFFER, &(tg_buffer_attrs){}, &x, 1);
 }
 
 const tg_node *tg_ir_result(tg_ir *ir, const tg_node *tuple, int index)
@@ -234,7 +234,7 @@ const tg_node *tg_ir_result(tg_ir *ir, const tg_node *tuple, int index)
 
 tg_nodes tg_ir_results(tg_ir *ir, const tg_node *node)
 {
-    tg_nodes results = {0};
+    tg_nodes results = {};
     if (node->type)
         TG_PUSH(&ir->arena, results, node);
     for (tg_typing tuple = tg_typing_of(ir, node); !node->type && tg_infer(&tuple); tuple.result++)

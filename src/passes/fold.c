@@ -68,10 +68,10 @@ static void evaluate(tg_constants *constants, tg_folding options, tg_nodes front
                      tg_map *values)
 {
     tg_ir *ir = constants->ir;
-    tg_nodes missing = {0};
-    TG_VEC(tg_bytes) keys = {0};
+    tg_nodes missing = {};
+    TG_VEC(tg_bytes) keys = {};
     TG_EACH (node, frontier) {
-        tg_bytes key = options.cache ? tg_fold_key(ir, *node) : (tg_bytes){0};
+        tg_bytes key = options.cache ? tg_fold_key(ir, *node) : (tg_bytes){};
         const tg_node *shared =
             key.size ? tg_fold_cache_find(options.cache, ir, key, (*node)->type) : NULL;
         if (shared) {
@@ -117,7 +117,7 @@ static const tg_region *decide_fallbacks(tg_constants *constants, const tg_compi
 {
     tg_ir *ir = constants->ir;
     tg_order order = tg_order_of(ir, body->results);
-    tg_nodes fallbacks = {0}, guards = {0};
+    tg_nodes fallbacks = {}, guards = {};
     TG_EACH (node, order) {
         const tg_node *guard = constant_guard(constants, *node);
         if (guard) {
@@ -127,8 +127,8 @@ static const tg_region *decide_fallbacks(tg_constants *constants, const tg_compi
     }
     if (!guards.count)
         return body;
-    guards = tg_fold_nodes(constants, (tg_folding){compiler}, guards, (tg_nodes){0});
-    tg_map verdicts = {0};
+    guards = tg_fold_nodes(constants, (tg_folding){compiler}, guards, (tg_nodes){});
+    tg_map verdicts = {};
     for (int i = 0; i < guards.count; i++)
         tg_map_put(&ir->arena, &verdicts, fallbacks.at[i], guards.at[i]);
     return tg_rewrite(ir, body, take_chosen_form, &verdicts);
@@ -137,11 +137,11 @@ static const tg_region *decide_fallbacks(tg_constants *constants, const tg_compi
 /* Only the values that the rest of the graph reads are stored. */
 const tg_region *tg_fold_constants(tg_ir *ir, const tg_folding *folding, const tg_region *body)
 {
-    tg_folding options = folding ? *folding : (tg_folding){0};
+    tg_folding options = folding ? *folding : (tg_folding){};
     tg_constants constants = {ir};
     body = decide_fallbacks(&constants, options.compiler, body);
     tg_order order = tg_order_within(ir, body->results, is_frontier, &constants);
-    tg_nodes frontier = {0};
+    tg_nodes frontier = {};
     survivors kept = {ir};
     TG_EACH (node, order) {
         if (is_worth_folding(&constants, *node))
@@ -152,7 +152,7 @@ const tg_region *tg_fold_constants(tg_ir *ir, const tg_folding *folding, const t
     if (!frontier.count)
         return body;
 
-    tg_map values = {0};
+    tg_map values = {};
     evaluate(&constants, options, frontier, kept.nodes, &values);
     return tg_rewrite(ir, body, take_value, &values);
 }

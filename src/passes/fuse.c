@@ -62,7 +62,7 @@ static const tg_region *outline(fuser *f, tg_nodes group, tg_nodes *operands)
     f->group = group;
     tg_order nodes = tg_order_within(ir, (tg_nodes){group.at, 1, 1}, is_operand, f);
     const tg_node **inside = TG_NEW(&ir->arena, const tg_node *, nodes.count);
-    tg_nodes params = {0}, in = {0};
+    tg_nodes params = {}, in = {};
     for (int i = 0; i < nodes.count; i++) {
         const tg_node *node = nodes.at[i];
         if (is_operand(f, node)) {
@@ -122,14 +122,14 @@ static const estimate *estimate_of(fuser *f, tg_nodes group, tg_nodes *operands)
 /* With the moves between cores of what it reads, taking each source to be a kernel of its own. */
 static double time_of(fuser *f, tg_nodes group)
 {
-    tg_nodes operands = {0};
+    tg_nodes operands = {};
     const estimate *e = estimate_of(f, group, &operands);
     double time = e->time;
     for (int i = 0; i < operands.count; i++) {
         tg_nodes alone = {&operands.at[i], 1, 1};
         if (operands.at[i]->op == TG_OP_BUFFER && !is_empty(f, operands.at[i]) &&
             e->operand_axes[i] != TG_NO_CORE &&
-            estimate_of(f, alone, &(tg_nodes){0})->result_axis != e->operand_axes[i])
+            estimate_of(f, alone, &(tg_nodes){})->result_axis != e->operand_axes[i])
             time += tg_exchange_time(f->ir, f->target, operands.at[i]);
     }
     return time;
@@ -261,7 +261,7 @@ static const tg_node *with_operands_outside(fuser *f, tg_op op, const void *attr
 static const tg_node *among_kernels(fuser *f, const tg_node *node, tg_nodes group)
 {
     if (group.count) {
-        tg_nodes operands = {0};
+        tg_nodes operands = {};
         tg_call_attrs call = {outline(f, group, &operands)};
         return tg_ir_result(f->ir, with_operands_outside(f, TG_OP_KERNEL, &call, operands), 0);
     }
@@ -284,7 +284,7 @@ const tg_region *tg_fuse(tg_ir *ir, const tg_target *target, const tg_region *bo
 
     for (int i = 0; i < f.order.count; i++)
         f.members[i].outside = among_kernels(&f, f.order.at[i], groups[i]);
-    tg_nodes results = {0};
+    tg_nodes results = {};
     TG_EACH (result, body->results)
         TG_PUSH(&ir->arena, results, member(&f, *result)->outside);
     return tg_ir_region(ir, body->params, results);

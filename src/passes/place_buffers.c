@@ -199,7 +199,7 @@ static void walk_forward(placer *p)
         for (int i = 0; i < (*node)->in_count; i++)
             value_of(p, (*node)->in[i])->read_by_view |= !tg_op_is((*node)->op, TG_ELEMENTWISE);
 
-    TG_VEC(const tg_layout_wish *) wishes = {0};
+    TG_VEC(const tg_layout_wish *) wishes = {};
     for (int i = 0; i < p->order.count; i++) {
         const tg_node *node = p->order.at[i];
         wishes.count = 0;
@@ -308,7 +308,7 @@ static void pass_on(placer *p, const tg_node *node, approach a)
 static void walk_back(placer *p, tg_nodes results)
 {
     for (int i = 0; i < p->order.count; i++)
-        p->values[i].approach = (approach){0};
+        p->values[i].approach = (approach){};
     TG_EACH (result, results)
         add_reader(&value_of(p, *result)->approach, new_stage(p));
     for (int i = p->order.count - 1; i >= 0; i--) {
@@ -366,8 +366,8 @@ static const tg_node *insert_buffer(void *data, const tg_node *original, const t
 
 static const tg_region *with_a_buffer_for_each_result(tg_ir *ir, const tg_region *body)
 {
-    tg_nodes results = {0};
-    tg_map latest_copies = {0};
+    tg_nodes results = {};
+    tg_map latest_copies = {};
     TG_EACH (result, body->results) {
         const tg_node *copy = tg_map_get(&latest_copies, *result);
         copy = copy ? tg_ir_stored(ir, copy) : *result;

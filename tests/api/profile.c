@@ -99,7 +99,7 @@ START_TEST(progress_names_each_activity)
     /* A profiled program is never taken from the cache. */
     tg_compile_options options = {.progress = {log_activity, log}, .profile = true};
     tg_program *program = compile_or_fail(g, &options);
-    float x[WIDTH] = {0};
+    float x[WIDTH] = {};
     free(network_output(tg_program_interpret, program, x, 1));
     ck_assert_str_eq(log,
                      "running the passes; scheduling kernels; generating code; interpreting; ");

@@ -225,7 +225,7 @@ static const tg_node *random_broadcast(tg_ir *ir, const tg_node *x)
 
 static const tg_node *random_slice(tg_ir *ir, const tg_node *x)
 {
-    tg_slice_attrs slice = {0};
+    tg_slice_attrs slice = {};
     TG_EACH (length, x->type->shape) {
         int64_t start = random_int(0, *length - 1), step = random_int(1, 2);
         bool backwards = random_int(0, 1);

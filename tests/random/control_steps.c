@@ -55,7 +55,7 @@ static const tg_node *next_value(maker *m, const passing *p, const tg_node *x)
     if (m->depth == DEEPEST)
         tg_fail(TG_ERR_UNSUPPORTED, "too deep");
     tg_nodes outer = m->values;
-    m->values = (tg_nodes){0};
+    m->values = (tg_nodes){};
     TG_EACH (param, p->params)
         TG_PUSH(&m->ir->arena, m->values, *param);
     m->depth++;
@@ -85,7 +85,7 @@ static const tg_node *one_result(maker *m, tg_op op, const void *attrs, tg_nodes
 /* Passes x and perhaps another of its type. */
 static passing carrying(maker *m, const tg_node *x)
 {
-    passing p = {0};
+    passing p = {};
     pass(m, &p, x, x->type);
     if (chance(m, 35))
         pass(m, &p, partner_for(m, x), x->type);
@@ -94,7 +94,7 @@ static passing carrying(maker *m, const tg_node *x)
 
 static tg_nodes next_values(maker *m, const passing *p, int count)
 {
-    tg_nodes results = {0};
+    tg_nodes results = {};
     for (int i = 0; i < count; i++) {
         const tg_node *y = next_value(m, p, p->params.at[i]);
         TG_PUSH(&m->ir->arena, results, y);
@@ -110,7 +110,7 @@ static const tg_node *add_cond(maker *m, const tg_node *x)
     tg_nodes if_true = next_values(m, &p, count), if_false = next_values(m, &p, count);
     capture(m, &p, if_true);
     capture(m, &p, if_false);
-    tg_nodes operands = {0};
+    tg_nodes operands = {};
     TG_PUSH(&ir->arena, operands, new_leaf(m, TG_BOOL, TG_SCALAR_SHAPE));
     TG_EACH (operand, p.operands)
         TG_PUSH(&ir->arena, operands, *operand);
@@ -229,7 +229,7 @@ static const tg_node *add_call_c(maker *m, const tg_node *x)
     tg_call_c_attrs call = {
         FUNCTION(random_graph_reverse),
         TG_INTS(TG_PASS_INPUT, TG_PASS_VALUE, TG_PASS_OUTPUT, TG_PASS_RETURN), chance(m, 30),
-        tg_ir_region(ir, (tg_nodes){declared, TG_COUNT_OF(declared)}, (tg_nodes){0})};
+        tg_ir_region(ir, (tg_nodes){declared, TG_COUNT_OF(declared)}, (tg_nodes){})};
     const tg_node *in[] = {x, count, tg_ir_scalar(ir, TG_TOKEN_DTYPE, 0)};
     return one_result(m, TG_OP_CALL_C, &call, (tg_nodes){in, 2 + call.impure});
 }
@@ -237,7 +237,7 @@ static const tg_node *add_call_c(maker *m, const tg_node *x)
 const tg_node *add_gradient(maker *m, const tg_node *x)
 {
     tg_ir *ir = m->ir;
-    tg_nodes inputs = {0};
+    tg_nodes inputs = {};
     find_params(ir, &inputs, (tg_nodes){&x, 1});
     bool *wanted = TG_NEW(&ir->arena, bool, inputs.count);
     for (int i = 0; i < inputs.count; i++)

@@ -58,7 +58,7 @@ static bool needs_no_attributes(tg_op op)
 static tg_op any_elementwise_op(maker *m, tg_dtype dtype)
 {
     unsigned families = chance(m, 15) ? TG_ANY : 0;
-    tg_op ops[TG_OP_COUNT] = {0};
+    tg_op ops[TG_OP_COUNT] = {};
     int count = 0;
     for (tg_op op = 0; op < TG_OP_COUNT; op++)
         if (needs_no_attributes(op) && tg_dtype_is(dtype, tg_op_dtypes(op) | families))

@@ -28,7 +28,7 @@ tg_dim any_length(maker *m)
 
 tg_shape any_shape(maker *m, int rank)
 {
-    tg_shape shape = {0};
+    tg_shape shape = {};
     while (shape.count < rank)
         tg_ints_push(&shape, any_length(m));
     return shape;
@@ -63,7 +63,7 @@ int any_axis(maker *m, const tg_node *x)
 
 tg_axes some_axes(maker *m, int rank, int percent)
 {
-    tg_axes axes = {0};
+    tg_axes axes = {};
     for (int axis = 0; axis < rank; axis++)
         if (chance(m, percent))
             tg_ints_push(&axes, axis);
@@ -121,7 +121,7 @@ static void limit_work(maker *m, const tg_node *node)
 static tg_axes possible_axes(maker *m, const tg_shape *shape, bool is_constant)
 {
     tg_dim computed = m->runs->symbols[COMPUTED_SYMBOL];
-    tg_axes axes = {0};
+    tg_axes axes = {};
     for (int axis = 0; axis < shape->count; axis++)
         if (tg_is_number(shape->at[axis]) ||
             (!is_constant && !(computed && tg_expr_uses(m->ir, shape->at[axis], computed))))
@@ -139,7 +139,7 @@ static const tg_type *limited_type(maker *m, tg_dtype dtype, tg_shape shape)
 
 const tg_node *new_placeholder(maker *m, const tg_type *type)
 {
-    TG_PUSH(&m->ir->arena, m->sources, (data_source){0});
+    TG_PUSH(&m->ir->arena, m->sources, (data_source){});
     return tg_ir_param(m->ir, m->sources.count - 1, type);
 }
 
@@ -219,7 +219,7 @@ const tg_node *with_rank(maker *m, const tg_node *x, int least, int most)
     if (shape.count >= least)
         return tg_ir_reshape(m->ir, x, shape);
 
-    tg_shape added = {0};
+    tg_shape added = {};
     while (added.count + shape.count < least)
         tg_ints_push(&added, choose(m, 1, 3));
     shape = tg_ints_join(&added, &shape);
@@ -238,8 +238,8 @@ void find_params(tg_ir *ir, tg_nodes *params, tg_nodes results)
 
 const tg_region *close_over(tg_ir *ir, tg_nodes params, tg_nodes results)
 {
-    tg_map copies = {0};
-    tg_region region = {0};
+    tg_map copies = {};
+    tg_region region = {};
     TG_EACH (param, params) {
         const tg_node *renumbered = tg_ir_param(ir, region.params.count, (*param)->type);
         TG_PUSH(&ir->arena, region.params, renumbered);
@@ -269,7 +269,7 @@ static void make_and_check(void *data)
     attempt *a = data;
     maker *m = a->m;
     a->value = a->make(m, a->value);
-    tg_nodes roots = {0}, params = {0};
+    tg_nodes roots = {}, params = {};
     TG_PUSH(&m->ir->arena, roots, a->value);
     TG_EACH (output, m->outputs)
         TG_PUSH(&m->ir->arena, roots, *output);

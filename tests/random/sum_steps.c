@@ -83,8 +83,8 @@ static const tg_node *contracted(maker *m, const tg_node *x, weights_maker *make
     tg_axes order = any_order(m, tg_node_rank(x));
     if (!chance(m, 50) && order.count)
         order = TG_AXES(order.count - 1);
-    tg_dot_attrs dot = {0};
-    tg_shape shape = {0};
+    tg_dot_attrs dot = {};
+    tg_shape shape = {};
     for (int i = 0; i < order.count && (i == 0 || chance(m, 35)); i++) {
         bool contracts = i == 0 ? !chance(m, 5) : chance(m, 30);
         tg_ints_push(contracts ? &dot.lhs_contract : &dot.lhs_batch, order.at[i]);

@@ -24,7 +24,7 @@ typedef struct {
 static void split_axis(tg_ir *ir, operand *x, int contracted, int64_t slabs, int splits)
 {
     int64_t axis = x->contract->at[contracted];
-    tg_shape shape = {0};
+    tg_shape shape = {};
     for (int i = 0; i < tg_node_rank(x->node); i++) {
         if (i == axis)
             tg_ints_push(&shape, slabs);

@@ -99,7 +99,7 @@ static const tg_node *energies_of(const tg_convolution *c, const cell_axis *cell
 {
     tg_ir *ir = c->ir;
     int n = c->spatial;
-    sliding s = {0};
+    sliding s = {};
     for (int i = 0; i < n; i++) {
         tg_dim pixels =
             tg_expr_max(ir, tg_expr_add(ir, tg_node_length(c->x, 1 + i), cells[i].shift), 1);
@@ -143,7 +143,7 @@ const tg_node *tg_uneven_tiles(const tg_convolution *c, const tg_winograd_tiles 
     tg_ir *ir = c->ir;
     int n = c->spatial;
     cell_axis cells[TG_MAX_RANK];
-    sliding s = {0};
+    sliding s = {};
     for (int i = 0; i < n; i++) {
         int64_t step = tiles->results.at[i] * c->attrs->stride.at[i],
                 dilation = c->attrs->dilation.at[i];

@@ -70,8 +70,8 @@ const tg_node *tg_reduce_in_parts(tg_ir *ir, const tg_node *reduce)
     const tg_node *identity = tg_ir_identity(ir, attrs->combine, x->type->dtype);
     x = tg_ir_pad_axis(ir, x, identity, axis, 0, parts * each - length);
 
-    tg_shape split = {0};
-    tg_axes within = {0};
+    tg_shape split = {};
+    tg_axes within = {};
     int parts_axis = 0;
     for (int i = 0; i < tg_node_rank(x); i++) {
         if (i == axis) {

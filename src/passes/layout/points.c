@@ -132,14 +132,14 @@ const tg_node *tg_results_from_points(tg_ir *ir, const tg_node *x, int axis, int
 const tg_node *tg_results_from_grid(tg_ir *ir, const tg_node *x, const tg_axes *axes,
                                     const tg_ints *counts)
 {
-    slabs columns = slabs_of(ir, x, (int)axes->at[1]), rows[TG_MOST_POINTS] = {0};
+    slabs columns = slabs_of(ir, x, (int)axes->at[1]), rows[TG_MOST_POINTS] = {};
     for (int j = 0; j < columns.count; j++) {
         slabs products = slabs_of(ir, columns.at[j], (int)axes->at[0]);
         slabs column = interpolated(ir, &products, (int)counts->at[0]);
         for (int i = 0; i < counts->at[0]; i++)
             rows[i].at[rows[i].count++] = column.at[i];
     }
-    tg_nodes results = {0};
+    tg_nodes results = {};
     for (int i = 0; i < counts->at[0]; i++) {
         slabs row = interpolated(ir, &rows[i], (int)counts->at[1]);
         TG_EACH (result, row)

@@ -43,7 +43,7 @@ static int results_per_tile(const axis_form *axis)
 
 static const tg_node *with_axis_moved(tg_ir *ir, const tg_node *x, int from, int to)
 {
-    tg_axes others = tg_axes_other(&TG_AXES(from), tg_node_rank(x)), order = {0};
+    tg_axes others = tg_axes_other(&TG_AXES(from), tg_node_rank(x)), order = {};
     for (int i = 0; i <= others.count; i++)
         tg_ints_push(&order, i == to ? from : others.at[i - (i > to)]);
     return tg_ir_transpose(ir, x, order);
@@ -188,8 +188,8 @@ static bool suits_registers(const tg_convolution *c, const tg_ints *counts)
  * with readers. */
 static const tg_node *transformed_back(const tg_convolution *c, const form *f, const tg_node *y)
 {
-    tg_axes axes = {0};
-    tg_ints counts = {0};
+    tg_axes axes = {};
+    tg_ints counts = {};
     for (int axis = 0; axis < c->spatial; axis++)
         if (f->at[axis].points > 1) {
             tg_ints_push(&axes, axis);
@@ -275,7 +275,7 @@ static bool choose_form(const tg_convolution *c, bool allows_groups, form *best)
     bool is_found = false;
     double least = 0;
     for (int choice = 0; choice < (int)pow(TG_COUNT_OF(POINTS), c->spatial); choice++) {
-        form f = {0};
+        form f = {};
         bool is_possible = true;
         int long_axes = 0;
         for (int i = 0, rest = choice; i < c->spatial; i++, rest /= TG_COUNT_OF(POINTS)) {
@@ -298,7 +298,7 @@ static bool choose_form(const tg_convolution *c, bool allows_groups, form *best)
 /* [N, tiles...] */
 static const tg_node *unsafe_tiles(const tg_convolution *c, const form *f)
 {
-    tg_winograd_tiles tiles = {0};
+    tg_winograd_tiles tiles = {};
     for (int i = 0; i < c->spatial; i++) {
         int results = results_per_tile(&f->at[i]);
         tg_ints_push(&tiles.results, results);

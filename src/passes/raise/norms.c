@@ -6,7 +6,7 @@
 /* Where the axes of its operand land, but for those of length 1. */
 static tg_axes landings(const tg_node *broadcast)
 {
-    tg_axes landed = {0};
+    tg_axes landed = {};
     const tg_axes *axes = &broadcast->attrs->broadcast.axes;
     for (int i = 0; i < axes->count; i++)
         if (tg_node_length(broadcast->in[0], i) != 1)
@@ -34,7 +34,7 @@ static const tg_node *statistic_of(const tg_node *spread)
  * reshapes and elementwise ops lie between the two. */
 static bool spreads_back(const tg_node *spread, const tg_node *reduce)
 {
-    tg_axes landed = landings(spread), kept = {0};
+    tg_axes landed = landings(spread), kept = {};
     for (int axis = 0; axis < tg_node_rank(spread); axis++)
         if (tg_node_length(spread, axis) != 1 &&
             tg_ints_find(&reduce->attrs->reduce.axes, axis) < 0)

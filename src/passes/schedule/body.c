@@ -100,13 +100,13 @@ static void emit_masked_results(tg_writer *e)
     tg_instr *is_on_edge = mask_takes(e, 3 - shortcut->dear);
     e->settled_values = e->values;
 
-    e->values = (tg_map){0};
+    e->values = (tg_map){};
     tg_begin_if(e->b, tg_do_unary(e->b, TG_OP_NOT, is_on_edge));
     assume_dear_side(e);
     emit_results(e, 0);
     tg_end(e->b);
 
-    e->values = (tg_map){0};
+    e->values = (tg_map){};
     tg_begin_if(e->b, is_on_edge);
     emit_results(e, 0);
     tg_end(e->b);
@@ -143,7 +143,7 @@ static tg_instr *falls_back(tg_writer *e, bool *is_uniform)
 void tg_emit_tile(tg_writer *e)
 {
     const tg_shortcut *shortcut = &e->formula->shortcut;
-    e->values = (tg_map){0};
+    e->values = (tg_map){};
     if (!shortcut->select) {
         emit_in_full(e);
         return;
@@ -154,7 +154,7 @@ void tg_emit_tile(tg_writer *e)
     tg_report_faults(e);
     e->settled_values = e->values;
 
-    e->values = (tg_map){0};
+    e->values = (tg_map){};
     tg_begin_if(e->b, tg_do_unary(e->b, TG_OP_NOT, is_dear));
     for (int element = 0; element < tg_tile_elements(e); element++) {
         tg_select_element(e, element);
@@ -164,11 +164,11 @@ void tg_emit_tile(tg_writer *e)
     emit_results(e, shortcut->select->id);
     tg_end(e->b);
 
-    e->values = (tg_map){0};
+    e->values = (tg_map){};
     tg_begin_if(e->b, is_dear);
     if (is_uniform)
         assume_dear_side(e);
     emit_in_full(e);
     tg_end(e->b);
-    e->settled_values = (tg_map){0};
+    e->settled_values = (tg_map){};
 }

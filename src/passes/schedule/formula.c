@@ -140,7 +140,7 @@ static const tg_term *gather_element(reader *r, const tg_node *gather, const tg_
 {
     const tg_node *table = gather->in[0];
     tg_ints inner = gather->attrs->gather.follows;
-    const tg_term *readable = guard, *faults[TG_MAX_RANK] = {0};
+    const tg_term *readable = guard, *faults[TG_MAX_RANK] = {};
     for (int axis = 0, operand = 1; axis < inner.count; axis++) {
         if (inner.at[axis] >= 0) {
             inner.at[axis] = index->at[inner.at[axis]];
@@ -161,7 +161,7 @@ static const tg_term *gather_element(reader *r, const tg_node *gather, const tg_
 static const tg_term *elementwise_element(reader *r, const tg_node *node, const tg_ints *index,
                                           const tg_term *guard)
 {
-    const tg_term *in[3] = {0};
+    const tg_term *in[3] = {};
     for (int i = 0; i < node->in_count; i++)
         in[i] = element(r, node->in[i], *index, guard);
     tg_dtype dtype = node->type->dtype;

@@ -88,7 +88,7 @@ static bool are_one_axis(const tg_chooser *c, tg_axes axes)
 static tg_axis_set joint_columns(const tg_chooser *c)
 {
     const tg_term *sum = c->formula->reduction;
-    tg_loop run = {0};
+    tg_loop run = {};
     for (int axis = 0; sum && sum->in_count == 2 && axis < c->formula->rank; axis++)
         if (sum->in[0]->axes >> axis & 1)
             run.axes.count = 0;
@@ -238,7 +238,7 @@ static void unroll_selecting_axes(const tg_chooser *c, tg_nest *nest)
 {
     for (int i = 0; i < nest->outer_count && !c->reduces; i++) {
         tg_loop *loop = &nest->at[i];
-        int conditions[SELECTING_AXIS + 1] = {0};
+        int conditions[SELECTING_AXIS + 1] = {};
         TG_EACH (entry, c->formula->terms) {
             const tg_term *term = *entry, *test = term->in[0];
             if (term->kind == TG_TERM_APPLY && term->op == TG_OP_SELECT &&
@@ -312,7 +312,7 @@ static tg_chooser chooser_for(tg_ir *ir, const tg_target *target, const tg_formu
 tg_nest tg_choose_nest(tg_ir *ir, const tg_target *target, const tg_formula *formula)
 {
     tg_chooser c = chooser_for(ir, target, formula);
-    tg_nest best = {0}, plain = plain_nest(&c, false);
+    tg_nest best = {}, plain = plain_nest(&c, false);
     unroll_selecting_axes(&c, &plain);
     try_tiles(&c, &plain, &best);
     if (formula->reduction && formula->reduction->in_count == 2) {

@@ -35,11 +35,11 @@ static bool may_skip_dear_side(tg_ir *ir, const tg_formula *formula, const tg_sh
 static tg_shortcut last_mask(tg_ir *ir, const tg_formula *formula)
 {
     bool *dear = TG_NEW(&ir->arena, bool, formula->terms.count);
-    tg_shortcut last = {0};
+    tg_shortcut last = {};
     TG_EACH (entry, formula->terms) {
         const tg_term *term = *entry;
         if (term->kind == TG_TERM_CHECK)
-            return (tg_shortcut){0}; /* bad data is a fault even where it is masked */
+            return (tg_shortcut){}; /* bad data is a fault even where it is masked */
         dear[term->id] = is_dear(term);
         for (int i = 0; i < term->in_count; i++)
             dear[term->id] |= dear[term->in[i]->id];
@@ -54,5 +54,5 @@ tg_shortcut tg_find_shortcut(tg_ir *ir, const tg_formula *formula)
 {
     tg_shortcut found = formula->shortcut.select ? formula->shortcut : last_mask(ir, formula);
     bool is_outer = found.select && !(found.select->axes >> formula->rank);
-    return is_outer && may_skip_dear_side(ir, formula, &found) ? found : (tg_shortcut){0};
+    return is_outer && may_skip_dear_side(ir, formula, &found) ? found : (tg_shortcut){};
 }

@@ -82,7 +82,7 @@ const tg_stage *tg_last_stage_of(tg_ir *ir, const tg_target *target, const tg_no
     return tg_stage_of(ir, target, buffer);
 }
 
-static const tg_interval WHOLE = {0};
+static const tg_interval WHOLE = {};
 
 static tg_interval interval_of_index(const tg_formula *formula, const tg_box *box,
                                      const tg_linear_index *index)

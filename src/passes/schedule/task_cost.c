@@ -219,7 +219,7 @@ static double swept_bytes(const tg_planner *p, const tg_stage *stage, const tg_b
 /* Scratch is written and read once, in whichever cache holds all that is alive at the time. */
 static double scratch_cycles(const tg_planner *p, double *peak)
 {
-    double bytes[TG_MAX_STAGES] = {0}, alive[TG_MAX_STAGES] = {0}, total = 0;
+    double bytes[TG_MAX_STAGES] = {}, alive[TG_MAX_STAGES] = {}, total = 0;
     for (int i = 1; i < p->stages.count; i++) {
         bytes[i] = box_bytes(p->ir, p->stages.at[i]->formula.buffer->type, &p->boxes[i], 0);
         total += bytes[i];
@@ -248,7 +248,7 @@ typedef struct {
 static traffic traffic_of(const tg_planner *p, const tg_ints *blocks)
 {
     double cached = (double)p->target->l2_bytes / 2, held = 0;
-    traffic always = {scratch_cycles(p, &held)}, shared = {0}, unshared = {0};
+    traffic always = {scratch_cycles(p, &held)}, shared = {}, unshared = {};
     for (int i = 0; i < p->stages.count; i++) {
         const tg_stage *stage = p->stages.at[i];
         const tg_box *box = &p->boxes[i];

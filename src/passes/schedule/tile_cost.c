@@ -102,7 +102,7 @@ static double tile_cycles(const tg_chooser *c, const tg_nest *nest, const int64_
 {
     const tg_formula *formula = c->formula;
     int elements = copies_along(nest, (1U << formula->rank) - 1, true);
-    pressure inner = {0}, outer = {0};
+    pressure inner = {}, outer = {};
     double chain = 0;
     outer.memory = elements * store_cycles(c, nest, strides ? strides[c->expr_count - 1] : 1);
     TG_EACH (entry, formula->terms) {
