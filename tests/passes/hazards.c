@@ -19,7 +19,7 @@ static const hazard hazards[] = {
      "%y = pad(%q, %zero, before=[0], after=[1])"},
     {"input %a: f64[4] input %b: f64[4] %q = div(%a, %b) %zero: f64[] = constant(data=0) "
      "%y = pad(%q, %zero, before=[0], after=[1])"},
-    /* The scale would make a weight infinite, and its product with 0 a NaN. */
+    /* Moved into the weights, the scale would make one infinite, and its product with 0 a NaN. */
     {"input %x: f32[3,1] %zero: f32[] = constant(data=0) %p = pad(%x, %zero, before=[0,0], "
      "after=[0,1]) "
      "%w: f32[2,2] = constant(data=[1, 2, 3e38, 4]) %d = dot_general(%p, %w, lhs_contract=[1], "

@@ -22,7 +22,7 @@ static const double LONGEST_BLOCK = 1024;
  * transforms err by this many roundings of the same magnitudes. */
 static const double FAST_FORM_ROUNDINGS = 64;
 
-/* A sum this close to overflowing may do so in another order, or with a scale moved into it. */
+/* A sum this close to overflowing may do so in another order. */
 static const double HEADROOM = 0x1p10;
 
 static const struct {
