@@ -58,8 +58,9 @@ static bool can_give(tg_op op, tg_dtype operands, tg_dtype result)
 void add_every_op(tg_ir *ir, map_list *specs, tg_dtype dtype, int lanes)
 {
     for (tg_op op = 0; op < TG_OP_COUNT; op++) {
+        bool is_lowered_before = op == TG_OP_COMPLEX || op == TG_OP_FALLBACK;
         if (!tg_op_is(op, TG_ELEMENTWISE) || !tg_dtype_is(dtype, tg_op_dtypes(op)) ||
-            op == TG_OP_COMPLEX)
+            is_lowered_before)
             continue;
         for (tg_dtype result = 0; result < TG_DTYPE_COUNT; result++)
             if (tg_dtype_is(result, TG_ORDERED) && can_give(op, dtype, result))
