@@ -3,6 +3,7 @@
 #include "ir/fields.h"
 #include "ir/regions.h"
 #include "ir/walk.h"
+#include "passes/layout/layout.h"
 #include "passes/lower/lower.h"
 
 #include <float.h>
@@ -14,13 +15,11 @@
 static const double ARITHMETIC_ERROR = 2, MATHS_ERROR = 4, COMPLEX_ERROR = 16;
 
 /* In any order, n terms err by at most n roundings of their magnitudes. Longer sums go in blocks,
- * except in a scatter.
- */
+ * except in a scatter. */
 static const double LONGEST_BLOCK = 1024;
 
-/* A convolution or product may take a form with fewer products, such as Winograd's, whose
- * transforms err by this many roundings of the same magnitudes. */
-static const double FAST_FORM_ROUNDINGS = 64;
+/* Winograd's transforms err by this many roundings of the same magnitudes. */
+static const double WINOGRAD_ROUNDINGS = 64;
 
 /* A sum this close to overflowing may do so in another order. */
 static const double HEADROOM = 0x1p10;
@@ -257,11 +256,17 @@ static const tg_node *count_of_terms(tg_ir *ir, const tg_node *y, const tg_node 
     return length_as(ir, like, tg_expr_product(ir, &terms));
 }
 
+/* A convolution, or the gradient of its weights, which contracts windows. */
+static bool may_take_winograd(const tg_node *y)
+{
+    return y->op == TG_OP_CONV || (y->op == TG_OP_DOT && tg_is_unfolded(y->in[0]));
+}
+
 static const tg_node *sum_bound(tg_ir *ir, const tg_node *y)
 {
     tg_dtype dtype = y->type->dtype, working = tg_working_dtype(dtype);
     const tg_node *size = measured(ir, y, finite_size_of), *count = count_of_terms(ir, y, size);
-    double extra = y->op == TG_OP_DOT || y->op == TG_OP_CONV ? FAST_FORM_ROUNDINGS : 2;
+    double extra = may_take_winograd(y) ? WINOGRAD_ROUNDINGS : 2;
     const tg_node *roundings = shifted(
         ir, minimum(ir, count, number(ir, size, y->op == TG_OP_SCATTER ? INFINITY : LONGEST_BLOCK)),
         extra);
