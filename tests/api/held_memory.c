@@ -71,7 +71,7 @@ START_TEST(code_for_many_row_counts_shares_a_packed_constant)
 }
 END_TEST
 
-/* Each compilation computes the scales anew, and moves them into the weights. */
+/* Each compilation computes the scaled filters anew. */
 START_TEST(code_for_many_batches_shares_scaled_filters)
 {
     enum { CHANNELS = 384, BYTES = CHANNELS * CHANNELS * 9 * sizeof(float) };
@@ -80,8 +80,8 @@ START_TEST(code_for_many_batches_shares_scaled_filters)
     size_t before = 0;
     for (int batch = 1; batch <= 5; batch++) {
         tg_scope_begin(graph);
-        tg_tensor *y = tg_conv(data_of(TG_SHAPE(batch, CHANNELS, 3, 3), 1), w, NULL, NULL);
-        ck_assert_float_eq(first_of(tg_mul(y, scales)), 2 * 9 * CHANNELS);
+        tg_tensor *x = data_of(TG_SHAPE(batch, CHANNELS, 3, 3), 1);
+        ck_assert_float_eq(first_of(tg_conv(x, tg_mul(w, scales), NULL, NULL)), 2 * 9 * CHANNELS);
         tg_scope_end(graph);
         before = batch == 1 ? heap_bytes() : before;
     }
