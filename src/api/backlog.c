@@ -173,6 +173,13 @@ static void drop_tapes(const census *c)
     }
 }
 
+static void realize_in_pieces(tg_graph *g, tg_arena *arena, tg_values roots, tg_work work)
+{
+    tg_history history = {};
+    tg_history_walk(&history, arena, &g->values, roots);
+    tg_realize_in_pieces(g, &history, roots, work);
+}
+
 static void reduce(tg_arena *arena, void *data)
 {
     census *c = data;
@@ -188,7 +195,7 @@ static void reduce(tg_arena *arena, void *data)
             TG_PUSH(arena, roots, c->history.order.at[i]);
     drop_tapes(c);
     if (roots.count)
-        tg_realize_in_pieces(c->graph, roots, TG_WORK_UNFINISHED);
+        realize_in_pieces(c->graph, arena, roots, TG_WORK_UNFINISHED);
 }
 
 void tg_reduce_backlog(tg_graph *g)
@@ -215,7 +222,7 @@ static void run_selection(void *data)
     selection *s = data;
     tg_graph *g = s->census.graph;
     tg_history_walk(&g->history, &g->arena, &g->values, s->roots);
-    tg_run_history(g, &g->history, s->roots, true);
+    tg_run_history(g, &g->history, s->roots, TG_RUN_WHOLE);
     TG_EACH (value, s->roots)
         tg_value_commit(&g->values, *value);
 }
@@ -242,7 +249,7 @@ static void realize_selection(tg_arena *arena, void *data)
         return;
     if (c->history.order.count > TG_LONGEST_PROGRAM || tg_try(NULL, run_selection, s)) {
         tg_run_recover(c->graph);
-        tg_realize_in_pieces(c->graph, s->roots, TG_WORK_UNASKED);
+        realize_in_pieces(c->graph, arena, s->roots, TG_WORK_UNASKED);
     }
 }
 

@@ -180,25 +180,29 @@ static tg_cached_code *compile(tg_code_cache *cache, tg_graph *g, const tg_histo
     return entry;
 }
 
-const tg_executable *tg_code_for(tg_code_cache *cache, tg_graph *g, const tg_history *history,
-                                 tg_values roots, tg_states states)
+const tg_executable *tg_find_code(tg_code_cache *cache, tg_graph *g, const tg_history *history,
+                                  tg_values roots, tg_states states)
 {
     describe(&cache->wanted, &g->arena, history, roots, states);
-    uint64_t hash = tg_hash(cache->wanted.at, bytes_of(&cache->wanted), 0);
-    tg_cached_code *entry = find(cache, hash);
-    if (entry) {
-        entry->used_at = ++cache->uses;
-        return entry->executable;
-    }
+    cache->wanted_hash = tg_hash(cache->wanted.at, bytes_of(&cache->wanted), 0);
+    tg_cached_code *entry = find(cache, cache->wanted_hash);
+    if (!entry)
+        return NULL;
+    entry->used_at = ++cache->uses;
+    return entry->executable;
+}
 
+const tg_executable *tg_add_code(tg_code_cache *cache, tg_graph *g, const tg_history *history,
+                                 tg_values roots, tg_states states)
+{
     /* Evicting comes last, so that the new code can share the folded values of the old. */
-    entry = compile(cache, g, history, roots, states);
+    tg_cached_code *entry = compile(cache, g, history, roots, states);
     entry->used_at = ++cache->uses;
     g->values.drop_code = drop_code;
     g->values.code_cache = cache;
     if (cache->count == TG_CODE_CACHE_SIZE)
         evict_oldest(cache);
-    add_entry(cache, entry, hash);
+    add_entry(cache, entry, cache->wanted_hash);
     while (cache->count > 1 && is_too_large(cache))
         evict_oldest(cache);
     return entry->executable;

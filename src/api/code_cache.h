@@ -25,13 +25,18 @@ typedef struct {
     int count;
     uint64_t uses;
     size_t constant_bytes; /* of the entries' constants, each counted once */
-    tg_code_key wanted;
+    tg_code_key wanted;    /* by the latest tg_find_code */
+    uint64_t wanted_hash;
     tg_cached_code *unfinished; /* being compiled, and here to be freed if that fails */
 } tg_code_cache;
 
-/* Code for tg_extract_history on these arguments, with these states, compiled now unless it is
- * there. It is valid until the next call, while the constants in `history` live. */
-const tg_executable *tg_code_for(tg_code_cache *cache, tg_graph *g, const tg_history *history,
+/* Code for tg_extract_history on these arguments, with these states, or NULL if there is none.
+ * It is valid until code is next added, while the constants in `history` live. */
+const tg_executable *tg_find_code(tg_code_cache *cache, tg_graph *g, const tg_history *history,
+                                  tg_values roots, tg_states states);
+
+/* Compiles what the latest tg_find_code did not find, given the same arguments. */
+const tg_executable *tg_add_code(tg_code_cache *cache, tg_graph *g, const tg_history *history,
                                  tg_values roots, tg_states states);
 
 /* Gives the address that a type or a prototype now has. */
@@ -40,7 +45,7 @@ typedef const void *tg_mover(void *data, const void *old, bool is_type);
 /* Replaces each of those in the keys. */
 void tg_code_cache_move_keys(tg_code_cache *cache, tg_mover *move, void *data);
 
-/* Frees what a failure of tg_code_for left. */
+/* Frees what a failure of tg_add_code left. */
 void tg_code_cache_recover(tg_code_cache *cache);
 
 void tg_code_cache_free(tg_code_cache *cache);

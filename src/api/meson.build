@@ -23,6 +23,7 @@ sources += files(
     'realize.c',
     'record.c',
     'run.c',
+    'tiering.c',
     'timeline.c',
     'tuple.c',
     'value.c',

@@ -7,16 +7,18 @@
 
 typedef struct {
     tg_graph *graph;
+    const tg_history *whole;
     tg_values roots;
     tg_work work;
     tg_arena *arena;
     tg_timeline line;
+    tg_run_kind kind;
     int end; /* of the events to compute */
 
     /* Lists of the events that each event is the last to read, by index + 1. */
     int *first_dying, *next_dying;
     tg_values results;
-    tg_history history;
+    tg_history history; /* of those */
 } job;
 
 static bool is_stored_across(const tg_event *event, int cut)
@@ -28,7 +30,7 @@ static void run_results(void *data)
 {
     job *j = data;
     tg_history_walk(&j->history, j->arena, &j->graph->values, j->results);
-    tg_run_history(j->graph, &j->history, j->results, false);
+    tg_run_history(j->graph, &j->history, j->results, j->kind);
 }
 
 static void inherit_failure(tg_value_pool *pool, tg_value *value)
@@ -94,11 +96,28 @@ static void undo(void *data)
         tg_value_empty(&j->graph->values, j->line.events.at[i].value);
 }
 
+/* Any other history that is being read gives the same bits each time, so it is always compiled. */
+static bool is_unread_loop(const job *j)
+{
+    return j->work == TG_WORK_UNFINISHED || j->line.continues_loop;
+}
+
+/* Steps that cannot share code are merged, since each program has a cost of its own to compile. A
+ * loop's first step still runs alone, to find out whether the steps have begun to recur. */
+static int shortest_piece(const job *j, int first)
+{
+    enum { MERGED_PIECE = 512 }; /* events */
+    bool merges = j->kind == TG_RUN_UNREAD_STEP ? first && tg_steps_keep_changing(j->graph)
+                                                : j->line.distinct_steps > TG_CODE_CACHE_SIZE;
+    return merges ? MERGED_PIECE : 1;
+}
+
 static void run_pieces(tg_arena *arena, void *data)
 {
     job *j = data;
     j->arena = arena;
-    j->line = tg_timeline_of(arena, &j->graph->values, j->roots, &j->graph->anchor_ops);
+    j->line = tg_timeline_of(arena, j->whole, j->roots, &j->graph->anchor_ops);
+    j->kind = is_unread_loop(j) ? TG_RUN_UNREAD_STEP : TG_RUN_PIECE;
     int pieces = j->line.cuts.count + (j->work == TG_WORK_UNFINISHED ? -1 : 1);
     if (pieces < 1)
         return;
@@ -107,9 +126,13 @@ static void run_pieces(tg_arena *arena, void *data)
     list_deaths(j);
 
     tg_arena_defer(arena, undo, j);
-    for (int piece = 0, first = 0; piece < pieces; first = j->line.cuts.at[piece++]) {
-        run_piece(j, first, j->line.cuts.at[piece]);
-        empty_dead(j, first, j->line.cuts.at[piece]);
+    for (int piece = 0, first = 0; piece < pieces; piece++) {
+        int cut = j->line.cuts.at[piece];
+        if (cut < j->end && cut - first < shortest_piece(j, first))
+            continue;
+        run_piece(j, first, cut);
+        empty_dead(j, first, cut);
+        first = cut;
     }
     for (int i = 0; i < j->line.events.count; i++) {
         tg_value *value = j->line.events.at[i].value;
@@ -120,7 +143,7 @@ static void run_pieces(tg_arena *arena, void *data)
     j->end = 0;
 }
 
-void tg_realize_in_pieces(tg_graph *g, tg_values roots, tg_work work)
+void tg_realize_in_pieces(tg_graph *g, const tg_history *history, tg_values roots, tg_work work)
 {
-    tg_with_scratch(run_pieces, &(job){g, roots, work});
+    tg_with_scratch(run_pieces, &(job){g, history, roots, work});
 }

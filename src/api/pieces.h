@@ -21,6 +21,7 @@ typedef enum {
     TG_WORK_UNFINISHED,
 } tg_work;
 
-void tg_realize_in_pieces(tg_graph *g, tg_values roots, tg_work work);
+/* `history` must be a walk from `roots`. */
+void tg_realize_in_pieces(tg_graph *g, const tg_history *history, tg_values roots, tg_work work);
 
 #endif

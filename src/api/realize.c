@@ -81,10 +81,10 @@ static void realize(void *data)
         tg_history_walk(&g->history, &g->arena, &g->values, g->roots);
     if (goes_in_pieces(&g->history) && !g->bounds_work) {
         tg_check_computable(&g->history);
-        tg_realize_in_pieces(g, g->roots, TG_WORK_WANTED);
+        tg_realize_in_pieces(g, &g->history, g->roots, TG_WORK_WANTED);
     } else {
         keep_repeated_writes(g);
-        tg_run_history(g, &g->history, g->roots, true);
+        tg_run_history(g, &g->history, g->roots, TG_RUN_WHOLE);
         TG_EACH (root, g->roots)
             tg_value_commit(&g->values, *root);
     }

@@ -4,6 +4,7 @@
 #include "api/donors.h"
 #include "api/extract.h"
 #include "api/failed_writes.h"
+#include "api/tiering.h"
 #include "ir/interpret.h"
 #include "passes/passes.h"
 #include "support/numbers.h"
@@ -12,6 +13,7 @@
  * results. */
 typedef struct tg_runner {
     tg_code_cache cache;
+    tg_tiering tiering;
     tg_workspace workspace;
     tg_donors donors;
     TG_VEC(void *) addresses;
@@ -27,14 +29,9 @@ static tg_blob **add_result(tg_graph *g)
 }
 
 static void run_compiled(tg_graph *g, const tg_history *history, tg_values roots,
-                         bool may_overwrite)
+                         const tg_executable *executable)
 {
     runner *r = g->runner;
-    for (int i = 0; !may_overwrite && i < roots.count; i++)
-        roots.at[i]->predecessor = NULL;
-    tg_find_donors(&r->donors, &g->arena, history, roots);
-    const tg_executable *executable = tg_code_for(&r->cache, g, history, roots, r->donors.states);
-
     r->addresses.count = 0;
     TG_EACH (value, history->order)
         if ((*value)->kind == TG_VALUE_DATA)
@@ -52,13 +49,19 @@ static void run_compiled(tg_graph *g, const tg_history *history, tg_values roots
     tg_executable_run(executable, &(tg_run){NULL, r->addresses.at, &threads, &r->workspace});
 }
 
-static void run_interpreter(tg_graph *g, const tg_history *history, tg_values roots)
+/* The module lies in the runner's `interpreted`. */
+static tg_module lower(tg_graph *g, const tg_history *history, tg_values roots)
 {
-    runner *r = g->runner;
-    tg_ir *ir = &r->interpreted;
+    tg_ir *ir = &g->runner->interpreted;
     tg_module module = tg_extract_history(ir, g, history, roots);
     module.body = tg_lower_modules(ir, NULL, module.body);
+    return module;
+}
 
+static void run_interpreter(tg_graph *g, const tg_history *history, tg_values roots,
+                            tg_module module)
+{
+    tg_ir *ir = &g->runner->interpreted;
     TG_VEC(tg_blob *) inputs = {};
     TG_EACH (value, history->order)
         if ((*value)->kind == TG_VALUE_DATA)
@@ -73,15 +76,37 @@ static void run_interpreter(tg_graph *g, const tg_history *history, tg_values ro
     tg_ir_free(ir);
 }
 
-void tg_run_history(tg_graph *g, const tg_history *history, tg_values roots, bool may_overwrite)
+static void run_tiered(tg_graph *g, const tg_history *history, tg_values roots, tg_run_kind kind)
+{
+    runner *r = g->runner;
+    for (int i = 0; kind != TG_RUN_WHOLE && i < roots.count; i++)
+        roots.at[i]->predecessor = NULL;
+    tg_find_donors(&r->donors, &g->arena, history, roots);
+    const tg_executable *executable = tg_find_code(&r->cache, g, history, roots, r->donors.states);
+    if (executable && kind == TG_RUN_UNREAD_STEP)
+        tg_note_hot_step(&r->tiering);
+    if (!executable && kind == TG_RUN_UNREAD_STEP) {
+        tg_module module = lower(g, history, roots);
+        if (tg_stays_cold(&r->tiering, r->cache.wanted_hash, &r->interpreted, module.body)) {
+            run_interpreter(g, history, roots, module);
+            return;
+        }
+        tg_ir_free(&r->interpreted);
+    }
+    if (!executable)
+        executable = tg_add_code(&r->cache, g, history, roots, r->donors.states);
+    run_compiled(g, history, roots, executable);
+}
+
+void tg_run_history(tg_graph *g, const tg_history *history, tg_values roots, tg_run_kind kind)
 {
     if (!g->runner)
         g->runner = TG_NEW(&g->arena, runner, 1);
     runner *r = g->runner;
     if (g->options.interpret || g->bounds_work)
-        run_interpreter(g, history, roots);
+        run_interpreter(g, history, roots, lower(g, history, roots));
     else
-        run_compiled(g, history, roots, may_overwrite);
+        run_tiered(g, history, roots, kind);
     bool was_in_doubt = false;
     for (int i = 0; i < roots.count; i++) {
         was_in_doubt |= roots.at[i]->may_fail || tg_fallback_of(roots.at[i]);
@@ -90,6 +115,11 @@ void tg_run_history(tg_graph *g, const tg_history *history, tg_values roots, boo
     r->results.count = 0;
     if (was_in_doubt)
         tg_confirm_writes(history);
+}
+
+bool tg_steps_keep_changing(const tg_graph *g)
+{
+    return g->runner && tg_is_churning(&g->runner->tiering);
 }
 
 void tg_run_recover(tg_graph *g)
@@ -105,8 +135,10 @@ void tg_run_recover(tg_graph *g)
 
 void tg_runner_move_keys(runner *r, tg_mover *move, void *data)
 {
-    if (r)
-        tg_code_cache_move_keys(&r->cache, move, data);
+    if (!r)
+        return;
+    tg_code_cache_move_keys(&r->cache, move, data);
+    r->tiering.cold_count = 0; /* their hashes were of the old addresses */
 }
 
 void tg_runner_free(runner *r)

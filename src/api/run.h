@@ -4,9 +4,17 @@
 
 #include "api/code_cache.h"
 
-/* Gives each root its data by tg_value_fill. `history` must be the latest walk, from `roots`.
- * With `may_overwrite`, results may take the memory of data that committing the roots will free. */
-void tg_run_history(tg_graph *g, const tg_history *history, tg_values roots, bool may_overwrite);
+typedef enum {
+    TG_RUN_WHOLE, /* Results may take the memory of data that committing the roots will free. */
+    TG_RUN_PIECE, /* They may not, since a later piece may fail. */
+    TG_RUN_UNREAD_STEP, /* A piece that is interpreted while it is cold: see tiering.h. */
+} tg_run_kind;
+
+/* Gives each root its data by tg_value_fill. `history` must be the latest walk, from `roots`. */
+void tg_run_history(tg_graph *g, const tg_history *history, tg_values roots, tg_run_kind kind);
+
+/* Whether the latest runs of TG_RUN_UNREAD_STEP were often of steps that it had not seen. */
+bool tg_steps_keep_changing(const tg_graph *g);
 
 /* Frees what a failure of tg_run_history left. */
 void tg_run_recover(tg_graph *g);

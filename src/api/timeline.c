@@ -1,10 +1,8 @@
 #include "api/timeline.h"
 
-#include "api/code_cache.h"
 #include "support/numbers.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum {
     DEEPEST_INLINED = 8,
@@ -13,8 +11,7 @@ enum {
     FEWEST_RECURRENCES = 3,
     COMPILE_COST_SLACK = 3, /* what a narrower cut may cost over the cheapest, as a factor */
     WIDTH_SLACK = 2,        /* and how much wider than the narrowest the usual one may be */
-    MERGED_PIECE = 512,     /* events, where the steps differ too much to share code */
-    LONGEST_PIECE = 2048,
+    LONGEST_PIECE = 2048,   /* events */
 };
 
 static const tg_node *node_of(const tg_value *value)
@@ -22,11 +19,50 @@ static const tg_node *node_of(const tg_value *value)
     return value->prototype->results.at[value->result];
 }
 
-static int compare_serials(const void *a, const void *b)
+typedef struct {
+    uint64_t serial;
+    tg_value *value;
+} call;
+
+/* A radix sort, since qsort took a fifth of the time of a long read. It may move the list. */
+static call *sort_by_serial(tg_arena *arena, call *calls, int count)
 {
-    uint64_t first = ((const tg_event *)a)->value->serial;
-    uint64_t second = ((const tg_event *)b)->value->serial;
-    return (first > second) - (first < second);
+    enum { DIGIT_BITS = 9, RADIX = 1 << DIGIT_BITS };
+    uint64_t varying_bits = 0;
+    for (int i = 0; i < count; i++)
+        varying_bits |= calls[i].serial ^ calls[0].serial;
+    call *sorted = TG_NEW(arena, call, count);
+    for (int shift = 0; varying_bits; shift += DIGIT_BITS, varying_bits >>= DIGIT_BITS) {
+        int starts[RADIX + 1] = {};
+        for (int i = 0; i < count; i++)
+            starts[(calls[i].serial >> shift) % RADIX + 1]++;
+        for (int digit = 1; digit < RADIX; digit++)
+            starts[digit] += starts[digit - 1];
+        for (int i = 0; i < count; i++)
+            sorted[starts[(calls[i].serial >> shift) % RADIX]++] = calls[i];
+        call *spare = calls;
+        calls = sorted;
+        sorted = spare;
+    }
+    return calls;
+}
+
+static tg_timeline list_events(tg_arena *arena, const tg_history *history)
+{
+    call *calls = TG_NEW(arena, call, history->order.count);
+    int count = 0;
+    TG_EACH (value, history->order)
+        if ((*value)->kind == TG_VALUE_PENDING)
+            calls[count++] = (call){(*value)->serial, *value};
+    calls = sort_by_serial(arena, calls, count);
+
+    tg_timeline line = {{TG_NEW(arena, tg_event, count), count}};
+    for (int i = 0; i < count; i++) {
+        line.events.at[i] = (tg_event){calls[i].value, .last_reader = i};
+        calls[i].value->position = i;
+        line.continues_loop |= calls[i].value->is_in_loop;
+    }
+    return line;
 }
 
 /* Storing a broadcast would swell it, and storing a form of constants would stop its packing. */
@@ -71,13 +107,17 @@ static void find_last_readers(const tg_timeline *line)
 }
 
 /* A run of ops, as a place to cut before the last. It ignores shapes, which may vary by step. */
-typedef struct {
+typedef struct anchor {
     uint64_t ops, mask;      /* of the last ops up to that one, packed in a word */
     int count, latest;       /* of its cuts */
     uint64_t hash_at_latest; /* of the calls before that one */
     double widest;           /* the most bytes that are live across one */
     int distinct_steps;      /* between them */
     int64_t compile_cost;    /* the events in those steps, and in the rest after the last */
+
+    /* What followed the last time, which in a loop saves looking up what follows now. */
+    struct anchor *next; /* of the same length, at the next place */
+    uint64_t last_step;  /* the hash of the step that ended at `latest` */
 } anchor;
 
 /* The calls of any range hash in constant time, as a polynomial in HASH_BASE. */
@@ -109,21 +149,38 @@ typedef struct {
     double live;      /* the bytes that they leave to later ones */
 } survey;
 
-static void note_cut(survey *s, int at, uint64_t mask)
+static anchor *find_anchor(survey *s, uint64_t ops, uint64_t mask)
 {
-    uint64_t ops = s->ops[at] & mask;
     anchor *a = tg_map_find(&s->by_ops, &ops, sizeof ops);
     if (!a) {
         a = tg_arena_copy(s->arena, &(anchor){ops, mask}, sizeof *a);
         tg_map_set(s->arena, &s->by_ops, &ops, sizeof ops, a);
         TG_PUSH(s->arena, s->all, a);
     }
-    uint64_t step[] = {ops, s->hash - a->hash_at_latest * s->powers[at - a->latest]};
-    if (!tg_map_find(&s->steps, step, sizeof step)) {
+    return a;
+}
+
+static anchor *anchor_after(survey *s, anchor *previous, int at, int length)
+{
+    uint64_t mask = UINT64_MAX >> (64 - length * OP_BITS), ops = s->ops[at] & mask;
+    if (!previous)
+        return find_anchor(s, ops, mask);
+    if (!previous->next || previous->next->ops != ops)
+        previous->next = find_anchor(s, ops, mask);
+    return previous->next;
+}
+
+static void note_cut(survey *s, anchor *a, int at)
+{
+    uint64_t hash = s->hash - a->hash_at_latest * s->powers[at - a->latest];
+    uint64_t step[] = {a->ops, hash};
+    bool repeats = a->count && hash == a->last_step;
+    if (!repeats && !tg_map_find(&s->steps, step, sizeof step)) {
         tg_map_set(s->arena, &s->steps, step, sizeof step, a);
         a->distinct_steps++;
         a->compile_cost += at - a->latest;
     }
+    a->last_step = hash;
     a->count++;
     a->latest = at;
     a->hash_at_latest = s->hash;
@@ -138,6 +195,7 @@ static survey survey_anchors(tg_arena *arena, const tg_timeline *line)
     survey s = {arena, .ops = TG_NEW(arena, uint64_t, count), TG_NEW(arena, uint64_t, count)};
     double *dying = TG_NEW(arena, double, count);
     uint64_t ops = 0;
+    anchor *latest[LONGEST_ANCHOR + 1] = {}; /* by length */
     s.powers[0] = 1;
     for (int at = 1; at < count; at++) {
         const tg_event *last = &line->events.at[at - 1];
@@ -150,8 +208,10 @@ static survey survey_anchors(tg_arena *arena, const tg_timeline *line)
         if (!may_cut_before(line, at))
             continue;
         s.ops[at] = ops;
-        for (int length = 1; length <= LONGEST_ANCHOR && length <= at; length *= 2)
-            note_cut(&s, at, UINT64_MAX >> (64 - length * OP_BITS));
+        for (int length = 1; length <= LONGEST_ANCHOR && length <= at; length *= 2) {
+            latest[length] = anchor_after(&s, latest[length], at, length);
+            note_cut(&s, latest[length], at);
+        }
     }
     TG_EACH (a, s.all)
         (*a)->compile_cost += count - (*a)->latest;
@@ -188,28 +248,20 @@ static void find_cuts(tg_arena *arena, tg_timeline *line, uint64_t *usual_ops)
     survey s = survey_anchors(arena, line);
     const anchor *best = best_anchor(&s, *usual_ops);
     *usual_ops = best ? best->ops : *usual_ops;
-    int shortest = best && best->distinct_steps > TG_CODE_CACHE_SIZE ? MERGED_PIECE : 1;
+    line->distinct_steps = best ? best->distinct_steps : 0;
     for (int at = 1, first = 0; at < line->events.count; at++) {
         bool is_anchor = best && (s.ops[at] & best->mask) == best->ops;
-        if (s.ops[at] && at - first >= (is_anchor ? shortest : LONGEST_PIECE)) {
+        if (s.ops[at] && (is_anchor || at - first >= LONGEST_PIECE)) {
             TG_PUSH(arena, line->cuts, at);
             first = at;
         }
     }
 }
 
-tg_timeline tg_timeline_of(tg_arena *arena, tg_value_pool *pool, tg_values roots,
+tg_timeline tg_timeline_of(tg_arena *arena, const tg_history *history, tg_values roots,
                            uint64_t *anchor_ops)
 {
-    tg_history history = {};
-    tg_history_walk(&history, arena, pool, roots);
-    tg_timeline line = {{TG_NEW(arena, tg_event, history.order.count)}};
-    TG_EACH (value, history.order)
-        if ((*value)->kind == TG_VALUE_PENDING)
-            line.events.at[line.events.count++].value = *value;
-    qsort(line.events.at, (size_t)line.events.count, sizeof(tg_event), compare_serials);
-    for (int i = 0; i < line.events.count; i++)
-        line.events.at[i].value->position = line.events.at[i].last_reader = i;
+    tg_timeline line = list_events(arena, history);
     TG_EACH (root, roots)
         line.events.at[(*root)->position].is_root = true;
 

@@ -21,11 +21,13 @@ typedef struct {
 typedef struct {
     TG_VEC(tg_event) events;
     TG_VEC(int) cuts; /* ascending; each is the index of the first event of a piece but the first */
+    int distinct_steps;  /* among the pieces */
+    bool continues_loop; /* some event was left pending by an earlier run in pieces */
 } tg_timeline;
 
-/* The pending values that `roots`, which must be pending, depend on. `anchor_ops` remembers the
- * run of ops from one timeline to the next, and starts as 0. */
-tg_timeline tg_timeline_of(tg_arena *arena, tg_value_pool *pool, tg_values roots,
+/* The pending values in `history`, a walk from `roots`, which must be pending. `anchor_ops`
+ * remembers the run of ops from one timeline to the next, and starts as 0. */
+tg_timeline tg_timeline_of(tg_arena *arena, const tg_history *history, tg_values roots,
                            uint64_t *anchor_ops);
 
 #endif

@@ -177,7 +177,7 @@ struct tg_visit {
     int next_operand;
 };
 
-static void enter(tg_history *history, tg_arena *arena, tg_value *value, uint64_t walk)
+static inline void enter(tg_history *history, tg_arena *arena, tg_value *value, uint64_t walk)
 {
     if (value->walk == walk)
         return;

@@ -1,5 +1,6 @@
 /* Loops whose work nobody reads until the end. */
 #include "api/graph.h"
+#include "api/tiering.h"
 #include "heap.h"
 #include "tensors.h"
 
@@ -161,6 +162,85 @@ START_TEST(steps_that_differ_share_their_code)
 }
 END_TEST
 
+static void add_batch(tg_tensor *total, int length)
+{
+    tg_scope_begin(graph);
+    tg_add_(total, tg_cast(total_of(tg_square(fresh_data(length, 2))), TG_F64));
+    tg_scope_end(graph);
+}
+
+/* More sizes than the code cache holds, in turn and at random, then sizes that never recur. */
+START_TEST(steps_of_many_shapes_are_not_compiled_one_by_one)
+{
+    enum { STEPS = 1500, SIZES = 300, SHORTEST = 3000 };
+    tg_tensor *total = tg_zeros(graph, TG_F64, TG_SCALAR_SHAPE);
+    double expected = 0;
+    start_counting();
+    for (int step = 0; step < STEPS; step++) {
+        int lengths[] = {step % SIZES, (int)random_int(0, SIZES - 1), step};
+        add_batch(total, SHORTEST + lengths[_i]);
+        expected += 4 * (SHORTEST + lengths[_i]);
+        heap_growth();
+    }
+    ck_assert_double_eq(tg_item(total), expected);
+    ck_assert_uint_le(heap_growth(), 2 * SLACK_BYTES);
+    ck_assert_int_le(tg_graph_compilations(graph), TG_EAGER_COMPILATIONS + FEW_COMPILATIONS);
+}
+END_TEST
+
+/* Its steps soon copy too much for the interpreter. */
+START_TEST(a_growing_concat_compiles_many_steps_as_one)
+{
+    enum { STEPS = 600, BATCH = 4096, ROW = 512 };
+    tg_tensor *rows = fresh_data(ROW, 0);
+    for (int step = 1; step < STEPS; step++) {
+        tg_scope_begin(graph);
+        tg_tensor *batch = tg_reshape(fresh_data(BATCH, step), TG_SHAPE(BATCH / ROW, ROW));
+        tg_tensor *parts[] = {rows, tg_max(batch, TG_AXES(0), TG_DROP_AXES)};
+        rows = tg_keep(tg_concat(parts, 2, 0));
+        tg_scope_end(graph);
+        tg_release(parts[0]);
+    }
+    const float *elements = tg_data(rows);
+    for (int step = 0; step < STEPS; step++)
+        ck_assert_double_eq(elements[(ptrdiff_t)step * ROW], step);
+    ck_assert_int_gt(tg_graph_compilations(graph), TG_EAGER_COMPILATIONS);
+    ck_assert_int_le(tg_graph_compilations(graph), TG_EAGER_COMPILATIONS + FEW_COMPILATIONS);
+}
+END_TEST
+
+START_TEST(shapes_that_settle_are_compiled_once_each)
+{
+    enum { CHANGING_STEPS = 500, SETTLED_STEPS = 3000, SIZES = 5, SHORTEST = 3000 };
+    tg_tensor *total = tg_zeros(graph, TG_F64, TG_SCALAR_SHAPE);
+    for (int step = 0; step < CHANGING_STEPS; step++)
+        add_batch(total, SHORTEST + SIZES + step);
+    int64_t before = tg_graph_compilations(graph);
+    for (int step = 0; step < SETTLED_STEPS; step++)
+        add_batch(total, SHORTEST + (int)random_int(0, SIZES - 1));
+    ck_assert_int_eq(tg_graph_compilations(graph) - before, SIZES);
+}
+END_TEST
+
+START_TEST(an_error_in_a_cold_step_waits_for_its_readers)
+{
+    enum { STEPS = 1000, BAD_STEP = 555, SHORTEST = 3000 };
+    tg_tensor *total = VECTOR(TG_F32, 0);
+    for (int step = 0; step < STEPS; step++) {
+        tg_scope_begin(graph);
+        int64_t index = step == BAD_STEP ? SHORTEST + step : 0;
+        tg_tensor *indices = tg_from_data(graph, TG_I64, TG_SHAPE(1), &index);
+        tg_add_(total, tg_take(fresh_data(SHORTEST + step, 1), indices, 0));
+        tg_scope_end(graph);
+    }
+    ck_assert_pstr_eq(tg_graph_error(graph), NULL);
+    ck_assert_double_nan(tg_item(total));
+    ck_assert_int_eq(tg_graph_status(graph), TG_ERR_RANGE);
+    tg_graph_clear_error(graph);
+    ck_assert_double_eq(tg_item(total), BAD_STEP);
+}
+END_TEST
+
 START_TEST(an_error_in_unasked_work_waits_for_its_readers)
 {
     enum { STEPS = 100000, BAD_STEP = 777 };
@@ -283,6 +363,10 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_total_over_fresh_data_lets_go_of_it, 0, 4);
     tcase_add_loop_test(tests, kept_metrics_let_go_of_their_batches, 0, 2);
     tcase_add_test(tests, steps_that_differ_share_their_code);
+    tcase_add_loop_test(tests, steps_of_many_shapes_are_not_compiled_one_by_one, 0, 3);
+    tcase_add_test(tests, a_growing_concat_compiles_many_steps_as_one);
+    tcase_add_test(tests, shapes_that_settle_are_compiled_once_each);
+    tcase_add_test(tests, an_error_in_a_cold_step_waits_for_its_readers);
     tcase_add_loop_test(tests, an_error_in_unasked_work_waits_for_its_readers, 0, 2);
     tcase_add_test(tests, impure_calls_wait_until_they_are_needed);
     tcase_add_test(tests, a_long_history_keeps_its_gradient);
