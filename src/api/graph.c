@@ -39,6 +39,7 @@ void tg_graph_free(tg_graph *g)
 {
     if (!g)
         return;
+    g->values.is_closing = true;
     tg_scopes_clear(g);
     TG_EACH (x, g->lasting_tensors)
         tg_handle_drop(*x);

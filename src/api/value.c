@@ -96,7 +96,7 @@ static void recycle(tg_value_pool *pool, tg_value *dead)
         bytes += sizeof *value;
         if (value->blob) {
             bytes += value->blob->size;
-            tg_blob_release(value->blob);
+            (pool->is_closing ? tg_blob_discard : tg_blob_release)(value->blob);
         }
         value->next = pool->spare;
         pool->spare = value;

@@ -71,7 +71,8 @@ typedef struct {
     tg_arena *arena;
     tg_value *spare, *newest;
     uint64_t serials, walks;
-    size_t growth; /* of the bytes in values and their data, since they were fewest */
+    size_t growth;   /* of the bytes in values and their data, since they were fewest */
+    bool is_closing; /* its graph is being freed */
 
     /* Hears that a constant which is compiled in has lost its last reference. */
     void (*drop_code)(void *cache, tg_value *constant);

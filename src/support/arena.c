@@ -1,5 +1,6 @@
 #include "support/arena.h"
 
+#include "support/pages.h"
 #include "support/sanitizers.h"
 
 #include <stdarg.h>
@@ -12,6 +13,7 @@ enum { SMALLEST_CHUNK = 4 << 10, LARGEST_CHUNK = 1 << 20 };
 
 struct tg_chunk {
     struct tg_chunk *older;
+    size_t size;
     alignas(max_align_t) char bytes[];
 };
 
@@ -27,6 +29,7 @@ static char *add_chunk(tg_arena *arena, size_t size)
     if (!chunk)
         return NULL;
     chunk->older = arena->chunks;
+    chunk->size = size;
     arena->chunks = chunk;
     arena->total += size;
     TG_POISON(chunk->bytes, size);
@@ -108,6 +111,8 @@ void tg_arena_free(tg_arena *arena)
         cleanup->release(cleanup->resource);
     while (arena->chunks) {
         struct tg_chunk *older = arena->chunks->older;
+        if (arena->discards_pages)
+            tg_discard_pages(arena->chunks->bytes, arena->chunks->size);
         free(arena->chunks);
         arena->chunks = older;
     }

@@ -10,6 +10,7 @@ typedef struct {
     char *next;
     size_t room;
     size_t total;
+    bool discards_pages; /* when it is freed; see pages.h */
 } tg_arena;
 
 /* Zeroed memory for `count` items, aligned for any type. Fails with TG_ERR_MEMORY. */

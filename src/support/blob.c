@@ -1,5 +1,6 @@
 #include "support/blob.h"
 
+#include "support/pages.h"
 #include "support/sanitizers.h"
 
 #include <stdlib.h>
@@ -72,13 +73,25 @@ static void release_weak(void *data)
         free(blob);
 }
 
-void tg_blob_release(tg_blob *blob)
+static void release_strong(tg_blob *blob, bool discards_pages)
 {
     if (!blob || atomic_fetch_sub_explicit(&blob->references, 1, memory_order_acq_rel) > 1)
         return;
+    if (discards_pages && blob->is_own && blob->bytes)
+        tg_discard_pages(blob->bytes, blob->size);
     if (blob->release)
         blob->release(blob->owner);
     release_weak(blob);
+}
+
+void tg_blob_release(tg_blob *blob)
+{
+    release_strong(blob, false);
+}
+
+void tg_blob_discard(tg_blob *blob)
+{
+    release_strong(blob, true);
 }
 
 bool tg_blob_is_exclusive(const tg_blob *blob)

@@ -31,6 +31,9 @@ tg_blob *tg_blob_wrap(void *bytes, size_t size, void (*release)(void *owner), vo
 tg_blob *tg_blob_retain(tg_blob *blob);
 void tg_blob_release(tg_blob *blob);
 
+/* The same, where nothing is likely to want as much memory next; see pages.h. */
+void tg_blob_discard(tg_blob *blob);
+
 /* Whether the caller has the only reference, and may write to the bytes. */
 bool tg_blob_is_exclusive(const tg_blob *blob);
 

@@ -8,6 +8,7 @@ sources += files(
     'file.c',
     'fork.c',
     'median.c',
+    'pages.c',
     'reader.c',
     'table.c',
     'text.c',

@@ -6,6 +6,8 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 enum { MIB = 1 << 20 };
 
@@ -375,6 +377,27 @@ START_TEST(the_workspaces_of_a_burst_of_calls_are_given_back)
 }
 END_TEST
 
+static bool is_resident(const char *byte)
+{
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    unsigned char state = 0;
+    return !mincore((void *)(byte - (uintptr_t)byte % page), page, &state) && state & 1;
+}
+
+/* With malloc as it is once a process has freed a large block. */
+START_TEST(a_freed_graph_gives_back_the_pages_of_its_tensors)
+{
+    mallopt(M_MMAP_THRESHOLD, 16 * MIB);
+    mallopt(M_TRIM_THRESHOLD, 1024 * MIB);
+    int64_t bytes = _i ? 4 * MIB : MIB;
+    tg_graph *own = tg_graph_new(NULL);
+    const char *middle = (const char *)tg_data(tg_full(own, TG_U8, TG_SHAPE(bytes), 1)) + bytes / 2;
+    ck_assert(is_resident(middle));
+    tg_graph_free(own);
+    ck_assert(!is_resident(middle));
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     use_graph(tests);
@@ -392,4 +415,5 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_large_workspace_is_given_back, 0, WAY_COUNT);
     tcase_add_loop_test(tests, a_workspace_stays_while_sizes_alternate, 0, WAY_COUNT);
     tcase_add_test(tests, the_workspaces_of_a_burst_of_calls_are_given_back);
+    tcase_add_loop_test(tests, a_freed_graph_gives_back_the_pages_of_its_tensors, 0, 2);
 }

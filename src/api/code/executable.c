@@ -37,6 +37,8 @@ static void compile(tg_arena *scratch, void *data)
     const compilation *job = data;
     const tg_executable_options *options = &job->options;
     tg_ir *work = options->observed ? job->ir : tg_ir_branch(scratch, job->ir);
+    /* Or the first run would add its workspace to all that the passes touched. */
+    scratch->discards_pages = work->arena.discards_pages = work->expr_arena.discards_pages = true;
     tg_module folded = job->executable->module;
     folded.body = tg_run_pipeline(work, options->target, folded.body,
                                   (tg_pipeline_options){TG_FOLD_PASS, .verify = options->verify,
