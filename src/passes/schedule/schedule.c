@@ -167,6 +167,19 @@ static void emit_stages(scheduler *s, tg_stages stages, const tg_ints *blocks)
     }
 }
 
+/* A compact stage has too little work to hide its loads behind. So it runs as late as it can, when
+ * other stages have brought its operands into the cache. */
+static void add_earlier_stage(tg_ir *ir, tg_stages *stages, const tg_stage *stage)
+{
+    TG_PUSH(&ir->arena, *stages, stage);
+    for (int i = stages->count - 1;
+         i > 1 && tg_is_compact(&stage->formula) && !tg_stage_reads(stages->at[i - 1], stage);
+         i--) {
+        stages->at[i] = stages->at[i - 1];
+        stages->at[i - 1] = stage;
+    }
+}
+
 static tg_stages stages_of(tg_ir *ir, const tg_target *target, const tg_region *kernel)
 {
     tg_order order = tg_order_of(ir, kernel->results);
@@ -174,7 +187,7 @@ static tg_stages stages_of(tg_ir *ir, const tg_target *target, const tg_region *
     TG_PUSH(&ir->arena, stages, tg_last_stage_of(ir, target, kernel->results.at[0]));
     for (int i = order.count - 2; i >= 0; i--)
         if (order.at[i]->op == TG_OP_BUFFER)
-            TG_PUSH(&ir->arena, stages, tg_stage_of(ir, target, order.at[i]));
+            add_earlier_stage(ir, &stages, tg_stage_of(ir, target, order.at[i]));
     return stages;
 }
 

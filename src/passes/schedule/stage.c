@@ -155,13 +155,20 @@ int tg_find_stage(tg_stages stages, const tg_node *buffer)
     return -1;
 }
 
+bool tg_stage_reads(const tg_stage *reader, const tg_stage *source)
+{
+    TG_EACH (read, reader->reads)
+        if (read->load->source == source->formula.buffer)
+            return true;
+    return false;
+}
+
 int tg_last_reader(tg_stages stages, int stage)
 {
-    for (int reader = 0; reader < stage; reader++)
-        TG_EACH (read, stages.at[reader]->reads)
-            if (read->load->source == stages.at[stage]->formula.buffer)
-                return reader;
-    return stage;
+    int reader = 0;
+    while (reader < stage && !tg_stage_reads(stages.at[reader], stages.at[stage]))
+        reader++;
+    return reader;
 }
 
 void tg_infer_boxes(tg_stages stages, const tg_ints *blocks, tg_box *boxes)

@@ -56,6 +56,7 @@ void tg_infer_boxes(tg_stages stages, const tg_ints *blocks, tg_box *boxes);
 /* Which of a loop's axes begins the unbroken run of positions that `box` has along the rest. */
 int tg_run_start(const tg_loop *loop, const tg_box *box);
 
+bool tg_stage_reads(const tg_stage *reader, const tg_stage *source);
 int tg_last_reader(tg_stages stages, int stage);            /* the last to run, so the lowest */
 int tg_find_stage(tg_stages stages, const tg_node *buffer); /* -1 if it is not among them */
 
