@@ -97,6 +97,21 @@ static void emit_unknown_rows(const walker *w, int level, tg_dim start, tg_dim e
     tg_end(e->b);
 }
 
+/* 21 rows are quicker as 5, 4, 4, 4 and 4 than as 5, 5, 5, 5 and 1. Gives whether they can go so.
+ */
+static bool emit_even_rows(const walker *w, int level, tg_dim start, int64_t length)
+{
+    const tg_writer *e = w->e;
+    const tg_loop *rows = &e->nest.at[w->order[level]];
+    int64_t tiles = tg_ceil_div(length, rows->copies), tall = length - tiles * (rows->copies - 1);
+    if (!tg_evens_rows(&e->nest, e->formula, rows) || rows->period || tall < 0)
+        return false;
+    emit_tiles(w, level, start, tall, 0, tall, rows->copies);
+    start = tg_expr_add(e->ir, start, tall * rows->copies);
+    emit_tiles(w, level, start, tiles - tall, 0, tiles - tall, rows->copies - 1);
+    return true;
+}
+
 static void emit_one_by_one(const walker *w, int level, tg_dim start, tg_dim end)
 {
     tg_writer *e = w->e;
@@ -130,6 +145,8 @@ static void emit_level(const walker *w, int level)
         emit_unknown_rows(w, level, start, end, step);
         return;
     }
+    if (tg_is_number(length) && emit_even_rows(w, level, start, length))
+        return;
     emit_tiles(w, level, start, tiles, 0, tiles, step);
     tg_dim rest_start = tg_expr_mul_add(ir, tiles, step, start);
     tg_dim rest = tg_expr_sub(ir, end, rest_start);
