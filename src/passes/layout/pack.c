@@ -22,14 +22,16 @@ typedef struct {
     tg_axes batch, contract, free;
     double columns, depth;
     tg_axes group; /* a contracted axis whose elements stay side by side, or none */
+    bool is_fixed; /* whether the number of columns is */
 } operand;
 
-static operand operand_of(const tg_ir *ir, const tg_node *node, const tg_axes *batch,
+static operand operand_of(tg_ir *ir, const tg_node *node, const tg_axes *batch,
                           const tg_axes *contract)
 {
     operand x = {node, *batch, *contract, tg_axes_free(batch, contract, tg_node_rank(node))};
     tg_shape free_shape = tg_ints_pick(&node->type->shape, &x.free);
     x.columns = tg_likely_elements(ir, &free_shape);
+    x.is_fixed = tg_is_number(tg_expr_product(ir, &free_shape));
     tg_shape contracted = tg_ints_pick(&node->type->shape, contract);
     x.depth = tg_likely_elements(ir, &contracted);
     return x;
@@ -123,6 +125,13 @@ static const tg_node *row_by_row(tg_ir *ir, const operand *x)
     return tg_decoded_from(ir, x->node, tg_ir_transpose(ir, stored, tg_axes_inverse(&order)));
 }
 
+/* Two as a rule. Three vectors go as one panel, since tiles of the last alone would be slow. */
+static int64_t vectors_in_panel(const operand *x, int64_t lanes)
+{
+    int64_t vectors = (int64_t)ceil(x->columns / (double)lanes);
+    return vectors == 1 || (vectors == 3 && x->is_fixed && !x->group.count) ? vectors : 2;
+}
+
 const tg_node *tg_packed_dot(const tg_layout *layout, const tg_node *lhs, const tg_node *rhs,
                              const tg_dot_attrs *dot, bool rhs_is_known)
 {
@@ -142,7 +151,7 @@ const tg_node *tg_packed_dot(const tg_layout *layout, const tg_node *lhs, const 
     if (dot->widens && right.columns <= few && (rhs_is_known || is_worth_a_copy))
         rhs = in_panels(ir, &right, 1);
     else if (right.columns > few && (rhs_is_known || is_worth_a_copy))
-        rhs = in_panels(ir, &right, right.columns > (double)lanes ? 2 * lanes : lanes);
+        rhs = in_panels(ir, &right, vectors_in_panel(&right, lanes) * lanes);
     else if (left.columns > (double)lanes && tg_is_known(layout, lhs))
         lhs = in_panels(ir, &left, 2 * lanes);
     if (lhs == left.node && rhs != right.node && is_across_lines(&left, &right, lanes))

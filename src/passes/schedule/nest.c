@@ -194,6 +194,16 @@ static void try_rows(const tg_chooser *c, tg_nest *nest, const int64_t *strides,
     }
 }
 
+/* Powers of two, and three where that is all of a contraction's columns. */
+static int next_width(const tg_chooser *c, const tg_nest *nest, const tg_loop *loop)
+{
+    const tg_term *sum = c->formula->reduction;
+    tg_dim extent = loop_extent(c, loop);
+    bool has_three = c->reduces && sum->in_count == 2 && nest->vector < nest->outer_count &&
+                     tg_is_number(extent) && tg_ceil_div(extent, c->lanes) == 3;
+    return loop->copies == 2 && has_three ? 3 : 2 * loop->copies;
+}
+
 static void try_tiles(const tg_chooser *c, tg_nest *nest, tg_nest *best)
 {
     if (nest->count == 0 || !best->at)
@@ -211,7 +221,7 @@ static void try_tiles(const tg_chooser *c, tg_nest *nest, tg_nest *best)
             loop->copies = 1;
             do {
                 (taller ? try_rows : consider)(c, nest, strides, best);
-                loop->copies *= 2;
+                loop->copies = next_width(c, nest, loop);
             } while (loop->copies <= TG_MAX_COPIES / 2 && tg_tile_fits(c, nest) &&
                      step_fits(c, loop));
         }

@@ -16,12 +16,14 @@ typedef struct {
     int64_t width;
 } panel;
 
-/* Two as a rule, but one in an object whose weights are packed for a narrower CPU. */
+/* Two as a rule, three in a lone panel, or one in an object whose weights are packed for a narrower
+ * CPU. */
 static int64_t vectors_in_panel(const tg_writer *e)
 {
     const tg_node *packed = e->streamed->source;
     int columns = tg_node_rank(packed) - 1 - (e->formula->group > 1);
-    return columns >= 0 && tg_node_length(packed, columns) == e->lanes ? 1 : 2;
+    tg_dim width = columns >= 0 ? tg_node_length(packed, columns) : 0;
+    return width == e->lanes ? 1 : width == 3L * e->lanes ? 3 : 2;
 }
 
 static int64_t panel_width(const tg_writer *e)
