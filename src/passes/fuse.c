@@ -128,7 +128,6 @@ static double time_of(fuser *f, tg_nodes group)
     for (int i = 0; i < operands.count; i++) {
         tg_nodes alone = {&operands.at[i], 1, 1};
         if (operands.at[i]->op == TG_OP_BUFFER && !is_empty(f, operands.at[i]) &&
-            e->operand_axes[i] != TG_NO_CORE &&
             estimate_of(f, alone, &(tg_nodes){})->result_axis != e->operand_axes[i])
             time += tg_exchange_time(f->ir, f->target, operands.at[i]);
     }

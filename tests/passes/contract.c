@@ -25,6 +25,13 @@ static const convolution convolutions[] = {
     {{5, {1, 24, 8, 9, 12}}, {5, {32, 24, 3, 3, 3}}, 1, 1, 1},
 };
 
+/* Some of their windows hold only padding. */
+static const convolution overpadded[] = {
+    {{4, {1, 32, 40, 40}}, {4, {32, 32, 3, 3}}, 1, 3, 3},
+    {{4, {1, 32, 40, 40}}, {4, {32, 32, 3, 3}}, 1, 0, 4},
+    {{3, {1, 64, 600}}, {3, {64, 64, 7}}, 1, 8, 0},
+};
+
 typedef enum {
     EVEN,
     HOLE,     /* zero in the middle half of each spatial axis */
@@ -33,6 +40,13 @@ typedef enum {
     LOUD_END, /* 1e9 times as large from the middle of the last axis on */
     RAMP,     /* ten times as large at each step along it, over and over */
     IMPULSE,  /* one element of 1 among zeros */
+    SPARSE,   /* one element in a hundred is not zero */
+    PRUNED,   /* three in a hundred are */
+    FAINT,    /* squares underflow, and the last axis has a step of 3000 times */
+    IDENTITY, /* ones in the middle of the filters on the diagonal, among a little noise */
+    UNREAD,   /* the first four filters are zero on the first channel */
+    BACKDROP, /* a hole in all channels but the first */
+    RECTIFIED,
     ONES,
     MASK,       /* ones around a hole */
     COUNTS,     /* from -100 to 100 */
@@ -54,6 +68,8 @@ static double element_of(pattern p, tg_shape shape, int64_t offset, int64_t chos
     tg_ints at = index_at(offset, shape);
     int64_t column = at.at[shape.count - 1];
     bool is_late = 2 * column > shape.at[shape.count - 1];
+    tg_axes spatial = tg_ints_span(2, shape.count);
+    tg_shape taps = tg_ints_pick(&shape, &spatial);
     double x = random_real(-1, 1);
     switch (p) {
     case HOLE:
@@ -67,6 +83,20 @@ static double element_of(pattern p, tg_shape shape, int64_t offset, int64_t chos
         return x * pow(10, (double)(column % 7));
     case IMPULSE:
         return offset == chosen;
+    case SPARSE:
+        return random_real(0, 1) < 0.01 ? x : 0;
+    case PRUNED:
+        return fabs(x) < 0.03 ? 0 : x;
+    case FAINT:
+        return x * (is_late ? 3e-21 : 1e-24);
+    case IDENTITY:
+        return at.at[0] == at.at[1] && offset % count_in(taps) == count_in(taps) / 2 ? 1 : 1e-4 * x;
+    case RECTIFIED:
+        return fmax(x, 0);
+    case UNREAD:
+        return at.at[0] < 4 && at.at[1] == 0 ? 0 : x;
+    case BACKDROP:
+        return at.at[1] && is_central(at, shape) ? 0 : x;
     case ONES:
     case MASK:
         return p == ONES || !is_central(at, shape);
@@ -127,7 +157,8 @@ static const operands weighed[] = {
     {EVEN, EVEN},       {HOLE, EVEN},           {ISLAND, EVEN},     {OUTLIER, EVEN},
     {LOUD_END, EVEN},   {RAMP, EVEN},           {NOT_FINITE, EVEN}, {IMPULSE, EVEN, true},
     {MASK, ONES, true}, {COUNTS, COUNTS, true}, {EVEN, OUTLIER},    {EVEN, CAUSAL},
-    {BLOCKS, BLOCKS},   {EVEN, NOT_FINITE},
+    {BLOCKS, BLOCKS},   {EVEN, NOT_FINITE},     {SPARSE, EVEN},     {SPARSE, PRUNED},
+    {FAINT, EVEN},      {RECTIFIED, IDENTITY},  {BACKDROP, UNREAD},
 };
 
 /* Each shape meets each pair of patterns once, with weights that are constants or data in turn. */
@@ -141,6 +172,24 @@ START_TEST(a_convolution_errs_by_its_own_terms)
     check_own_terms(convolved(c, x, (shape + pair) % 2 ? weights : constant_from(weights)),
                     convolved(c, tg_abs(x), tg_abs(weights)),
                     weighed[pair].is_exact ? 0 : ROUNDINGS);
+}
+END_TEST
+
+START_TEST(a_window_of_padding_gives_zero)
+{
+    const convolution *c = &overpadded[_i];
+    tg_tensor *x = patterned(EVEN, c->x), *weights = constant_from(patterned(EVEN, c->weights));
+    check_own_terms(convolved(c, x, weights), convolved(c, tg_abs(x), tg_abs(weights)), ROUNDINGS);
+}
+END_TEST
+
+/* All of a filter would not sum exactly, but the few weights that a result takes do. */
+START_TEST(a_few_large_integers_sum_exactly)
+{
+    const convolution *c = &convolutions[0];
+    tg_tensor *x = tg_cast(tg_lt(patterned(EVEN, c->x), tg_scalar(graph, TG_F32, -0.8)), TG_F32);
+    tg_tensor *weights = constant_from(tg_round(tg_mul_scalar(patterned(EVEN, c->weights), 1e5)));
+    check_own_terms(convolved(c, x, weights), convolved(c, x, tg_abs(weights)), 0);
 }
 END_TEST
 
@@ -357,6 +406,8 @@ void add_tests(TCase *tests)
     int shapes = TG_COUNT_OF(convolutions);
     tcase_add_loop_test(tests, a_convolution_errs_by_its_own_terms, 0,
                         shapes * TG_COUNT_OF(weighed));
+    tcase_add_loop_test(tests, a_window_of_padding_gives_zero, 0, TG_COUNT_OF(overpadded));
+    tcase_add_test(tests, a_few_large_integers_sum_exactly);
     tcase_add_loop_test(tests, so_do_its_gradients, 0, shapes * TG_COUNT_OF(pulled));
     tcase_add_loop_test(tests, learned_weights_take_the_fast_form_and_counts_do_not, 0, 2 * shapes);
     tcase_add_loop_test(tests, even_data_keeps_the_fast_form, 0, 2);

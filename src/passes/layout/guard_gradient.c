@@ -3,7 +3,7 @@
  * worst. A sample of the positions gives a lower bound on its own terms. There each factor counts
  * as a part of its channel's root mean square, up to 1: so an outlier shrinks all the others, and
  * cannot stand in for them. */
-#include "passes/layout/guard.h"
+#include "passes/layout/guard_formulas.h"
 
 #include "passes/estimate.h"
 #include "support/numbers.h"
@@ -13,17 +13,26 @@
 
 enum { FEWEST_SAMPLES = 128, SHORTEST_STEP = 4, LONGEST_STEP = 64 };
 
-static const double LEAST_EVIDENCE = 0.25, HUGE_NORM = 0x1p50;
+/* The samples of an element must add up to this part of one product of the usual size. */
+static const double LEAST_EVIDENCE = 0.25;
 
-/* A step through the flattened positions that visits every row and column in turn. */
+/* Two channels with a larger norm could overflow a transform of their products. */
+static const double HUGE_NORM = 0x1p50;
+
+static bool visits_all_places(const tg_shape *positions, int64_t step)
+{
+    for (int i = 1; i < positions->count; i++)
+        if (tg_is_number(positions->at[i]) && tg_gcd(step, positions->at[i]) > 1)
+            return false;
+    return true;
+}
+
+/* A step through the flattened positions that comes to every row and column in turn. */
 static int64_t sampling_step(const tg_ir *ir, const tg_shape *positions)
 {
     int64_t step = (int64_t)fmin(tg_likely_elements(ir, positions) / FEWEST_SAMPLES, LONGEST_STEP);
-    for (int i = positions->count - 1; i > 0 && step > 1; i--)
-        if (tg_is_number(positions->at[i]) && tg_gcd(step, positions->at[i]) > 1) {
-            step--;
-            i = positions->count;
-        }
+    while (step > 1 && !visits_all_places(positions, step))
+        step--;
     return step;
 }
 

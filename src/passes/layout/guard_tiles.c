@@ -6,7 +6,7 @@
  *     tile 0   [---------------]                  its windows hold a, a, b and b; it meets a to c
  *     tile 1               [---------------]      its windows hold c, c, d and d; it meets b to e
  */
-#include "passes/layout/guard.h"
+#include "passes/layout/guard_formulas.h"
 
 #include "passes/estimate.h"
 #include "passes/schedule/formula.h"
@@ -17,11 +17,15 @@
 /* A cell may have this part of its tile's mean energy, which is 1/16 of the amplitude. */
 static const double FAINTEST = 0x1p-8;
 
-/* An element x of a channel whose weights have the norm n has the energy |x| * (|x| * n * n * GAIN
- * + FLOOR). Rounding errors add up as squares do, so one large element counts for more than many
- * small ones. The FLOOR keeps the energy of tiny elements above 0, and that of any which could
- * overflow a transform above HUGE_ENERGY. */
-static const double GAIN = 0x1p16, FLOOR = 0x1p-23, HUGE_ENERGY = 0x1p96;
+/* An element x of a channel whose weights have the norm n has the energy x * x * (n * n * GAIN +
+ * FLOOR). Rounding errors add up as squares do, so one large element counts for more than many
+ * small ones. The FLOOR puts any element that could overflow a transform above HUGE_ENERGY. Below
+ * TINY_ENERGY, squares may have underflowed. */
+static const double GAIN = 0x1p24, FLOOR = 0x1p-60, HUGE_ENERGY = 0x1p104, TINY_ENERGY = 0x1p-100;
+
+/* With fewer elements than this that are not zero, as in one-hot data, all of a result's weights
+ * may be small by chance. */
+enum { FEWEST_TERMS = 4 };
 
 typedef struct {
     int64_t size;  /* in pixels */
@@ -94,8 +98,8 @@ static const tg_node *windows_of(tg_ir *ir, const sliding *s, const tg_node *pad
     return x;
 }
 
-/* [N, cells...] */
-static const tg_node *energies_of(const tg_convolution *c, const cell_axis *cells)
+/* [N, cells..., pixels of a cell..., C] */
+static const tg_node *in_cells(const tg_convolution *c, const cell_axis *cells)
 {
     tg_ir *ir = c->ir;
     int n = c->spatial;
@@ -109,15 +113,47 @@ static const tg_node *energies_of(const tg_convolution *c, const cell_axis *cell
     const tg_node *x = windows_of(ir, &s, padded_for(ir, &s, c->x, 0));
     tg_axes order = tg_axes_other(&TG_AXES(n + 1), 2 * n + 2);
     tg_ints_push(&order, n + 1);
-    x = size_of(ir, tg_ir_transpose(ir, x, order));
+    return tg_ir_transpose(ir, x, order);
+}
+
+/* [C] */
+static const tg_node *gains_of(const tg_convolution *c)
+{
+    tg_ir *ir = c->ir;
     const tg_node *norms = tg_channel_norms(c);
-    norms = scaled(ir, times(ir, norms, norms), GAIN);
+    const tg_node *gains = shifted(ir, scaled(ir, times(ir, norms, norms), GAIN), FLOOR);
     if (!c->weights_are_known)
-        norms = tg_ir_select(ir, along(ir, tg_has_irregular_filter(c), norms, TG_NO_INTS),
-                             number(ir, norms, NAN), norms);
-    norms = along(ir, unfused(ir, norms), x, TG_AXES(2 * n + 1));
-    const tg_node *energy = times(ir, x, shifted(ir, times(ir, x, norms), FLOOR));
-    return tg_ir_reduce(ir, TG_OP_ADD, energy, tg_ints_span(n + 1, 2 * n + 2));
+        gains = tg_ir_select(ir, along(ir, tg_has_irregular_filter(c), gains, TG_NO_INTS),
+                             number(ir, gains, NAN), gains);
+    return unfused(ir, gains);
+}
+
+/* [N, cells...]. It is NaN for a cell that is not empty, yet too sparse or too faint to judge. */
+static const tg_node *energies_of(const tg_convolution *c, const cell_axis *cells)
+{
+    tg_ir *ir = c->ir;
+    const tg_node *x = in_cells(c, cells);
+    int outer = c->spatial + 1, rank = tg_node_rank(x);
+    const tg_node *gains = along(ir, gains_of(c), x, TG_AXES(rank - 1));
+    const tg_node *terms[] = {times(ir, x, times(ir, x, gains)),
+                              tg_ir_select(ir, is_zero(ir, x), number(ir, x, 0), number(ir, x, 1))};
+
+    /* One reduction gives both sums, so that x is read once. */
+    tg_shape stacked = tg_ints_join(&TG_SHAPE(1), &x->type->shape);
+    for (int i = 0; i < 2; i++)
+        terms[i] = tg_ir_reshape(ir, terms[i], stacked);
+    const tg_node *sums = compact(ir, tg_ir_reduce(ir, TG_OP_ADD, tg_ir_concat(ir, terms, 2, 0),
+                                                   tg_ints_span(outer + 1, rank + 1)));
+    tg_axes cell_axes = tg_ints_span(0, outer);
+    tg_shape shape = tg_ints_pick(&x->type->shape, &cell_axes);
+    const tg_node *energy = tg_ir_reshape(ir, tg_ir_narrow(ir, sums, 0, 0, 1), shape);
+    const tg_node *count = tg_ir_reshape(ir, tg_ir_narrow(ir, sums, 0, 1, 1), shape);
+
+    const tg_node *is_unsure =
+        either(ir, less(ir, count, number(ir, count, (double)tg_lesser(FEWEST_TERMS, c->inputs))),
+               less(ir, energy, number(ir, energy, TINY_ENERGY)));
+    is_unsure = both(ir, is_unsure, less(ir, number(ir, count, 0), count));
+    return tg_ir_select(ir, is_unsure, number(ir, energy, NAN), energy);
 }
 
 /* Reduces the axes from `first` on. Two short ones go apart, so that they need no loop, and so no
@@ -160,8 +196,8 @@ const tg_node *tg_uneven_tiles(const tg_convolution *c, const tg_winograd_tiles 
     }
     /* Cells outside the image hold -0. It adds nothing, and as an unsigned integer it is greater
      * than any energy. */
-    const tg_node *energies = compact(ir, energies_of(c, cells));
-    energies = windows_of(ir, &s, compact(ir, padded_for(ir, &s, energies, -0.0)));
+    const tg_node *energies = padded_for(ir, &s, energies_of(c, cells), -0.0);
+    energies = windows_of(ir, &s, compact(ir, energies));
     const tg_node *total = over_cells(ir, TG_OP_ADD, energies, n + 1);
     const tg_node *least = over_cells(ir, TG_OP_MINIMUM, with_bits_as(ir, energies, TG_U32), n + 1);
     const tg_node *allowed = scaled(ir, with_bits_as(ir, least, TG_F32),

@@ -3,6 +3,7 @@
  * the product sums over the groups as it does over the channels. */
 #include "passes/layout/conv.h"
 
+#include "ir/formulas.h"
 #include "passes/estimate.h"
 #include "passes/layout/guard.h"
 #include "passes/layout/points.h"
@@ -261,8 +262,12 @@ static bool is_eligible(const tg_convolution *c)
 {
     bool eligible = c->groups == 1 && c->spatial <= MOST_AXES && c->inputs > 1 && c->outputs > 0 &&
                     c->x->type->dtype == TG_F32 && tg_type_bytes(c->ir, c->x->type) != 0;
-    TG_EACH (taps, c->taps)
-        eligible = eligible && *taps > 0;
+    /* A window that holds only padding has no terms, which the guard of the tiles would not see. */
+    for (int i = 0; i < c->spatial && eligible; i++) {
+        int64_t reach = (c->taps.at[i] - 1) * c->attrs->dilation.at[i];
+        eligible = c->taps.at[i] > 0 && tg_expr_at_most(c->ir, c->attrs->before.at[i], reach) &&
+                   tg_expr_at_most(c->ir, c->attrs->after.at[i], reach);
+    }
     return eligible;
 }
 

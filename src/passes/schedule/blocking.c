@@ -135,18 +135,16 @@ int tg_axis_shared_out(tg_stages stages, const tg_ints *blocks, const tg_node *t
 
     tg_box boxes[TG_MAX_STAGES], touched;
     tg_infer_boxes(stages, blocks, boxes);
-    bool is_read = false;
     for (int i = 0; i < stages.count; i++)
         TG_EACH (read, stages.at[i]->reads) {
             if (read->load->source != tensor || tg_is_rare(stages.at[i], read))
                 continue;
-            is_read = true;
             tg_box_of_read(stages.at[i], &boxes[i], read, &touched);
             for (int axis = 0; axis < tg_node_rank(tensor); axis++)
                 if (touched.at[axis].slopes[outermost])
                     return axis;
         }
-    return is_read ? TG_ALL_CORES : TG_NO_CORE;
+    return TG_ALL_CORES;
 }
 
 double tg_exchange_time(const tg_ir *ir, const tg_target *target, const tg_node *tensor)

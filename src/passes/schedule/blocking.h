@@ -15,8 +15,8 @@ typedef struct {
 tg_blocking tg_choose_blocking(tg_ir *ir, const tg_target *target, tg_stages stages);
 
 /* Each core takes a run of tasks, so the cores divide a kernel's result, and each tensor that it
- * reads, along one axis. Gives that axis, or one of these; the last if only a fallback reads it. */
-enum { TG_ONE_CORE = -1, TG_ALL_CORES = -2, TG_NO_CORE = -3 };
+ * reads, along one axis. Gives that axis, or one of these. */
+enum { TG_ONE_CORE = -1, TG_ALL_CORES = -2 };
 int tg_axis_shared_out(tg_stages stages, const tg_ints *blocks, const tg_node *tensor);
 
 /* What it costs if a tensor's writer and reader divide it differently. */

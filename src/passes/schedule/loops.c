@@ -371,7 +371,7 @@ void tg_emit_stage(tg_writer *e, const tg_stage *stage, const tg_box *box, const
     w->e = e;
     for (int i = 0; i < e->nest.outer_count; i++)
         w->spans[i] = span_of(e, &e->nest.at[i], box, origin);
-    if (!tg_is_compact(e->formula))
+    if (!tg_is_compact(e->formula) || e->formula->reduction)
         cut_into_segments(w);
     order_loops(w, stage, box);
     find_streamed_load(w, stage);
