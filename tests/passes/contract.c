@@ -34,7 +34,7 @@ static const convolution overpadded[] = {
 
 typedef enum {
     EVEN,
-    HOLE,     /* zero in the middle half of each spatial axis */
+    HOLE,     /* zero in the middle of each spatial axis */
     ISLAND,   /* zero outside it */
     OUTLIER,  /* one element of 1e9 */
     LOUD_END, /* 1e9 times as large from the middle of the last axis on */
@@ -55,10 +55,11 @@ typedef enum {
     NOT_FINITE, /* one NaN and one infinity */
 } pattern;
 
+/* From a third to three quarters, so that an edge lies within a tile. */
 static bool is_central(tg_ints at, tg_shape shape)
 {
     for (int axis = 2; axis < shape.count; axis++)
-        if (4 * at.at[axis] < shape.at[axis] || 4 * at.at[axis] > 3 * shape.at[axis])
+        if (3 * at.at[axis] < shape.at[axis] || 4 * at.at[axis] > 3 * shape.at[axis])
             return false;
     return true;
 }

@@ -68,7 +68,7 @@ static const tg_node *add_guarded_conv(maker *m, const tg_node *x)
     int64_t taps = is_line ? choose(m, 4, 9) : ONE_OF(m, int64_t, 3, 3, 3, 2, 5);
     tg_ints ones = tg_ints_filled(spatial, 1), kernel = tg_ints_filled(spatial, taps);
     tg_conv_attrs conv = {ones, ones, tg_ints_filled(spatial, choose(m, 0, taps - 1)), .groups = 1};
-    conv.after = tg_ints_filled(spatial, choose(m, 0, taps - 1));
+    conv.after = tg_ints_filled(spatial, choose(m, 0, taps));
     shape = tg_ints_join(&TG_SHAPE(choose(m, 16, 32), shape.at[1]), &kernel);
     if (chance(m, 60))
         return convolved(m, x, new_weights(m, TG_F32, shape), conv);
