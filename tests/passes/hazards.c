@@ -14,6 +14,10 @@ static const hazard hazards[] = {
     /* The windows hold only padding, which stands for 0 whatever byte the rows are stored as. */
     {"input %x: i8[2,18,0,1] input %w: i8[1,18,1,4] "
      "%y = conv(%x, %w, stride=[1,1], dilation=[1,1], before=[0,0], after=[1,3], groups=1)"},
+    /* The index is checked ahead of the write to the state, on a stand-in for the complex table. */
+    {"input %x: c64[3] input %i: i64[] input %s: f32[] %three: i64[] = size(value=3) "
+     "%r = rem(%i, %three) %j = abs(%r) %g = gather(%x, %j, follows=[-1]) %part = real(%g) "
+     "%t = add(%s, %part) %y = neg(%t) output t = %t replaces %s"},
     /* The lane of the padding divides two zeros that LLVM can see. */
     {"input %a: f32[8] input %b: f32[8] %q = div(%a, %b) %zero: f32[] = constant(data=0) "
      "%y = pad(%q, %zero, before=[0], after=[1])"},

@@ -20,13 +20,15 @@ static const tg_node *without_repeats(tg_ir *ir, const tg_node *node)
     return node;
 }
 
-/* A fault never depends on the table or the dividend, so zeros stand for it:
+/* A fault never depends on the table or the dividend, so real zeros stand for it:
  *     gather(table, broadcast(i))  ->  any(gather(zeros, i) != 0) */
 static const tg_node *dry_run_of(tg_ir *ir, const tg_node *faulting)
 {
     const tg_node **in = TG_NEW(&ir->arena, const tg_node *, faulting->in_count);
-    for (int i = 0; i < faulting->in_count; i++)
-        in[i] = i ? faulting->in[i] : tg_ir_filled(ir, faulting->in[0]->type, 0);
+    const tg_type *first = faulting->in[0]->type;
+    in[0] = tg_ir_filled(ir, tg_ir_type(ir, tg_dtype_part(first->dtype), &first->shape), 0);
+    for (int i = 1; i < faulting->in_count; i++)
+        in[i] = faulting->in[i];
     const tg_node *values = without_repeats(ir, tg_ir_with_inputs(ir, faulting, in));
     return tg_ir_reduce(ir, TG_OP_MAXIMUM, tg_ir_with_number(ir, TG_OP_NE, values, 0),
                         tg_ints_span(0, tg_node_rank(values)));
