@@ -52,6 +52,14 @@ static const tg_node *add_residual_conv(maker *m, const tg_node *x)
     return chance(m, 50) ? add_activation(m, plus(m->ir, x, y)) : y;
 }
 
+static data_source mostly_uneven_data(maker *m)
+{
+    data_source source = any_data(m);
+    if (chance(m, 75))
+        source.kind = ONE_OF(m, data_kind, DATA_OUTLIERS, DATA_HOLES, DATA_COUNTS);
+    return source;
+}
+
 /* Any kind of data and weights in a shape that takes Winograd's form, and often the gradient of the
  * weights, for which it has enough positions. */
 static const tg_node *add_guarded_conv(maker *m, const tg_node *x)
@@ -62,7 +70,8 @@ static const tg_node *add_guarded_conv(maker *m, const tg_node *x)
     tg_ints_push(&shape, is_line ? choose(m, 200, 600) : rows_up_to(m, 16));
     if (!is_line)
         tg_ints_push(&shape, choose(m, 20, 40));
-    x = new_input(m, TG_F32, shape);
+    data_source data = mostly_uneven_data(m);
+    x = input_of(m, TG_F32, shape, data);
 
     int spatial = shape.count - 2;
     int64_t taps = is_line ? choose(m, 4, 9) : ONE_OF(m, int64_t, 3, 3, 3, 2, 5);
@@ -70,10 +79,12 @@ static const tg_node *add_guarded_conv(maker *m, const tg_node *x)
     tg_conv_attrs conv = {ones, ones, tg_ints_filled(spatial, choose(m, 0, taps - 1)), .groups = 1};
     conv.after = tg_ints_filled(spatial, choose(m, 0, taps));
     shape = tg_ints_join(&TG_SHAPE(choose(m, 16, 32), shape.at[1]), &kernel);
+    if (data.kind == DATA_COUNTS && chance(m, 60))
+        return convolved(m, x, constant_of(m, TG_F32, shape, data), conv);
     if (chance(m, 60))
         return convolved(m, x, new_weights(m, TG_F32, shape), conv);
     const tg_node *weights = new_input(m, TG_F32, shape), *y = convolved(m, x, weights, conv);
-    const tg_node *cotangent = new_input(m, TG_F32, shape_of(y));
+    const tg_node *cotangent = input_of(m, TG_F32, shape_of(y), mostly_uneven_data(m));
     return tg_pull_back(m->ir, (tg_nodes){&y, 1}, &cotangent, (tg_nodes){&weights, 1},
                         (bool[]){true})[0];
 }
