@@ -7,7 +7,7 @@
 #include <assert.h>
 #include <string.h>
 
-enum { LONG_ROUTINE = 400, GATHERED_LANE = 8 }; /* in instructions */
+enum { LONG_ROUTINE = 400 }; /* in instructions */
 
 /* A loop or `if` whose body is being emitted. */
 typedef struct {
@@ -126,15 +126,6 @@ static tg_value final_value(translation *t, scope *loop, const tg_instr *carry,
     TG_EACH (block, loop->broken_from)
         LLVMAddIncoming(final, &t->values[carry->id], block, 1);
     return final;
-}
-
-/* LLVM may take a gather apart, into an address for each lane. */
-static bool is_long(tg_instr_list instrs)
-{
-    int64_t length = instrs.count;
-    TG_EACH (instr, instrs)
-        length += (*instr)->kind == TG_DO_GATHER ? GATHERED_LANE * (*instr)->type.lanes : 0;
-    return length > LONG_ROUTINE;
 }
 
 /* LLVM's strength reduction gains a few percent in the tight loops of a short routine. In a long
@@ -451,7 +442,7 @@ void tg_define_routine(tg_emitter *e, const tg_routine *routine)
     LLVMPositionBuilderAtEnd(e->builder,
                              LLVMAppendBasicBlockInContext(e->context, t.function, "entry"));
     tg_instr_list instrs = tg_list_used_instrs(e->arena, routine);
-    t.is_long = is_long(instrs);
+    t.is_long = instrs.count > LONG_ROUTINE;
     if (e->shares_maths)
         t.maths = tg_count_maths(instrs);
     TG_EACH (instr, instrs) {
