@@ -9,6 +9,8 @@
 /* A float accumulator takes at most about this many steps before it is added to a total. */
 enum { SUM_BLOCK = 512, PRODUCT_SUM_BLOCK = 8192 };
 
+enum { FEW_VECTORS = 2, SPLIT_SLOTS = 4, LEAST_SPLIT_DEPTH = 16 };
+
 typedef struct {
     tg_writer *e;
     const tg_term *term;
@@ -17,6 +19,7 @@ typedef struct {
     tg_instr *identity;
     int blocked_loop; /* or -1 */
     int64_t block_trips;
+    int slot_loop;       /* whose copies take the slots in turn */
     bool is_on_diagonal; /* so that some elements of the tile must leave out a step */
 } reducer;
 
@@ -79,7 +82,7 @@ static tg_instr *takes_step(const reducer *r)
 static void accumulate(const reducer *r, tg_instr **sums)
 {
     tg_writer *e = r->e;
-    int slot = has_lanes_inside(e) ? e->trips[e->nest.vector].current : 0;
+    int slot = r->slots > 1 ? e->trips[r->slot_loop].current : 0;
     if (e->streamed)
         tg_emit_prefetches(e);
     for (int n = 0; n < r->count / r->slots; n++) {
@@ -232,11 +235,34 @@ static tg_instr *identity_of(tg_writer *e, const tg_term *term)
     return tg_do_bits(e->b, (tg_value_type){term->dtype, e->lanes}, bits);
 }
 
+/* One row by few columns has too few accumulators to hide their latency, so the steps of its
+ * innermost loop take several in turn. Gives that loop, or -1. */
+static int split_lone_row(tg_writer *e)
+{
+    tg_nest *nest = &e->nest;
+    if (e->formula->reduction->in_count != 2 || nest->outer_count != 1 || nest->vector != 0 ||
+        nest->count == 1 || nest->at[0].copies > FEW_VECTORS || e->formula->diagonal.count)
+        return -1;
+    tg_loop *depth = &nest->at[nest->count - 1];
+    tg_dim steps = tg_loop_extent(e->ir, e->formula, depth);
+    if (!tg_is_number(steps) || steps < LEAST_SPLIT_DEPTH)
+        return -1;
+    depth->copies = SPLIT_SLOTS;
+    return nest->count - 1;
+}
+
 void tg_emit_reduction(tg_writer *e)
 {
     const tg_term *term = e->formula->reduction;
-    int slots = has_lanes_inside(e) ? e->nest.at[e->nest.vector].copies : 1;
-    reducer r = {e, term, slots, slots * tg_tile_elements(e), identity_of(e, term), -1};
+    int slot_loop = has_lanes_inside(e) ? e->nest.vector : split_lone_row(e);
+    int slots = slot_loop < 0 ? 1 : e->nest.at[slot_loop].copies;
+    reducer r = {e,
+                 term,
+                 slots,
+                 slots * tg_tile_elements(e),
+                 identity_of(e, term),
+                 -1,
+                 .slot_loop = slot_loop};
     /* A product beyond the diagonal has a factor of 0, but the other may be infinite. */
     r.is_on_diagonal = e->formula->diagonal.count;
     choose_blocked_loop(&r);
