@@ -1,5 +1,6 @@
-/* A tile of a contraction is two vectors wide, and reads one such row of an operand at each step.
- * Packing puts those rows one after another, so that the operand streams through the cache. */
+/* A tile of a contraction is as a rule two vectors wide, and reads one such row of an operand at
+ * each step. Packing puts those rows one after another, so that the operand streams through the
+ * cache. */
 #include "passes/layout/layout.h"
 
 #include "passes/estimate.h"

@@ -134,6 +134,7 @@ const tg_node *tg_results_from_grid(tg_ir *ir, const tg_node *x, const tg_axes *
 {
     slabs columns = slabs_of(ir, x, (int)axes->at[1]), rows[TG_MOST_POINTS] = {};
     for (int j = 0; j < columns.count; j++) {
+        assert(columns.at[j]);
         slabs products = slabs_of(ir, columns.at[j], (int)axes->at[0]);
         slabs column = interpolated(ir, &products, (int)counts->at[0]);
         for (int i = 0; i < counts->at[0]; i++)

@@ -97,7 +97,8 @@ static void emit_unknown_rows(const walker *w, int level, tg_dim start, tg_dim e
     tg_end(e->b);
 }
 
-/* 21 rows are quicker as 5, 4, 4, 4 and 4 than as 5, 5, 5, 5 and 1. Gives whether they can go so.
+/* A box of 21 rows is quicker as 5, 4, 4, 4 and 4 than as 5, 5, 5, 5 and 1. Gives whether it can go
+ * so.
  */
 static bool emit_even_rows(const walker *w, int level, tg_dim start, int64_t length)
 {
