@@ -41,7 +41,8 @@ typedef enum {
     RAMP,     /* ten times as large at each step along it, over and over */
     IMPULSE,  /* one element of 1 among zeros */
     SPARSE,   /* one element in a hundred is not zero */
-    PRUNED,   /* three in a hundred are */
+    SPIKES,   /* the same on a faint background */
+    PRUNED,   /* three in a hundred are zero */
     FAINT,    /* squares underflow, and the last axis has a step of 3000 times */
     IDENTITY, /* ones in the middle of the filters on the diagonal, among a little noise */
     UNREAD,   /* the first four filters are zero on the first channel */
@@ -85,7 +86,8 @@ static double element_of(pattern p, tg_shape shape, int64_t offset, int64_t chos
     case IMPULSE:
         return offset == chosen;
     case SPARSE:
-        return random_real(0, 1) < 0.01 ? x : 0;
+    case SPIKES:
+        return random_real(0, 1) < 0.01 ? x : p == SPIKES ? 1e-6 * x : 0;
     case PRUNED:
         return fabs(x) < 0.03 ? 0 : x;
     case FAINT:
@@ -159,7 +161,7 @@ static const operands weighed[] = {
     {LOUD_END, EVEN},   {RAMP, EVEN},           {NOT_FINITE, EVEN}, {IMPULSE, EVEN, true},
     {MASK, ONES, true}, {COUNTS, COUNTS, true}, {EVEN, OUTLIER},    {EVEN, CAUSAL},
     {BLOCKS, BLOCKS},   {EVEN, NOT_FINITE},     {SPARSE, EVEN},     {SPARSE, PRUNED},
-    {FAINT, EVEN},      {RECTIFIED, IDENTITY},  {BACKDROP, UNREAD},
+    {FAINT, EVEN},      {RECTIFIED, IDENTITY},  {BACKDROP, UNREAD}, {SPIKES, EVEN},
 };
 
 /* Each shape meets each pair of patterns once, with weights that are constants or data in turn. */

@@ -40,7 +40,7 @@ static const tg_node *sum_of_filter(tg_ir *ir, const tg_node *x)
     return sum_of_taps(ir, sum_of_channels(ir, x));
 }
 
-/* Integers of any size count, since a sum of a few of them is exact. */
+/* Integers below 2^23 count whatever their total, since a sum of a few of them is exact. */
 static const tg_node *sums_exactly(tg_ir *ir, const tg_node *size, const tg_node *total)
 {
     total = minimum(ir, total, number(ir, total, 1 / FLT_EPSILON));

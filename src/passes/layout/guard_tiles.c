@@ -17,15 +17,16 @@
 /* A cell may have this part of its tile's mean energy, which is 1/16 of the amplitude. */
 static const double FAINTEST = 0x1p-8;
 
-/* An element x of a channel whose weights have the norm n has the energy x * x * (n * n * GAIN +
- * FLOOR). Rounding errors add up as squares do, so one large element counts for more than many
- * small ones. The FLOOR puts any element that could overflow a transform above HUGE_ENERGY. Below
- * TINY_ENERGY, squares may have underflowed. */
-static const double GAIN = 0x1p24, FLOOR = 0x1p-60, HUGE_ENERGY = 0x1p104, TINY_ENERGY = 0x1p-100;
+/* An element x of a channel whose weights have the norm n has the size |x| * (n * GAIN + FLOOR),
+ * and its square as energy. Rounding errors add up as squares do, so one large element counts for
+ * more than many small ones. The FLOOR puts any element that could overflow a transform above
+ * HUGE_ENERGY. Below TINY_ENERGY, squares may have underflowed. */
+static const double GAIN = 0x1p12, FLOOR = 0x1p-30, HUGE_ENERGY = 0x1p104, TINY_ENERGY = 0x1p-100;
 
-/* With fewer elements than this that are not zero, as in one-hot data, all of a result's weights
- * may be small by chance. */
-enum { FEWEST_TERMS = 4 };
+/* Where fewer elements than this carry a cell, as in one-hot data, all the weights that meet them
+ * may be small by chance. The square of the total size over the energy counts them: it is 2 for the
+ * sizes 1, 1 and 0.0001. */
+static const double FEWEST_TERMS = 3;
 
 typedef struct {
     int64_t size;  /* in pixels */
@@ -121,7 +122,7 @@ static const tg_node *gains_of(const tg_convolution *c)
 {
     tg_ir *ir = c->ir;
     const tg_node *norms = tg_channel_norms(c);
-    const tg_node *gains = shifted(ir, scaled(ir, times(ir, norms, norms), GAIN), FLOOR);
+    const tg_node *gains = shifted(ir, scaled(ir, norms, GAIN), FLOOR);
     if (!c->weights_are_known)
         gains = tg_ir_select(ir, along(ir, tg_has_irregular_filter(c), gains, TG_NO_INTS),
                              number(ir, gains, NAN), gains);
@@ -135,8 +136,8 @@ static const tg_node *energies_of(const tg_convolution *c, const cell_axis *cell
     const tg_node *x = in_cells(c, cells);
     int outer = c->spatial + 1, rank = tg_node_rank(x);
     const tg_node *gains = along(ir, gains_of(c), x, TG_AXES(rank - 1));
-    const tg_node *terms[] = {times(ir, x, times(ir, x, gains)),
-                              tg_ir_select(ir, is_zero(ir, x), number(ir, x, 0), number(ir, x, 1))};
+    const tg_node *size = times(ir, size_of(ir, x), gains);
+    const tg_node *terms[] = {times(ir, size, size), size};
 
     /* One reduction gives both sums, so that x is read once. */
     tg_shape stacked = tg_ints_join(&TG_SHAPE(1), &x->type->shape);
@@ -147,12 +148,13 @@ static const tg_node *energies_of(const tg_convolution *c, const cell_axis *cell
     tg_axes cell_axes = tg_ints_span(0, outer);
     tg_shape shape = tg_ints_pick(&x->type->shape, &cell_axes);
     const tg_node *energy = tg_ir_reshape(ir, tg_ir_narrow(ir, sums, 0, 0, 1), shape);
-    const tg_node *count = tg_ir_reshape(ir, tg_ir_narrow(ir, sums, 0, 1, 1), shape);
+    const tg_node *total = tg_ir_reshape(ir, tg_ir_narrow(ir, sums, 0, 1, 1), shape);
 
+    double fewest = fmin(FEWEST_TERMS, (double)c->inputs / 2);
     const tg_node *is_unsure =
-        either(ir, less(ir, count, number(ir, count, (double)tg_lesser(FEWEST_TERMS, c->inputs))),
+        either(ir, less(ir, times(ir, total, total), scaled(ir, energy, fewest)),
                less(ir, energy, number(ir, energy, TINY_ENERGY)));
-    is_unsure = both(ir, is_unsure, less(ir, number(ir, count, 0), count));
+    is_unsure = both(ir, is_unsure, less(ir, number(ir, total, 0), total));
     return tg_ir_select(ir, is_unsure, number(ir, energy, NAN), energy);
 }
 
