@@ -389,6 +389,7 @@ START_TEST(a_freed_graph_gives_back_the_pages_of_its_tensors)
 {
     mallopt(M_MMAP_THRESHOLD, 16 * MIB);
     mallopt(M_TRIM_THRESHOLD, 1024 * MIB);
+    mallopt(M_PERTURB, 0); /* or free would write to them again */
     int64_t bytes = _i ? 4 * MIB : MIB;
     tg_graph *own = tg_graph_new(NULL);
     const char *middle = (const char *)tg_data(tg_full(own, TG_U8, TG_SHAPE(bytes), 1)) + bytes / 2;

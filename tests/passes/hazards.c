@@ -14,10 +14,6 @@ static const hazard hazards[] = {
     /* The windows hold only padding, which stands for 0 whatever byte the rows are stored as. */
     {"input %x: i8[2,18,0,1] input %w: i8[1,18,1,4] "
      "%y = conv(%x, %w, stride=[1,1], dilation=[1,1], before=[0,0], after=[1,3], groups=1)"},
-    /* The index is checked ahead of the write to the state, on a stand-in for the complex table. */
-    {"input %x: c64[3] input %i: i64[] input %s: f32[] %three: i64[] = size(value=3) "
-     "%r = rem(%i, %three) %j = abs(%r) %g = gather(%x, %j, follows=[-1]) %part = real(%g) "
-     "%t = add(%s, %part) %y = neg(%t) output t = %t replaces %s"},
     /* The lane of the padding divides two zeros that LLVM can see. */
     {"input %a: f32[8] input %b: f32[8] %q = div(%a, %b) %zero: f32[] = constant(data=0) "
      "%y = pad(%q, %zero, before=[0], after=[1])"},
@@ -89,8 +85,34 @@ START_TEST(a_table_that_turns_out_empty_is_not_read)
 }
 END_TEST
 
+/* The index is checked ahead of the write to the state, on a stand-in for the table. */
+static void add_to_state_from_complex_table(tg_ir *ir, const void *index)
+{
+    tg_module module = module_of(
+        ir, "input %x: c64[3] input %i: i64[] input %s: f32[] %g = gather(%x, %i, follows=[-1]) "
+            "%part = real(%g) %t = add(%s, %part) %y = neg(%t) output t = %t replaces %s");
+    float table[] = {1, 2, 3, 4, 5, 6};
+    tg_blob *inputs[] = {&(tg_blob){table, sizeof table},
+                         &(tg_blob){&(int64_t){*(const int64_t *)index}, sizeof(int64_t)},
+                         &(tg_blob){&(float){10}, sizeof(float)}};
+    guarded_run run = {&(int64_t){}, inputs};
+    run_executable(
+        ir, tg_executable_new(ir, &module, (tg_executable_options){.target = tg_host_target()}),
+        &run);
+    ck_assert_float_eq(*(const float *)run.outputs[0], 15);
+}
+
+START_TEST(a_complex_table_is_checked_ahead_of_a_write)
+{
+    ck_assert_int_eq(try_in_ir(add_to_state_from_complex_table, &(int64_t){2}).status, TG_OK);
+    ck_assert_int_eq(try_in_ir(add_to_state_from_complex_table, &(int64_t){3}).status,
+                     TG_ERR_RANGE);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, compiled_code_matches_the_interpreter, 0, TG_COUNT_OF(hazards));
+    tcase_add_test(tests, a_complex_table_is_checked_ahead_of_a_write);
     tcase_add_test(tests, a_table_that_turns_out_empty_is_not_read);
 }
